@@ -1,0 +1,54 @@
+"""See inside a tabular neural network.
+
+>>> network = pellucid.load("model.onnx")  # doctest: +SKIP
+>>> pellucid.fcp(network, rows).compositions  # doctest: +SKIP
+>>> pellucid.cvt(network, rows).feature_importance  # doctest: +SKIP
+"""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+# onnxruntime reads this once, when it is imported.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+if TYPE_CHECKING:
+    from pellucid.errors import DataError, ModelError, OptionError, PellucidError
+    from pellucid.methods.cvt import cvt
+    from pellucid.methods.fcp import fcp
+    from pellucid.network import Network
+    from pellucid.reader import load
+    from pellucid.tables import read_table
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that a command pays only for the libraries that it needs.
+_HOMES = {
+    "DataError": "errors",
+    "ModelError": "errors",
+    "Network": "network",
+    "OptionError": "errors",
+    "PellucidError": "errors",
+    "cvt": "methods.cvt",
+    "fcp": "methods.fcp",
+    "load": "reader",
+    "read_table": "tables",
+}
+__all__ = [
+    "DataError",
+    "ModelError",
+    "Network",
+    "OptionError",
+    "PellucidError",
+    "cvt",
+    "fcp",
+    "load",
+    "read_table",
+]
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pellucid' has no attribute {name!r}")
+    globals()[name] = value = getattr(import_module(f"pellucid.{_HOMES[name]}"), name)
+    return value

@@ -1,0 +1,1 @@
+"""The explanation methods. They see only a `Network` and arrays."""

@@ -1,0 +1,106 @@
+"""The shape of every method that works through a data set, and so can run as a job."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import BinaryIO, ClassVar, Generic, TypeVar
+
+from pellucid.arrays import Array
+from pellucid.columns import Rows
+from pellucid.network import Network
+from pellucid.records import Options, Record
+
+Progress = Callable[[float], None]
+"""Told the share of a step that is done, several times a second. It may raise to stop the work."""
+
+Part = Mapping[str, Array]
+"""What a block yields: plain arrays, which can be stored without pickle."""
+
+
+class Result(Record):
+    """What every analysis reports about its input."""
+
+    features: list[str]
+    """The columns that enter the first dense layer."""
+    rows: int
+    """How many rows were used: all that were given."""
+    columns: dict[str, str] | None = None
+    """For data from a table: each of the model's columns, with the table's column that fed it."""
+    unused_columns: list[str] = []  # noqa: RUF012
+    """The table's columns that the model does not take."""
+
+
+OptionsT = TypeVar("OptionsT", bound=Options)
+ResultT = TypeVar("ResultT", bound=Result)
+
+
+def ignore_progress(_: float) -> None:
+    """The `Progress` of a caller who does not watch."""
+
+
+class Analysis(ABC, Generic[OptionsT, ResultT]):
+    """One method, bound to a network, rows and options.
+
+    Making one is quick and raises what is wrong with the request. The work is `blocks`
+    independent pieces, which any process may compute in any order, and then `finish`. A method
+    that does not split has no blocks and does everything in `finish`.
+    """
+
+    kind: ClassVar[str]
+    options_type: type[OptionsT]
+    result_type: type[ResultT]
+
+    def __init__(self, network: Network, rows: Rows, options: OptionsT, threads: int = 1) -> None:
+        self.network, self.rows, self.options, self.threads = network, rows, options, threads
+
+    @property
+    @abstractmethod
+    def seconds(self) -> float:
+        """A rough estimate of the whole work on one core."""
+
+    @property
+    def cheaper(self) -> str:
+        """Advice for a caller whose request costs too much."""
+        return "Use a sample of the rows."
+
+    @property
+    def blocks(self) -> int:
+        """Depends on the network, rows and options alone, never on the machine."""
+        return 0
+
+    def compute(self, block: int, progress: Progress) -> Part:
+        """One block. The same block always gives the same arrays."""
+        raise IndexError(block)
+
+    @abstractmethod
+    def finish(self, parts: Sequence[Part], progress: Progress) -> ResultT:
+        """The result, from every block's part in order."""
+
+    @property
+    def exports_rows(self) -> bool:
+        """Whether `export_rows` has a table to write."""
+        return False
+
+    def export_rows(self, sink: BinaryIO, progress: Progress) -> None:
+        """Write the table with a line for each row as Parquet, in constant memory."""
+        raise TypeError(f"A {self.kind} analysis has no table of rows.")
+
+    def run(self, progress: Progress = ignore_progress) -> ResultT:
+        """All the work, in this process."""
+        steps = self.blocks + 1
+
+        def of_step(step: int) -> Progress:
+            return lambda done: progress((step + done) / steps)
+
+        parts = [self.compute(block, of_step(block)) for block in range(self.blocks)]
+        return self.finish(parts, of_step(self.blocks))
+
+    def describe_input(self) -> Result:
+        """The fields that every result shares: `Own(**dict(self.describe_input()), ...)`."""
+        names = [column.name for column in self.network.columns]
+        sources, unused = self.rows.sources, self.rows.unused
+        return Result(
+            features=list(self.network.features),
+            rows=len(self.rows),
+            columns=None if sources is None else dict(zip(names, sources, strict=True)),
+            unused_columns=[] if unused is None else unused.column_names,
+        )

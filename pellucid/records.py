@@ -1,0 +1,72 @@
+"""Bases for the options and results of the methods.
+
+They are pydantic models so that one definition serves the library, the command line, the HTTP
+schemas and the stored results.
+"""
+
+from typing import Annotated, Any, Self
+
+import numpy as np
+import orjson
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    GetPydanticSchema,
+    ValidationError,
+    WithJsonSchema,
+)
+from pydantic_core import core_schema
+
+from pellucid.arrays import Floats
+from pellucid.errors import OptionError
+
+# Arrays stay arrays in `model_dump()`, so that orjson writes them without Python floats.
+_AS_ARRAY = GetPydanticSchema(
+    lambda *_: core_schema.no_info_plain_validator_function(
+        np.ascontiguousarray, serialization=core_schema.simple_ser_schema("any")
+    )
+)
+_NUMBERS = {"type": "array", "items": {"type": "number"}}
+
+Vector = Annotated[Floats, _AS_ARRAY, WithJsonSchema(_NUMBERS)]
+Matrix = Annotated[Floats, _AS_ARRAY, WithJsonSchema({"type": "array", "items": _NUMBERS})]
+
+Label = str | int | float | bool
+"""A class label or a category, as the model or the user spells it."""
+
+
+def to_json(value: object) -> bytes:
+    """Strict JSON for plain values and NumPy arrays. NaN becomes null."""
+    return orjson.dumps(value, default=np.ndarray.tolist, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def explain_invalid(error: ValidationError) -> str:
+    """One sentence for a failed validation. It names the field and never quotes the input."""
+    first = error.errors(include_input=False, include_url=False)[0]
+    field = ".".join(map(str, first["loc"]))
+    message = first["msg"].removeprefix("Value error, ").rstrip(".")
+    return f"'{field}': {message}." if field else f"{message}."
+
+
+class Record(BaseModel):
+    """A model whose attribute docstrings are its schema's descriptions."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
+
+    def to_json(self, **dump_options: Any) -> bytes:
+        """This record as strict JSON; `model_validate_json` reads it back."""
+        return to_json(self.model_dump(**dump_options))
+
+
+class Options(Record):
+    """What a caller may choose. A misspelt name is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def of(cls, **values: object) -> Self:
+        """Validate keyword arguments, raising `OptionError`."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise OptionError(explain_invalid(error)) from None
