@@ -1,0 +1,192 @@
+"""Rows from JSON instances: lists in input order, or objects keyed by name."""
+
+import struct
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from math import inf, nan, prod
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pellucid.columns import Column, Input, Rows
+from pellucid.errors import DataError
+from pellucid.tables.domain import Domain, Values, Vocabulary
+from pellucid.tables.messages import cell_error, count, no_rows, show
+from pellucid.tables.names import absent_columns, match_names
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_PLAIN = frozenset({int, float})
+_LISTS = (list, tuple, np.ndarray)
+
+
+def bind_instances(domain: Domain, data: Sequence[Any] | Mapping[str, Any]) -> Rows:
+    """Rows from one instance or a list of them."""
+    instances = _as_batch(domain, data)
+    if (values := _plain_numbers(domain, instances)) is not None:
+        return Rows(domain.columns, domain.checked(values))
+    objects, vocabulary = _Objects(domain), Vocabulary()
+    cells = [
+        objects.cells(instance, row)
+        if isinstance(instance, Mapping)
+        else _cells(domain, instance, row)
+        for row, instance in enumerate(instances)
+    ]
+    if (values := _plain_numbers(domain, cells)) is None:
+        values = np.array(
+            [_numbers(domain, line, row, vocabulary) for row, line in enumerate(cells)]
+        )
+    unused = objects.unused(len(cells))
+    return Rows(domain.columns, domain.checked(values), list(vocabulary.unknown), unused=unused)
+
+
+def _as_batch(domain: Domain, data: Sequence[Any] | Mapping[str, Any]) -> Sequence[Any]:
+    if not isinstance(data, list | tuple):
+        return [data]
+    if not data:
+        raise no_rows()
+    first = data[0]
+    if not isinstance(first, _LISTS):
+        return data if domain.width == 1 or isinstance(first, dict) else [data]
+    shape = domain.inputs[0].shape
+    one_nested = len(shape) > 1 and len(data) == shape[0] and _shape(data) == shape
+    return [data] if one_nested and len(domain.inputs) == 1 else data
+
+
+def _plain_numbers(domain: Domain, rows: Sequence[Any]) -> Values | None:
+    """The usual request, full lists of numbers, without a Python step for each value."""
+    if "text" in domain.kinds or any(type(r) is not list or len(r) != domain.width for r in rows):
+        return None
+    cells = rows[0] if len(rows) == 1 else list(chain.from_iterable(rows))
+    if not _PLAIN.issuperset(map(type, cells)):
+        return None
+    values = np.empty((len(rows), domain.width))
+    try:
+        struct.pack_into(f"{len(cells)}d", values.data, 0, *cells)
+    except struct.error:  # an integer too large for a float
+        return None
+    return values
+
+
+def _cells(domain: Domain, instance: object, row: int) -> list[Any]:
+    """A list's values. They may come flat, or nested as the inputs are shaped."""
+    cells = list(instance) if isinstance(instance, _LISTS) else [instance]
+    if any(isinstance(cell, _LISTS) for cell in cells):
+        if len(domain.inputs) == 1:
+            return _input_cells(domain.inputs[0], cells, row)
+        if len(domain.inputs) == len(cells):
+            parts = zip(domain.inputs, cells, strict=True)
+            return [cell for input_, part in parts for cell in _input_cells(input_, part, row)]
+    if len(cells) != domain.width:
+        raise DataError(
+            f"Row {row + 1} has {count(len(cells), 'value')}, and the model takes {domain.width}.",
+            row=row + 1,
+        )
+    return cells
+
+
+def _input_cells(input_: Input, value: object, row: int) -> list[Any]:
+    array = np.array(value, dtype=object)
+    if not fits_shape(array.shape, input_.shape):
+        shapes = f"{list(array.shape)}, and the model's input {show(input_.name)} has"
+        raise DataError(
+            f"Row {row + 1} has the shape {shapes} {list(input_.shape)}.",
+            row=row + 1,
+            column=input_.name,
+        )
+    return list(array.ravel())
+
+
+def fits_shape(given: tuple[int, ...], wanted: tuple[int, ...]) -> bool:
+    """Whether values of one shape fill another in the same order: flat, or alike but for 1s."""
+    axes = [size for size in given if size != 1]
+    if len(given) <= 1:
+        return prod(given) == prod(wanted)
+    return len(given) <= len(wanted) and axes == [size for size in wanted if size != 1]
+
+
+def _shape(value: object) -> tuple[int, ...]:
+    return np.array(value, dtype=object).shape
+
+
+def _numbers(domain: Domain, cells: list[Any], row: int, vocabulary: Vocabulary) -> list[float]:
+    numbers = []
+    for column, cell in zip(domain.columns, cells, strict=True):
+        value = cell.item() if isinstance(cell, np.generic) else cell
+        try:
+            text = column.kind == "text"
+            numbers.append(vocabulary.code(column, value) if text else _number(column, value))
+        except ValueError as error:
+            raise cell_error(row, column.name, str(error)) from None
+    return numbers
+
+
+def _number(column: Column, value: Any) -> float:
+    if value is None:
+        return nan
+    if type(value) in _PLAIN or (isinstance(value, bool) and column.kind == "boolean"):
+        try:
+            return float(value)
+        except OverflowError:
+            return inf
+    wanted = "true or false" if column.kind == "boolean" else "a number"
+    given = f"the text {show(value)}" if isinstance(value, str) else show(value)
+    raise ValueError(f"the model takes {wanted}, not {given}")
+
+
+class _Objects:
+    """Reads instances that are objects. Names are matched once for each set of keys."""
+
+    def __init__(self, domain: Domain) -> None:
+        self._domain = domain
+        self._plans: dict[tuple[str, ...], tuple[list[tuple[str, Input | None]], list[str]]] = {}
+        self._others: dict[int, dict[str, Any]] = {}
+
+    def cells(self, instance: Mapping[str, Any], row: int) -> list[Any]:
+        keys = tuple(instance)
+        if keys not in self._plans:
+            self._plans[keys] = self._plan(keys, row)
+        steps, others = self._plans[keys]
+        if others:
+            self._others[row] = {str(key): instance[key] for key in others}
+        cells = []
+        for key, input_ in steps:
+            value = instance[key]
+            if input_ is None or (prod(input_.shape) == 1 and not isinstance(value, _LISTS)):
+                cells.append(value)
+            else:
+                cells += _input_cells(input_, value, row)
+        return cells
+
+    def unused(self, rows: int) -> "pa.Table | None":
+        """The keys that the model does not take, as a table."""
+        if not self._others:
+            return None
+        from pellucid.tables.json_files import table_of_records
+
+        return table_of_records([self._others.get(row, {}) for row in range(rows)])
+
+    def _plan(
+        self, keys: tuple[str, ...], row: int
+    ) -> tuple[list[tuple[str, Input | None]], list[str]]:
+        """The keys to read in order, each with the input that it fills whole; and the rest."""
+        domain, names = self._domain, list(map(str, keys))
+        by_column = match_names(domain.names, names)
+        by_input = match_names([input_.name for input_ in domain.inputs], names)
+        steps: list[tuple[str, Input | None]] = []
+        absent = []
+        for number, input_ in enumerate(domain.inputs):
+            indices = range(domain.width)[input_.columns]
+            lacking = [domain.names[index] for index in indices if index not in by_column]
+            if number in by_input and (lacking or len(indices) == 1):
+                steps.append((keys[by_input[number]], input_))
+            elif lacking:
+                absent += lacking
+            else:
+                steps += [(keys[by_column[index]], None) for index in indices]
+        if absent:
+            message = absent_columns(absent, names, f"Row {row + 1}")
+            raise DataError(message, row=row + 1, column=absent[0])
+        used = {key for key, _ in steps}
+        return steps, [key for key in keys if key not in used]
