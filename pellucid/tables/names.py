@@ -9,17 +9,17 @@ from pellucid.errors import DataError
 from pellucid.tables.messages import listing, show
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 def _as_identifier(name: str) -> str:
     """Exporters turn "monthly spend" into "monthly_spend", and "2nd" into "_2nd"."""
-    return re.sub(r"[\W_]+", "_", _folded(name)).strip("_") or name
+    return re.sub(r"[\W_]+", "_", folded(name)).strip("_") or name
 
 
 # From strict to loose. `str` leaves a name as it is.
-_SPELLINGS: tuple[Callable[[str], str], ...] = (str, _folded, _as_identifier)
+_SPELLINGS: tuple[Callable[[str], str], ...] = (str, folded, _as_identifier)
 
 
 def match_names(wanted: Sequence[str], given: Sequence[str]) -> dict[int, int]:

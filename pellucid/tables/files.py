@@ -1,0 +1,158 @@
+"""Reading a file of any supported format into an Arrow table."""
+
+import codecs
+import gzip
+import io
+import os
+import re
+import zlib
+from math import inf, prod
+from pathlib import Path
+from tokenize import TokenError
+
+import numpy as np
+import pyarrow as pa
+
+from pellucid.cpus import usable_cpus
+from pellucid.errors import DataError, LimitError, PellucidError
+from pellucid.tables.messages import no_rows
+from pellucid.tables.notes import Notes, numbered_names
+
+# Arrow counts the machine's cores, not a container's share of them.
+pa.set_cpu_count(min(pa.cpu_count(), usable_cpus()))
+
+_JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*([-\[\]{"\d]|null|true|false))')
+_JSON_HINT = re.compile(r"json(l|lines)?(\.gz)?$")
+_ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_BROKEN = (pa.ArrowException, ValueError, OSError, EOFError, zlib.error, SyntaxError, TokenError)
+_PIECE_BYTES = 1 << 24
+_PIECE_ROWS = 1 << 16
+
+
+def read_table(
+    source: bytes | str | os.PathLike[str],
+    *,
+    name: str | None = None,
+    content_type: str | None = None,
+    max_bytes: int | None = None,
+) -> pa.Table:
+    """Read CSV, TSV, Parquet, JSON records, JSON Lines or .npy, gzipped or not.
+
+    `source` is a file's content or its path. The content shows the format; `name` and
+    `content_type` only help to word the error for a broken file. `max_bytes` limits the size
+    after decompression. Most cells of a text file stay text until `bind` meets a model.
+    """
+    limit = inf if max_bytes is None else max_bytes
+    if not isinstance(source, bytes):
+        name, source = name or Path(source).name, _read_path(Path(source))
+    _check_size(len(source), limit)
+    hints = [(name or "").lower(), (content_type or "").partition(";")[0].strip().lower()]
+    try:
+        table = _read(_gunzip(source, limit) if source[:2] == b"\x1f\x8b" else source, hints, limit)
+    except PellucidError:
+        raise
+    except UnicodeError:
+        raise DataError(
+            "The file is not UTF-8 text, Parquet or .npy. If it is text, save it again as UTF-8 "
+            '(in Excel, "CSV UTF-8").'
+        ) from None
+    except _BROKEN as error:
+        reason = " ".join(str(error).split()).rstrip(".")[:200]
+        raise DataError(f"The file is damaged or incomplete: {reason}.") from None
+    if not table.num_rows or not table.num_columns:
+        raise no_rows()
+    return table
+
+
+def _read(data: bytes, hints: list[str], limit: float) -> pa.Table:
+    if data.startswith(b"\x93NUMPY"):
+        return _read_npy(data)
+    if data.startswith(b"PAR1\x15") or any(hint.endswith("parquet") for hint in hints):
+        return _read_parquet(data, limit)
+    if data.startswith(_ARCHIVES):
+        raise DataError(
+            "The file is a workbook or a zip archive. Save the table as CSV or Parquet."
+        )
+    data = data.removeprefix(codecs.BOM_UTF8)
+    if not data or data.isspace():
+        raise DataError("The file is empty.")
+    if _JSON_START.match(data) or _JSON_HINT.search(hints[0]):
+        from pellucid.tables.json_files import read_json
+
+        return read_json(data)
+    from pellucid.tables.text_files import read_delimited
+
+    return read_delimited(data)
+
+
+def _read_path(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise DataError(f"The file '{path}' cannot be read: {error.strerror}.") from None
+
+
+def _check_size(size: int, limit: float) -> None:
+    if size > limit:
+        raise LimitError(
+            f"The data is larger than the limit of {limit:,} bytes, once decompressed.", limit=limit
+        )
+
+
+def _gunzip(data: bytes, limit: float) -> bytes:
+    plain = io.BytesIO()
+    with gzip.open(io.BytesIO(data)) as file:
+        while piece := file.read(_PIECE_BYTES):
+            plain.write(piece)
+            _check_size(plain.tell(), limit)
+    return plain.getvalue()
+
+
+def _read_parquet(data: bytes, limit: float) -> pa.Table:
+    """A few bytes of Parquet can stand for any number of rows, so count before and while reading."""
+    from pyarrow import parquet
+
+    facts = parquet.read_metadata(pa.BufferReader(data))
+    groups = [facts.row_group(index) for index in range(facts.num_row_groups)]
+    chunks = [group.column(index) for group in groups for index in range(facts.num_columns)]
+    _check_size(sum(chunk.total_uncompressed_size for chunk in chunks), limit)
+    leaves = [facts.schema.column(index) for index in range(facts.num_columns)]
+    widths = [max(8, leaf.length or 0) for leaf in leaves] * len(groups)
+    _check_size(sum(c.num_values * width for c, width in zip(chunks, widths, strict=True)), limit)
+    # As dictionaries, a long text that every row repeats is held once.
+    texts = [leaf.path for leaf in leaves if leaf.physical_type == "BYTE_ARRAY"]
+    file = parquet.ParquetFile(pa.BufferReader(data), metadata=facts, read_dictionary=texts)
+    batches, size = [], 0
+    for batch in file.iter_batches(_PIECE_ROWS):
+        batches.append(batch)
+        size += sum(map(_decoded_size, batch.columns))
+        _check_size(size, limit)
+    return pa.Table.from_batches(batches, file.schema_arrow).replace_schema_metadata()
+
+
+def _decoded_size(cells: pa.Array) -> int:
+    if not pa.types.is_dictionary(cells.type):
+        return int(cells.nbytes)
+    import pyarrow.compute as pc
+
+    return int(pc.sum(pc.binary_length(cells.dictionary).take(cells.indices)).as_py() or 0)
+
+
+def _read_npy(data: bytes) -> pa.Table:
+    """As a view of the bytes, so that a false header cannot claim memory, and with no pickle."""
+    file, npy = io.BytesIO(data), np.lib.format
+    is_first_version = npy.read_magic(file) == (1, 0)
+    read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+    shape, by_column, dtype = read_header(file)
+    if dtype.hasobject:
+        raise DataError("The .npy file holds pickled objects. Save it as numbers, or as CSV.")
+    if not prod(shape):
+        raise no_rows()
+    array = np.frombuffer(data, dtype, prod(shape), file.tell())
+    array = array.reshape(shape, order="F" if by_column else "C")
+    array = array.astype(dtype.newbyteorder("="), copy=False)
+    if dtype.names:
+        return pa.table({name: array[name].ravel() for name in dtype.names})
+    matrix = array.reshape(len(array) if array.ndim > 1 else 1, -1)
+    columns = [pa.array(column) for column in np.ascontiguousarray(matrix.T)]
+    return Notes(header="no").attach(pa.Table.from_arrays(columns, numbered_names(len(columns))))

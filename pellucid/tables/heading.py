@@ -1,0 +1,112 @@
+"""Where a text table starts, and whether its first row names the columns."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from typing import Literal, NamedTuple
+
+from pellucid.errors import DataError
+from pellucid.tables.messages import listing
+from pellucid.tables.numerals import is_missing, readings
+
+Record = Sequence[str]
+
+_SEARCHED = 60
+"""A header is looked for in the first half of this many rows; the second half shows the data."""
+
+
+class Heading(NamedTuple):
+    start: int
+    """The index of the header, or of the first row of data if there is none."""
+    header: Literal["yes", "no", "unsure"]
+
+
+def find_heading(records: Sequence[Record]) -> Heading:
+    """From the first rows of a file, none of them empty.
+
+    A header has words where the rows below it have numbers. A row is passed over as a title only
+    when it cannot be data.
+    """
+    page = _Page(records[:_SEARCHED])
+    full = [index for index, record in enumerate(page.records) if page.is_full(record)] or [0]
+    if not page.numeric:
+        return _among_text(page.records, full[0])
+    first = next((index for index in full if page.count(index, "number")), full[-1] + 1)
+    if worded := [index for index in full if index < first and page.count(index, "word")]:
+        return Heading(max(worded, key=lambda index: _filled(records[index])), "yes")
+    if first <= full[-1] and _is_numbered(page, first):
+        return Heading(first, "yes")
+    if first <= full[-1] and page.count(first, "word"):
+        return Heading(first, "unsure")
+    start = next((index for index in range(full[0]) if not page.is_title(index)), full[0])
+    return Heading(start, "unsure" if page.count(start, "word") else "no")
+
+
+class _Page:
+    def __init__(self, records: Sequence[Record]) -> None:
+        self.records, self.body = records, records[len(records) // 2 :]
+        self.width = Counter(map(len, self.body)).most_common(1)[0][0]
+        self.kind = cache(_kind)
+        self._most_filled = max(map(_filled, records))
+        columns = zip(*(record for record in self.body if len(record) == self.width), strict=True)
+        kinds = [Counter(map(self.kind, column)) for column in columns]
+        self.numeric = [place for place, n in enumerate(kinds) if n["number"] >= max(1, n["word"])]
+
+    def is_full(self, record: Record) -> bool:
+        """A title or a line of export details fills few cells; a header fills most."""
+        filled = _filled(record) + (not record[0].strip())  # pandas leaves its index unnamed
+        return len(record) >= self.width and 2 * filled > self._most_filled
+
+    def is_title(self, index: int) -> bool:
+        record = self.records[index]
+        could_be_data = len(record) == self.width and not self.count(index, "word")
+        return _filled(record) == 1 and self.kind(record[0]) == "word" and not could_be_data
+
+    def count(self, index: int, kind: str) -> int:
+        """How many of a row's cells in the numeric columns are of this kind."""
+        record = self.records[index]
+        return sum(
+            self.kind(record[place]) == kind for place in self.numeric if place < len(record)
+        )
+
+
+def _among_text(records: Sequence[Record], first: int) -> Heading:
+    """With no numbers to go by, a row is data if its values come again further down."""
+    below = [record for record in records[first + 1 :] if len(record) == len(records[first])]
+    columns = zip(records[first], zip(*below, strict=True), strict=False)
+    repeats = sum(cell in column for cell, column in columns if cell.strip())
+    if 2 * repeats >= _filled(records[first]):
+        return Heading(0, "no")
+    return Heading(first, "unsure")
+
+
+def _is_numbered(page: _Page, index: int) -> bool:
+    """Whether a row is the header 0, 1, 2, ... that pandas gives to an array."""
+    record = page.records[index]
+    places = [place for place, cell in enumerate(record) if page.kind(cell) == "number"]
+    numbers = [record[place].strip() for place in places]
+    if numbers != list(map(str, range(len(places)))):
+        return False
+    below = [other for other in page.records[index + 1 :] if len(other) == len(record)]
+    has_index = not record[0].strip() and bool(below) and all(row[0].strip() for row in below)
+    if has_index and len(places) == len(record) - 1:
+        return True
+    if len(places) < min(3, len(record)) or not below:
+        return False
+    if len(places) >= 3 and any(not row[p].strip("- ").isdigit() for row in below for p in places):
+        return True
+    raise DataError(
+        f"The first row, {listing(record)}, could be column numbers or data. "
+        "Give the columns a header of names.",
+        row=1,
+    )
+
+
+def _kind(cell: str) -> str:
+    if is_missing(cell):
+        return "missing"
+    return "word" if readings(cell) == (None, None) else "number"
+
+
+def _filled(record: Record) -> int:
+    return sum(not is_missing(cell) for cell in record)
