@@ -1,0 +1,67 @@
+"""What a job will cost, and so how large its blocks should be.
+
+The rates are seconds on one core of a current server, for activations with few ties.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pellucid.methods.cvt.graph import Link
+from pellucid.methods.cvt.options import CvtOptions
+from pellucid.network import Network
+
+# For each row:
+_WEIGHT, _ACTIVATION, _BINNING = 2e-11, 1e-9, 3e-8
+_VARIABLE = {"kendall": 8e-9, "pearson": 6e-9, "spearman": 4e-8, "copula": 1.5e-7}
+_EDGE = {"kendall": 1.5e-9, "pearson": 1e-10, "spearman": 1e-10, "copula": 5e-7}
+_TAU_FIT = {"student": 1e-5}
+_LIKELIHOOD_FIT = {
+    "student": 7e-5,
+    "bb1": 2e-5,
+    "bb6": 4e-5,
+    "bb7": 2e-5,
+    "bb8": 4e-5,
+    "tawn": 5e-5,
+}
+_OTHER_FITS = {"itau": 4e-7, "mle": 3e-6}
+
+_SAMPLE_BYTES = 330 << 20
+_LEAST_VARIABLES = 86
+"""Past a million rows memory grows with them instead, so that the number of passes does not."""
+_SHORT_BLOCK, _LONG_BLOCK = 0.3, 3.0
+_MOST_BLOCKS = 2000
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Seconds for the steps of a job."""
+
+    forward: float
+    """One pass of the model over the rows."""
+    variable: float
+    """Keeping and ranking one variable."""
+    edge: float
+
+    @classmethod
+    def of(cls, network: Network, rows: int, options: CvtOptions) -> "Cost":
+        weights = sum(c.weights.size for layer in network.layers for c in layer.connections)
+        edge = _EDGE[options.estimator]
+        if options.estimator == "copula":
+            fits = _TAU_FIT if options.fit == "itau" else _LIKELIHOOD_FIT
+            edge += sum(fits.get(family, _OTHER_FITS[options.fit]) for family in options.families)
+        return cls(
+            forward=rows * (weights * _WEIGHT + network.offsets[-1] * _ACTIVATION),
+            variable=rows * (_VARIABLE[options.estimator] + (_BINNING if options.bins else 0)),
+            edge=rows * edge,
+        )
+
+    def block_edges(self, links: Sequence[Link]) -> int:
+        """The most edges for a block: enough to dwarf its pass and the queue's own delay."""
+        total = self.edge * sum(len(link.senders) * len(link.receivers) for link in links)
+        wanted = min(max(_SHORT_BLOCK, 12 * self.forward, total / 16), _LONG_BLOCK)
+        return 1 + int(max(wanted, 4 * self.forward, total / _MOST_BLOCKS) / self.edge)
+
+
+def block_variables(rows: int, itemsize: int) -> int:
+    """The most variables that a block may hold."""
+    return max(_SAMPLE_BYTES // rows, 4 * _LEAST_VARIABLES) // itemsize

@@ -1,0 +1,52 @@
+"""Threads for work that releases the GIL, with progress that never waits for it."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from pellucid.methods.analysis import Progress, ignore_progress
+
+ItemT = TypeVar("ItemT")
+AnswerT = TypeVar("AnswerT")
+
+_TICK_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Runs tasks on `threads` threads while the caller's thread reports progress."""
+
+    threads: int = 1
+    progress: Progress = ignore_progress
+
+    def split(self, share: float) -> tuple["Pool", "Pool"]:
+        """Pools for two stages, of which the first is this share of the work."""
+        return (
+            replace(self, progress=lambda done: self.progress(done * share)),
+            replace(self, progress=lambda done: self.progress(share + done * (1 - share))),
+        )
+
+    def map(self, task: Callable[[ItemT], AnswerT], items: Iterable[ItemT]) -> list[AnswerT]:
+        """Every answer, in order. After an error, running tasks are left to end on their own."""
+        executor = ThreadPoolExecutor(self.threads, thread_name_prefix="cvt")
+        try:
+            futures = [executor.submit(task, item) for item in items]
+            answers: list[AnswerT] = []
+            while len(answers) < len(futures):
+                self.progress(len(answers) / len(futures))
+                wait(
+                    [futures[-1] if not futures[-1].done() else futures[len(answers)]],
+                    _TICK_SECONDS,
+                )
+                while len(answers) < len(futures) and futures[len(answers)].done():
+                    answers.append(futures[len(answers)].result())
+            return answers
+        finally:
+            executor.shutdown(wait=False, cancel_futures=True)
+
+
+def runs(count: int, longest: float) -> list[slice]:
+    """`range(count)` in the fewest runs of nearly equal length, none above `longest` or empty."""
+    parts = -(-count // max(1, int(longest)))
+    return [slice(count * i // parts, count * (i + 1) // parts) for i in range(parts)]

@@ -1,0 +1,85 @@
+"""What CVT reports."""
+
+from pellucid.methods.analysis import Result
+from pellucid.methods.cvt.options import CvtOptions, Family
+from pellucid.records import Matrix, Record, Vector
+
+
+class CvtPath(Record):
+    """A chain of neurons from a feature to a layer that feeds the output layer."""
+
+    neurons: list[int]
+    """Each neuron's index in its layer: the input first, and no output."""
+    layers: list[int]
+    """Each neuron's layer, as an index into the result's `layers`. A skip leaves some out."""
+    names: list[str]
+    """The same neurons for people to read."""
+    ccc: list[float]
+    """For each output neuron, the product of the dependences along the path and on to it."""
+    variance: float
+    """The path's score: the sample variance of `ccc`, or 2 ccc² for a lone output."""
+
+
+class CvtLayer(Record):
+    """One layer's neurons."""
+
+    name: str
+    width: int
+    neuron_importance: Vector
+    """For each neuron, the share of all paths' total score that passes through it."""
+    constant: list[int]
+    """The neurons that have one value in every row. Their dependences are 0."""
+
+
+class LayerPair(Record):
+    """Two connected layers, as indices into the result's `layers`."""
+
+    source: int
+    target: int
+
+
+class EdgeCopula(Record):
+    """The pair copula that was fitted to one edge."""
+
+    layers: tuple[int, int]
+    """The layers that the edge leaves and enters."""
+    neurons: tuple[int, int]
+    """Its neurons in those layers."""
+    names: tuple[str, str]
+    tau: float
+    family: Family
+    rotation: int
+    """In degrees: 0, 90, 180 or 270."""
+    parameters: list[float]
+    """Empty for "indep" and for the nonparametric "tll"."""
+    tail_dependence: list[list[float]] | None
+    """[source low, high][target low, high]: [0][0] is the usual lower coefficient and [1][1] the
+    upper. Null for "tll"."""
+
+
+class CvtResult(Result):
+    """The features, neurons, edges and paths that tell the outputs apart."""
+
+    feature_importance: Vector
+    """The mean score of each feature's paths, scaled to sum to 1; all 0 if no path scores."""
+    groups: list[str]
+    """The features, with the one-hot columns of a category as one."""
+    group_importance: Vector
+    """`feature_importance`, summed within each group."""
+    paths: list[CvtPath]
+    """The best paths, best first."""
+    path_count: int | float
+    """How many paths the network has; approximate above 2^53."""
+    outputs: list[str]
+    """What each output neuron stands for."""
+    layers: list[CvtLayer]
+    """The input layer first and the output layer last."""
+    layer_pairs: list[LayerPair]
+    """The connected layers, in the order of `correlations` and `edge_importance`."""
+    options: CvtOptions
+    copulas: list[EdgeCopula] = []  # noqa: RUF012
+    """For the copula estimator: each edge of `paths`, those to the outputs included."""
+    correlations: list[Matrix] | None = None
+    """For each of `layer_pairs`, the [from][to] dependences."""
+    edge_importance: list[Matrix] | None = None
+    """For each of `layer_pairs`, the [from][to] sums of the scores of the paths through an edge."""

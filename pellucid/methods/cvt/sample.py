@@ -1,0 +1,76 @@
+"""The values of a block's variables in every row."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pellucid.arrays import Array, Floats, Indices
+from pellucid.methods.cvt.plan import Block, Tile
+from pellucid.methods.cvt.pool import Pool, runs
+from pellucid.network import Network, Trace
+
+_CHUNK_VALUES = 1 << 18
+_LEAST_CHUNK_ROWS = 128
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """What an estimator works on. It may overwrite `values`."""
+
+    values: Floats
+    """[variables, rows]."""
+    variables: Indices
+    """Each variable's number, which is the same in every block."""
+    pairs: Indices
+    """[2, edges]: indices into `values`. Edges with the same second variable come together."""
+
+
+def draw_sample(network: Network, rows: Floats, block: Block, pool: Pool) -> tuple[Sample, Array]:
+    """A block's sample, and whether each column of `Trace.values` varies."""
+    variables = np.unique(np.concatenate([v for tile in block for v in tile.variables(network)]))
+    pairs = np.searchsorted(variables, np.hstack([tile.pairs(network) for tile in block]))
+    neurons = variables[variables < network.offsets[-1]]
+    embedded = [
+        (tile, np.searchsorted(variables, tile.variables(network)[0]))
+        for tile in block
+        if tile.embedded
+    ]
+    values = np.empty((len(variables), len(rows)), activation_type(network, rows))
+
+    def fill(chunk: slice) -> tuple[Floats, Array]:
+        trace = network.run(rows[chunk], chunk.start)
+        values[: len(neurons), chunk] = trace.values.T[neurons]
+        for tile, places in embedded:
+            values[places, chunk] = _contributions(trace, tile)
+        return trace.values[0].copy(), (trace.values != trace.values[0]).any(axis=0)
+
+    # Even chunks, because a runtime may round a lone last row differently and so break a tie.
+    chunks = runs(len(rows), max(_LEAST_CHUNK_ROWS, _CHUNK_VALUES // network.offsets[-1]))
+    firsts, varies = map(np.array, zip(*pool.map(fill, chunks), strict=True))
+    return Sample(values, variables, pairs), (varies | (firsts != firsts[0])).any(axis=0)
+
+
+def activation_type(network: Network, rows: Floats) -> np.dtype[np.floating]:
+    return network.run(rows[:1]).values.dtype
+
+
+def _contributions(trace: Trace, tile: Tile) -> Floats:
+    """[receivers, rows]: what an embedded feature adds to the receivers' weighted sums."""
+    wires = np.flatnonzero(trace.network.wires == tile.senders[0])
+    total = np.zeros((len(tile.receivers), len(trace.values)))
+    for connection in trace.network.layers[tile.link.target].connections:
+        if connection.source == 0:
+            gain = trace.gains[:, connection.gain].astype(np.float64)
+            # No matrix product: BLAS may round equal rows differently, and a category must tie.
+            for wire in wires:
+                weights = connection.weights[wire, tile.receivers]
+                total += np.outer(weights, trace.layer(0)[:, wire] * gain)
+    return total
+
+
+def histogram_cdf(values: Floats, bins: int) -> Floats:
+    """For each value, the share of all values in its bin or a lower one. Bins are equally wide."""
+    edges = np.linspace(float(values.min()), float(values.max()), bins + 1)
+    chosen = np.searchsorted(edges[1:-1], values, side="right")
+    shares: Floats = np.bincount(chosen).cumsum() / len(values)
+    return shares[chosen]

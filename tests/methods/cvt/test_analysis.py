@@ -1,0 +1,205 @@
+import dataclasses
+import io
+import json
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import pellucid
+from pellucid.columns import Rows
+from pellucid.errors import DataError, OptionError
+from pellucid.methods.cvt import Cvt, CvtOptions, CvtResult, cost
+from pellucid.network import Group
+from tests.methods.cvt import reference
+from tests.methods.cvt.networks import build, random_case, random_weights
+
+ESTIMATORS = ["kendall", "spearman", "pearson", "copula"]
+
+
+def run(network, rows, **options):
+    return Cvt(network, rows, CvtOptions(**options)).run()
+
+
+def normal_case(widths, rows=200):
+    rng = np.random.default_rng(0)
+    return build(random_weights(rng, widths)), rng.normal(size=(rows, widths[0]))
+
+
+def by_edge(result, matrices):
+    return {
+        ((pair.source, i), (pair.target, j)): value
+        for pair, matrix in zip(result.layer_pairs, matrices, strict=True)
+        for (i, j), value in np.ndenumerate(matrix)
+    }
+
+
+def neurons_of(path):
+    return tuple(zip(path.layers, path.neurons, strict=True))
+
+
+def shares(values):
+    return np.divide(values, np.sum(values) or 1)
+
+
+@pytest.mark.parametrize("bins", [None, 5])
+@pytest.mark.parametrize("estimator", reference.MEASURES)
+@pytest.mark.parametrize("seed", range(20))
+def test_dependences_are_scipys(seed, estimator, bins):
+    network, rows = random_case(seed)
+    expected = reference.measure_edges(network, rows.values, estimator=estimator, bins=bins)
+    result = run(network, rows, estimator=estimator, bins=bins)
+    found = by_edge(result, result.correlations)
+    tolerance = 1e-6 if estimator == "pearson" else 1e-12
+    assert found == pytest.approx(dict.fromkeys(found, 0) | expected, abs=tolerance)
+
+
+@pytest.mark.parametrize("seed", range(80))
+def test_paths_and_importances_are_those_of_a_full_listing(seed):
+    network, rows = random_case(seed)
+    edges = reference.measure_edges(network, rows.values)
+    listed = reference.list_paths(network, edges)
+    scores = {path: score for path, (_, score) in listed.items()}
+    result = run(network, rows, top_k=10**30)
+
+    assert result.path_count == len(result.paths) == len(listed)
+    assert {neurons_of(path) for path in result.paths} == set(listed)
+    for path in result.paths:
+        ccc, score = listed[neurons_of(path)]
+        assert_allclose([*path.ccc, path.variance], [*ccc, score], atol=1e-12)
+    few = [path.variance for path in run(network, rows, top_k=4).paths]
+    assert_allclose(few, sorted(scores.values(), reverse=True)[:4], atol=1e-12)
+
+    def through(neuron):
+        return [score for path, score in scores.items() if neuron in path]
+
+    means = [np.mean(through((0, i))) for i in range(len(network.features))]
+    assert_allclose(result.feature_importance, shares(means), atol=1e-9)
+    for index, layer in enumerate(result.layers[:-1]):
+        sums = [sum(through((index, i))) for i in range(layer.width)]
+        assert_allclose(layer.neuron_importance * sum(scores.values()), sums, atol=1e-9)
+
+    found = by_edge(result, result.edge_importance)
+    expected = dict.fromkeys(found, 0)
+    for path, score in scores.items():
+        last = [(a, b) for a, b in edges if a == path[-1] and b[0] == len(network.layers) - 1]
+        for edge in [*pairwise(path), *last]:
+            expected[edge] += score
+    assert found == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+@pytest.mark.parametrize("seed", range(6))
+def test_blocks_give_the_answer_of_no_blocks(seed, estimator, monkeypatch):
+    network, rows = random_case(seed)
+    options = CvtOptions(estimator=estimator, families=["gaussian", "clayton"])
+    whole = Cvt(network, rows, options)
+    assert whole.blocks == 0
+    monkeypatch.setattr(cost, "_SAMPLE_BYTES", 1)
+    monkeypatch.setattr(cost, "_LEAST_VARIABLES", 4)
+
+    def stored(block):
+        file = io.BytesIO()
+        np.savez(file, **Cvt(network, rows, options).compute(block, lambda _: None))
+        return dict(np.load(io.BytesIO(file.getvalue()), allow_pickle=False))
+
+    split = Cvt(network, rows, options, threads=3)
+    parts = [stored(block) for block in reversed(range(split.blocks))][::-1]
+    result = split.finish(parts, lambda _: None)
+    assert result.to_json() == split.run().to_json()
+    for found, expected in zip(result.correlations, whole.run().correlations, strict=True):
+        assert_allclose(found, expected, rtol=0, atol=1e-14 if estimator in ESTIMATORS[1:3] else 0)
+
+
+def test_a_skip_equals_a_dense_layer_over_both_sources_with_an_identity_block():
+    rng = np.random.default_rng(1)
+    weights, values = random_weights(rng, [3, 4, 5, 4, 2]), rng.normal(size=(100, 3))
+    network = build(weights | {(1, 3): np.eye(4)})
+    result = pellucid.cvt(network, values, top_k=1000)
+    trace = network.run(values)
+    both = np.hstack([trace.layer(1), trace.layer(2)]).astype(float)
+    dense = build({(0, 1): np.vstack([np.eye(4), weights[2, 3]]), (1, 2): weights[3, 4]})
+    into_sum = [
+        matrix
+        for pair, matrix in zip(result.layer_pairs, result.correlations, strict=True)
+        if pair.target == 3
+    ]
+    assert_allclose(np.vstack(into_sum), pellucid.cvt(dense, both).correlations[0], atol=1e-12)
+    assert result.path_count == 3 * 4 * (5 + 1) * 4
+    assert {tuple(path.layers) for path in result.paths} == {(0, 1, 2, 3), (0, 1, 3)}
+
+
+def test_no_path_enters_a_branch_from_a_feature_that_it_does_not_read():
+    rng = np.random.default_rng(2)
+    weights = random_weights(rng, [3, 4, 2], skips=[(0, 2)])
+    weights[0, 1][0] = weights[0, 2][1:] = 0
+    result = pellucid.cvt(build(weights), rng.normal(size=(50, 3)), top_k=100)
+    assert result.path_count == 1 + 2 * 4
+    assert [path.names for path in result.paths if path.neurons[0] == 0] == [["x0"]]
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_constant_data_gives_zeros_in_strict_json(estimator):
+    network, values = normal_case([3, 4, 2])
+    result = pellucid.cvt(network, np.ones_like(values), estimator=estimator, top_k=5)
+    body = json.loads(result.to_json())
+    assert body["feature_importance"] == [0, 0, 0]
+    assert [layer["constant"] for layer in body["layers"]] == [[0, 1, 2], [0, 1, 2, 3], [0, 1]]
+    assert [path.neurons for path in result.paths] == [[0, 0], [0, 1], [0, 2], [0, 3], [1, 0]]
+    assert result.to_json().count(b"null") == 1  # the option `bins`
+    assert CvtResult.model_validate_json(result.to_json()).to_json() == result.to_json()
+
+
+def test_groups_sum_their_features():
+    network, values = normal_case([3, 4, 2])
+    groups = (Group("pair", (0, 2), (0, 2)), Group("x1", (1,), (1,)))
+    result = pellucid.cvt(dataclasses.replace(network, groups=groups), values)
+    first, second, third = result.feature_importance
+    assert result.groups == ["pair", "x1"]
+    assert_allclose(result.group_importance, [first + third, second])
+
+
+@pytest.mark.parametrize(("estimator", "count"), [("kendall", 0), ("kendall", 1), ("copula", 9)])
+def test_too_few_rows_are_refused(estimator, count):
+    network, values = normal_case([3, 2], count)
+    with pytest.raises(DataError, match=f"the data has {count}"):
+        Cvt(network, Rows(network.columns, values), CvtOptions(estimator=estimator))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [({"top_k": 0}, "top_k"), ({"bins": 1}, "bins"), ({"families": ["bb1"]}, "needs fit 'mle'")],
+)
+def test_bad_options_are_named(options, cause):
+    with pytest.raises(OptionError, match=cause):
+        pellucid.cvt(*normal_case([3, 2]), **options)
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_progress_rises_to_one_and_can_stop_the_work(estimator):
+    network, values = normal_case([3, 4, 2])
+    seen = []
+    pellucid.cvt(network, values, progress=seen.append, estimator=estimator, bins=8)
+    assert (np.diff(seen) > -1e-12).all()
+    assert (seen[0], seen[-1]) == (0, 1)
+
+    def cancel(done):
+        if done > 0:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        pellucid.cvt(network, values, progress=cancel, estimator=estimator)
+
+
+def test_the_estimate_follows_the_work_and_offers_a_cheaper_choice():
+    network, values = normal_case([20, 40, 2], 1000)
+    rows = Rows(network.columns, values)
+    kendall, itau, mle = (
+        Cvt(network, rows, CvtOptions(**options))
+        for options in ({}, {"estimator": "copula"}, {"estimator": "copula", "fit": "mle"})
+    )
+    assert 0 < kendall.seconds < itau.seconds < mle.seconds
+    assert kendall.blocks == 0 < itau.blocks < mle.blocks
+    assert "estimator 'kendall'" in itau.cheaper
+    assert "fit 'itau'" in mle.cheaper
