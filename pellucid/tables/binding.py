@@ -25,12 +25,13 @@ def bind(network: Network, data: object) -> Rows:
     if isinstance(data, list | tuple | dict):
         return bind_instances(domain, data)
     if isinstance(data, np.ndarray) and not data.dtype.names:
-        return _bind_array(domain, data)
+        return _bind_array(domain, data if np.ma.is_masked(data) else np.asarray(data))
 
     from pellucid.tables import files, frames
 
-    is_path = isinstance(data, str | os.PathLike)
-    return frames.bind_table(domain, files.read_table(data) if is_path else frames.as_table(data))
+    if isinstance(data, str | os.PathLike):
+        data = files.read_table(data)
+    return frames.bind_table(domain, frames.as_table(data))
 
 
 def _bind_array(domain: Domain, array: Array) -> Rows:

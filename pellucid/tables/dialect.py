@@ -4,47 +4,61 @@ import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import duckdb
-
 _LINES = 40
-_SEALED = {
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-    "temp_directory": "",
-    "threads": 1,
-}
+_DELIMITERS = ",;\t|"
+_SEPARATING_COMMA = re.compile(r"(?<!\d),|,(?!\d)")
 _SNIFF = """
     SELECT Delimiter, len(Columns)
-    FROM sniff_csv(getvariable('sample'), all_varchar = true, header = false, comment = '', {})
+    FROM sniff_csv({path}, all_varchar = true, header = false, comment = '', quote = '"', {options})
 """
-_SEPARATING_COMMA = re.compile(r"(?<!\d),|,(?!\d)")
+# Every line fits; most lines fit; spaces, which DuckDB tries only when it is told to.
+_ATTEMPTS = ("skip = 0", "ignore_errors = true", "delim = ' ', skip = 0")
 
 
 def sniff_delimiter(head: str) -> str:
-    """DuckDB sees only a copy of some lines, and only its choice of delimiter is used.
-
-    Its other guesses can lose data: it skips rows that do not fit, and takes # for a comment.
-    """
-    # A connection of its own for each call is safe in any thread, and after a fork.
-    with TemporaryDirectory() as folder, duckdb.connect(config=dict(_SEALED)) as connection:
-        sample = Path(folder, "sample.csv")
-        sample.write_text(_sample(head), encoding="utf-8")
-        connection.execute(f"SET VARIABLE sample = {duckdb.ConstantExpression(str(sample))}")
-        for options in ("quote = '\"', ignore_errors = true", "delim = ' ', skip = 0"):
-            try:
-                [(delimiter, width)] = connection.execute(_SNIFF.format(options)).fetchall()
-            except duckdb.Error:
-                continue
-            if width > 1:
-                return str(delimiter)
-    return ","
+    """From the start of a file. DuckDB takes long to start, so it is asked only with a choice."""
+    lines = _sample(head)
+    present = [mark for mark in _DELIMITERS if any(mark in line for line in lines)]
+    if len(present) == 1 and all(present[0] in line for line in lines):
+        return present[0]
+    return _ask_duckdb("\n".join(lines) + "\n") or ","
 
 
-def _sample(head: str) -> str:
+def _sample(head: str) -> list[str]:
     """Lines from below any title. The sniffer would take 1,5;2,5 for three columns."""
     lines = [line for line in re.split(r"[\r\n]+", head, maxsplit=_LINES)[:_LINES] if line.strip()]
     lines = lines[len(lines) // 2 :]
-    text = "\n".join(lines) + "\n"
-    if all(";" in line or "\t" in line for line in lines) and not _SEPARATING_COMMA.search(text):
-        return text.replace(",", ".")
-    return text
+    if all((";" in line or "\t" in line) and not _SEPARATING_COMMA.search(line) for line in lines):
+        return [line.replace(",", ".") for line in lines]
+    return lines
+
+
+def _ask_duckdb(text: str) -> str | None:
+    """Only the delimiter is used: DuckDB's other guesses skip rows that do not fit.
+
+    It sees a copy of the text, never a user's path, which it would take for a pattern or a URL.
+    A connection for each call is safe in any thread, and after a fork.
+    """
+    import duckdb
+
+    with TemporaryDirectory() as folder:
+        sample = Path(folder, "sample.csv")
+        sample.write_text(text, encoding="utf-8")
+        path = "'{}'".format(str(sample).replace("'", "''"))  # a parameter would import pandas
+        with duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "temp_directory": folder,
+                "threads": 1,
+            }
+        ) as connection:
+            for options in _ATTEMPTS:
+                try:
+                    query = _SNIFF.format(path=path, options=options)
+                    [(delimiter, width)] = connection.execute(query).fetchall()
+                except duckdb.Error:
+                    continue
+                if width > 1:
+                    return str(delimiter)
+    return None

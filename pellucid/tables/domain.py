@@ -59,7 +59,7 @@ class Domain:
         return np.where(np.isnan(values), self._missing, values)
 
     def _fits(self, values: Values) -> NDArray[np.bool_]:
-        fits = (values >= self._low) & (values <= self._high)
+        fits: NDArray[np.bool_] = (values >= self._low) & (values <= self._high)
         if not self._only_ranges:
             fits &= ~self._whole | (values == np.rint(values))
         for index, known in self._closed.items():

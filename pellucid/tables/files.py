@@ -109,7 +109,7 @@ def _gunzip(data: bytes, limit: float) -> bytes:
 
 
 def _read_parquet(data: bytes, limit: float) -> pa.Table:
-    """A few bytes of Parquet can stand for any number of rows, so count before and while reading."""
+    """A few bytes can stand for any number of rows, so count before and while reading."""
     from pyarrow import parquet
 
     facts = parquet.read_metadata(pa.BufferReader(data))

@@ -27,6 +27,8 @@ def as_table(data: Any) -> pa.Table:
         return data
     if isinstance(data, np.ndarray):
         data = {name: np.atleast_1d(data[name]) for name in data.dtype.names or ()}
+    elif getattr(data, "ndim", None) == 1 and hasattr(data, "to_frame"):
+        data = data.to_frame().T  # one row of a pandas DataFrame
     try:
         return pa.table(data)
     except (pa.ArrowException, ValueError, TypeError, OverflowError) as error:
@@ -41,10 +43,10 @@ def bind_table(domain: Domain, table: pa.Table) -> Rows:
         return bind_instances(domain, table.to_pylist())
     notes, names = Notes.of(table), table.column_names
     places = _choose_columns(domain, table, notes)
-    if notes.empty_row and all(column.missing is not None for column in domain.columns):
+    if notes.empty_row and (len(names) == 1 or all(c.missing is not None for c in domain.columns)):
         raise DataError(
-            f"Row {notes.empty_row} has only empty cells, which this model could take as missing "
-            "values. Delete the row, or write NaN in its cells to keep it.",
+            f"Row {notes.empty_row} has only empty cells: it could be a gap in the table, or a row "
+            "of missing values. Delete the row, or write NaN in its cells.",
             row=notes.empty_row,
         )
     vocabulary, sources = Vocabulary(), [names[place] for place in places]
@@ -132,7 +134,8 @@ def _refuse_doubtful_names(domain: Domain, headings: dict[int, str], notes: Note
             )
     made_up, given = [domain.names[index] for index in headings], list(headings.values())
     same = match_names(made_up, given)
-    if same and len({place - index for index, place in same.items()} - {0, -1}):
+    counts_from_one = same == {index: index - 1 for index in range(1, len(given))}
+    if same and not counts_from_one:
         absent = [name for index, name in enumerate(made_up) if index not in same]
         raise DataError(absent_columns(absent, given), column=absent[0])
 

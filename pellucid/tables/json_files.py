@@ -35,7 +35,8 @@ def read_json(data: bytes) -> pa.Table:
 
 def table_of_records(records: Sequence[dict[str, Any]]) -> pa.Table:
     """A column for each key. A record that lacks the key has a missing value."""
-    names = list(dict.fromkeys(chain(max(records, key=len), chain.from_iterable(records))))
+    fullest = max(records, key=len)
+    names = list(dict.fromkeys(chain(fullest, *records)))
     if len(names) * len(records) > _FREE_CELLS + _MOST_CELLS_A_VALUE * sum(map(len, records)):
         raise DataError(f"The records are not a table: they have {len(names):,} different keys.")
     columns = [_column([record.get(name) for record in records]) for name in names]

@@ -1,5 +1,6 @@
 """Tables on their way out: the stored form of a data set, and CSV for people."""
 
+import io
 from typing import BinaryIO
 
 import pyarrow as pa
@@ -14,10 +15,10 @@ _NUMERAL = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 def to_bytes(table: pa.Table) -> bytes:
     """The table and its metadata in Arrow's IPC streaming format, which is stable."""
-    sink = pa.BufferOutputStream()
+    sink = io.BytesIO()
     with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table)
-    return bytes(sink.getvalue().to_pybytes())
+    return sink.getvalue()
 
 
 def from_bytes(data: bytes) -> pa.Table:
