@@ -1,0 +1,110 @@
+"""How a model was read, for people and programs to check."""
+
+from typing import Literal
+
+from pellucid.network import Network
+from pellucid.records import Label, Record
+
+
+class LayerDescription(Record):
+    """A layer of neurons."""
+
+    name: str
+    width: int
+    activation: str
+    """The operators that follow the weighted sum."""
+    sources: list[str]
+    """The layers that it reads."""
+
+
+class InputDescription(Record):
+    """An ONNX input."""
+
+    name: str
+    dtype: str
+    shape: list[int]
+    """Of one instance, without the batch axis."""
+
+
+class ColumnDescription(Record):
+    """One value of an instance."""
+
+    name: str
+    kind: Literal["number", "integer", "boolean", "text"]
+    categories: list[Label] | None
+    """The values that the model's encoder knows."""
+    accepts_missing: bool
+    """Whether the model imputes a missing value."""
+
+
+class GroupDescription(Record):
+    """Features that are reported as one, such as the one-hot columns of a category."""
+
+    name: str
+    features: list[int]
+
+
+class HeadDescription(Record):
+    """One prediction that the model makes."""
+
+    name: str
+    neurons: list[int]
+    """Its neurons in the output layer."""
+    classes: list[Label] | None
+    """Null for a regression. With one neuron and two classes, the neuron stands for the second."""
+
+
+class Description(Record):
+    """A network without its weights."""
+
+    features: list[str]
+    """The columns that enter the first dense layer, after the model's own preprocessing."""
+    layers: list[LayerDescription]
+    """The input layer first, the output layer last."""
+    inputs: list[InputDescription]
+    columns: list[ColumnDescription]
+    """What an instance holds, in order."""
+    groups: list[GroupDescription]
+    heads: list[HeadDescription]
+    output_names: list[str]
+    """What each output neuron stands for."""
+
+
+def describe(network: Network) -> Description:
+    """What users need to know to call a model and to read its explanations."""
+    layers = network.layers
+    return Description(
+        features=list(network.features),
+        layers=[
+            LayerDescription(
+                name=layer.name,
+                width=layer.width,
+                activation=layer.activation,
+                sources=[layers[source].name for source in layer.sources],
+            )
+            for layer in layers
+        ],
+        inputs=[
+            InputDescription(name=entry.name, dtype=entry.dtype, shape=list(entry.shape))
+            for entry in network.inputs
+        ],
+        columns=[
+            ColumnDescription(
+                name=column.name,
+                kind=column.kind,
+                categories=list(column.categories) or None,
+                accepts_missing=column.missing is not None,
+            )
+            for column in network.columns
+        ],
+        groups=[GroupDescription(name=g.name, features=list(g.features)) for g in network.groups],
+        heads=[
+            HeadDescription(
+                name=head.name,
+                neurons=list(head.neurons),
+                classes=None if head.classes is None else list(head.classes),
+            )
+            for head in network.heads
+        ],
+        output_names=list(network.output_names),
+    )

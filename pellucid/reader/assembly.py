@@ -1,0 +1,121 @@
+"""Puts what the reader found together as a `Network`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pellucid.arrays import Array
+from pellucid.metadata import Metadata
+from pellucid.network import Connection, Layer, Network
+from pellucid.reader.algebra import Algebra
+from pellucid.reader.columns import read_columns
+from pellucid.reader.emit import Runner
+from pellucid.reader.features import Wiring, find_groups, find_wiring, name_features
+from pellucid.reader.heads import Ending, describe_heads, find_endings
+from pellucid.reader.layers import Layers, Sums
+from pellucid.reader.lowering import Lowered
+from pellucid.reader.program import Program, Step, ancestors
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a network's parts are in its program."""
+
+    traced: list[Step]
+    """The steps that make up `Trace.values`."""
+    sums: list[Sums]
+    """Those of each hidden layer, then of each head."""
+    heads: list[Ending]
+    dtype: np.dtype[Any]
+
+
+def assemble(lowered: Lowered, given: Metadata, stored: Metadata) -> tuple[Network, Layout]:
+    """The network in a program, named by the user's metadata or else by the file's."""
+    program = lowered.program
+    algebra = Algebra(program, ancestors(lowered.outputs.values()))
+    heads, endings = find_endings(algebra, lowered)
+    found = Layers(algebra, [head.neurons for head in heads])
+    sums = found.hidden + found.outputs
+
+    sources = [sorted({step for step, _ in s.weights}, key=lambda step: step.order) for s in sums]
+    inputs = [step for steps in sources for step in steps if step in algebra.origins]
+    wiring = find_wiring(inputs, algebra.origins)
+    gains = [gain for s in sums for gain in (*(gain for _, gain in s.weights), *s.bias) if gain]
+    gains = list(dict.fromkeys(gains))
+    dtype = np.result_type(np.float32, *(s.neurons.values.dtype for s in sums))
+
+    wires = program.select(wiring.cells, program.input.node)
+    values = [s.neurons.values for s in sums]
+    traced = [wires, *values, _ones(program, values[-1]), *gains, *(head.output for head in heads)]
+    builder = _LayerBuilder(wiring, values[: len(found.hidden)], gains, dtype)
+    layers = (
+        builder.input_layer(),
+        *(builder.layer(f"hidden_{i}", [s]) for i, s in enumerate(found.hidden, start=1)),
+        builder.layer("output", found.outputs),
+    )
+
+    columns = read_columns(lowered.feed.inputs, program, algebra.origins)
+    columns, features = name_features(columns, wiring.origins, list(program.words), given, stored)
+    network = Network(
+        inputs=lowered.feed.inputs,
+        columns=tuple(columns),
+        features=tuple(features),
+        groups=find_groups(columns, wiring.origins, features, given),
+        wires=wiring.features,
+        embedded=frozenset(k for k, origin in enumerate(wiring.origins) if origin.embedded),
+        layers=layers,
+        heads=describe_heads(heads, endings, given, stored),
+        from_columns=Runner(program, program.input, traced, dtype),
+        from_wires=Runner(program, wires, traced, dtype),
+    )
+    return network, Layout(traced, sums, heads, dtype)
+
+
+def _ones(program: Program, narrow: Step) -> Step:
+    """A column of ones. A product with zeros is the cheapest way to get one a row."""
+    zeros = program.add(
+        "Dense", [narrow, np.zeros((narrow.width, 1), narrow.dtype)], 1, narrow.dtype, narrow.node
+    )
+    return program.add("Add", [zeros, np.ones(1, narrow.dtype)], 1, narrow.dtype, narrow.node)
+
+
+class _LayerBuilder:
+    """Turns sums over steps into layers that refer to each other by index."""
+
+    def __init__(
+        self, wiring: Wiring, hidden: list[Step], gains: list[Step], dtype: np.dtype[Any]
+    ) -> None:
+        self._features, self._dtype = len(wiring.origins), dtype
+        self._wires = {cell: wire for wire, cell in enumerate(wiring.cells.tolist())}
+        self._layers = {step: index for index, step in enumerate(hidden, start=1)}
+        self._gains = {gain: index for index, gain in enumerate([None, *gains])}
+
+    def input_layer(self) -> Layer:
+        bias = np.zeros((len(self._gains), self._features), self._dtype)
+        return Layer("input", self._features, "Identity", (), bias)
+
+    def layer(self, name: str, parts: list[Sums]) -> Layer:
+        width = sum(part.neurons.sums.width for part in parts)
+        bias = np.zeros((len(self._gains), width), self._dtype)
+        matrices: dict[tuple[int, int], Array] = {}
+        start = 0
+        for part in parts:
+            place = slice(start, start := start + part.neurons.sums.width)
+            for gain, values in part.bias.items():
+                bias[self._gains[gain], place] = values
+            for (step, gain), weights in part.weights.items():
+                source = self._layers.get(step, 0)
+                shape = (step.width if source else len(self._wires), width)
+                matrix = matrices.setdefault(
+                    (source, self._gains[gain]), np.zeros(shape, self._dtype)
+                )
+                if source:
+                    matrix[:, place] += weights
+                else:
+                    np.add.at(
+                        matrix[:, place], [self._wires[c] for c in step.cells.tolist()], weights
+                    )
+        connections = (Connection(s, matrices[s, gain], gain) for s, gain in sorted(matrices))
+        activation = ", ".join(part.neurons.activation for part in parts)
+        return Layer(name, width, activation, tuple(connections), bias)

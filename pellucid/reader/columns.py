@@ -1,0 +1,101 @@
+"""What each raw column may hold, as its input's type and the graph's encoders tell."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pellucid.columns import Column, Input
+from pellucid.reader.origins import Origin, Origins
+from pellucid.reader.program import TEXT, Program, Step
+from pellucid.records import Label
+
+_EXACT_INTEGERS = 2**53
+"""Rows are held as float64."""
+
+
+def read_columns(inputs: tuple[Input, ...], program: Program, origins: Origins) -> list[Column]:
+    """The raw columns, under the graph's own names where it has them."""
+    columns = [column for entry in inputs for column in _typed_columns(entry, len(inputs) == 1)]
+    words = list(program.words)
+    for step in origins.steps():
+        if step.op == "Where" and len(step.inputs) == 2:
+            for test, value in zip(*(origins[operand] for operand in step.inputs), strict=True):
+                if _imputes(step, test, value):
+                    columns[value.column] = replace(columns[value.column], missing=test.category)
+        elif step.op in ("Equal", "Lookup", "Map") and len(step.inputs) == 1:
+            for index, known in _tested_values(step, origins).items():
+                columns[index] = _restricted(columns[index], step, known, words)
+    return [_without_lone_test(column) for column in columns]
+
+
+def _typed_columns(entry: Input, alone: bool) -> list[Column]:
+    dtype, count = np.dtype(entry.dtype), entry.columns.stop - entry.start
+    if dtype.kind == "f":
+        column = Column(entry.name, True, "number", *_range(np.finfo(dtype).max))
+    elif dtype.kind == "b":
+        column = Column(entry.name, True, "boolean", 0, 1)
+    elif dtype.kind == "O":
+        column = Column(entry.name, True, "text", *_range(np.inf))
+    else:
+        low, high = np.clip(
+            [np.iinfo(dtype).min, float(np.iinfo(dtype).max)], *_range(_EXACT_INTEGERS)
+        )
+        column = Column(entry.name, True, "integer", float(low), float(high))
+    if count == 1 and not alone:
+        return [column]
+    prefix = "x" if alone else f"{entry.name}_"
+    return [replace(column, name=f"{prefix}{index}", named=False) for index in range(count)]
+
+
+def _range(bound: float | np.floating) -> tuple[float, float]:
+    return -float(bound), float(bound)
+
+
+def _imputes(step: Step, test: Origin, value: Origin) -> bool:
+    """Whether a constant takes the place of a column's value when that is missing."""
+    if test.category is None or value.offset != 0 or test.columns != value.columns:
+        return False
+    return bool(np.isnan(test.category)) or step.node.op == "Imputer" or step.dtype == TEXT
+
+
+def _tested_values(step: Step, origins: Origins) -> dict[int, list[float]]:
+    """By column, the raw values that a step knows. For a table: the first and the last."""
+    known: dict[int, list[float]] = {}
+    for cell, origin in enumerate(origins[step.inputs[0]]):
+        if origin.offset is None:
+            continue
+        if step.op == "Equal":
+            values = np.broadcast_to(step.constants[0], step.width)[cell : cell + 1]
+        else:
+            values = (
+                step.attributes["keys"] if step.op == "Map" else [0, len(step.constants[0]) - 1]
+            )
+        known.setdefault(origin.column, []).extend(float(v) - origin.offset for v in values)
+    return known
+
+
+def _restricted(column: Column, step: Step, known: list[float], words: list[str]) -> Column:
+    if column.kind == "number" and step.inputs[0].dtype.kind == "i":
+        column = replace(column, kind="integer")  # the graph would cut off a fraction unnoticed
+    if step.op == "Lookup":
+        return replace(column, low=max(column.low, known[0], 0), high=min(column.high, known[1]))
+    if any(np.isnan(known)):
+        column = replace(column, missing=np.nan)
+    found = {label_of(column, value, words): value for value in known if value == value}
+    closed = column.closed or step.attributes.get("closed", False)
+    return replace(column, categories={**column.categories, **found}, closed=closed)
+
+
+def label_of(column: Column, value: float, words: list[str]) -> Label:
+    """A column's value as people write it."""
+    if column.kind == "text":
+        return words[int(value)]
+    if column.kind == "boolean":
+        return bool(value)
+    return int(value) if float(value).is_integer() else float(str(np.float32(value)))
+
+
+def _without_lone_test(column: Column) -> Column:
+    """A number that is compared with one value, as in `x == 0`, is not categorical."""
+    lone = column.kind != "text" and len(column.categories) == 1 and not column.closed
+    return replace(column, categories={}) if lone else column

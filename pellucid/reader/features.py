@@ -1,0 +1,128 @@
+"""The input layer: its wires, and the names and groups of its features."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pellucid.arrays import Indices
+from pellucid.columns import Column
+from pellucid.errors import ModelError
+from pellucid.metadata import Metadata
+from pellucid.network import Group
+from pellucid.reader.columns import label_of
+from pellucid.reader.origins import Origin, Origins
+from pellucid.reader.program import Step
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """The cells of preprocessing that layers read, ordered as `Network.wires` requires."""
+
+    cells: Indices
+    features: Indices
+    origins: list[Origin]
+    """One for each feature."""
+
+
+def find_wiring(sources: list[Step], origins: Origins) -> Wiring:
+    """Each cell is a feature, except that all the cells of an embedded column are one."""
+    found = {c: o for step in sources for c, o in zip(step.cells, origins[step], strict=True)}
+    features: dict[object, int] = {}
+    firsts, others = [], []
+    for cell, origin in found.items():
+        key = origin.columns if origin.embedded else cell
+        (others if key in features else firsts).append(
+            (cell, features.setdefault(key, len(features)))
+        )
+    cells, owners = np.array(firsts + others).T
+    return Wiring(cells, owners, [found[cell] for cell, _ in firsts])
+
+
+def name_features(
+    columns: list[Column],
+    origins: list[Origin],
+    words: list[str],
+    given: Metadata,
+    stored: Metadata,
+) -> tuple[list[Column], list[str]]:
+    """The columns and the features under their final names."""
+    names = given.features
+    if names is None and len(set(stored.features or ())) == len(stored.features or ()) == len(
+        columns
+    ):
+        names = stored.features
+    if names is not None:
+        _check_names(names, len(columns), len(origins))
+        if len(names) != len(columns):
+            return columns, names
+        columns = [replace(c, name=n, named=True) for c, n in zip(columns, names, strict=True)]
+    return columns, _numbered([_feature_name(origin, columns, words) for origin in origins])
+
+
+def find_groups(
+    columns: list[Column], origins: list[Origin], features: list[str], given: Metadata
+) -> tuple[Group, ...]:
+    """The metadata's groups, and for the other features, one group for each source column."""
+    assigned: dict[int, str] = {}
+    for name, members in (given.groups or {}).items():
+        for member in members:
+            if assigned.setdefault(_feature_index(member, features), name) != name:
+                raise _invalid(f"The metadata puts feature {member!r} in two groups.")
+    groups: dict[str | frozenset[int], list[int]] = {}
+    for feature, origin in enumerate(origins):
+        groups.setdefault(assigned.get(feature, origin.columns), []).append(feature)
+    names = _numbered([k if isinstance(k, str) else _source_name(k, columns) for k in groups])
+    return tuple(
+        Group(name, tuple(members), tuple(sorted({c for m in members for c in origins[m].columns})))
+        for name, members in zip(names, groups.values(), strict=True)
+    )
+
+
+def _feature_name(origin: Origin, columns: list[Column], words: list[str]) -> str:
+    name = _source_name(origin.columns, columns)
+    if origin.category is None:
+        return name
+    if np.isnan(origin.category):
+        return f"{name} is missing"
+    return f"{name}={label_of(columns[origin.column], origin.category, words)}"
+
+
+def _source_name(sources: frozenset[int], columns: list[Column]) -> str:
+    names = [columns[index].name for index in sorted(sources)]
+    return " & ".join(names if len(names) <= 4 else [*names[:3], f"{len(names) - 3} more"])
+
+
+def _numbered(names: list[str]) -> list[str]:
+    counts, seen = Counter(names), Counter[str]()
+    numbered = []
+    for name in names:
+        numbered.append(name if counts[name] == 1 else f"{name}[{seen[name]}]")
+        seen[name] += 1
+    return numbered
+
+
+def _check_names(names: list[str], columns: int, features: int) -> None:
+    if len(names) not in (columns, features):
+        raise _invalid(
+            f"The metadata names {len(names)} `features`, but the model takes {columns} columns."
+        )
+    name, count = Counter(names).most_common(1)[0]
+    if count > 1:
+        raise _invalid(f"The metadata gives the name '{name}' to {count} features.")
+    if not all(name.strip() for name in names):
+        raise _invalid("The metadata gives a feature an empty name.")
+
+
+def _feature_index(member: str | int, features: list[str]) -> int:
+    if isinstance(member, str) and member in features:
+        return features.index(member)
+    if isinstance(member, int) and 0 <= member < len(features):
+        return member
+    raise _invalid(
+        f"The metadata's `groups` lists {member!r}, which is not a feature of the model."
+    )
+
+
+def _invalid(message: str) -> ModelError:
+    return ModelError(message, code="invalid_metadata")

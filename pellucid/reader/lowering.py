@@ -1,0 +1,191 @@
+"""Follows one instance through a graph, node by node, to make its `Program`."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from graphlib import TopologicalSorter
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+
+from pellucid.arrays import Indices
+from pellucid.columns import Input
+from pellucid.errors import ModelError
+from pellucid.reader.operators import OPERATORS
+from pellucid.reader.program import Node, Program, Step
+from pellucid.reader.runtime import RUNTIME_ERRORS, reason
+from pellucid.reader.signature import Feed, Scores, find_scores, possible_feeds
+from pellucid.reader.tensors import Call, Data, carrier, describe_node
+
+_DOMAINS = {"", "ai.onnx", "ai.onnx.ml", "com.microsoft"}
+_DENSE_ONLY = "Pellucid explains feed-forward networks of dense layers."
+_ADVICE = {
+    ("Conv", "ConvInteger", "ConvTranspose", "FusedConv", "QLinearConv"): (
+        f"is a convolution. {_DENSE_ONLY}"
+    ),
+    ("GRU", "LSTM", "Loop", "RNN", "Scan"): f"is recurrent. {_DENSE_ONLY}",
+    ("Attention", "MultiHeadAttention"): f"is attention. {_DENSE_ONLY}",
+    ("TreeEnsemble", "TreeEnsembleClassifier", "TreeEnsembleRegressor"): (
+        f"is a tree ensemble, which has no neurons. {_DENSE_ONLY}"
+    ),
+    ("Erfc",): (
+        "is not an ONNX operator, so no runtime can load this file. Keras writes it for the exact "
+        "GELU: use gelu(approximate=True), or export from the PyTorch back end."
+    ),
+}
+# What a malformed node causes in NumPy, ONNX or onnxruntime.
+_MALFORMED = (ArithmeticError, AttributeError, LookupError, StopIteration, TypeError, ValueError)
+
+
+@dataclass(frozen=True)
+class Lowered:
+    """A program, with how its graph was fed and where its outputs are."""
+
+    program: Program
+    feed: Feed
+    nodes: list[onnx.NodeProto]
+    opsets: dict[str, int]
+    outputs: dict[Scores, Step]
+    cells: dict[Scores, Indices]
+    """Each output's whole batch, flat."""
+
+
+def lower(model: onnx.ModelProto) -> Lowered:
+    """Lower the nodes that the model's outputs need."""
+    with _blame("The graph"):
+        scores = find_scores(model.graph)
+        nodes = _needed(model.graph.node, [score.tensor for score in scores])
+        for node in nodes:
+            _check_allowed(node)
+        constants = _constants(model.graph)
+        feeds = list(possible_feeds(model.graph))
+    failures = []
+    for feed in feeds:
+        try:
+            return _trace(model, nodes, dict(constants), feed, scores)
+        except ModelError as error:
+            if error.code != ModelError.code:  # refused whatever the shapes are
+                raise
+            failures.append(error)
+    raise failures[0]
+
+
+def _trace(
+    model: onnx.ModelProto,
+    nodes: list[onnx.NodeProto],
+    values: dict[str, Any],
+    feed: Feed,
+    scores: list[Scores],
+) -> Lowered:
+    opsets = {"" if o.domain == "ai.onnx" else o.domain: o.version for o in model.opset_import}
+    opsets = {domain: version for domain, version in opsets.items() if domain in _DOMAINS}
+    program = Program(feed.inputs[-1].columns.stop)
+    for entry in feed.inputs:
+        call = Call(program, onnx.NodeProto(name=entry.name, op_type="Input"), [], opsets)
+        values[entry.name] = _enter(call, entry, feed.batch)
+    _run(nodes, values, program, opsets)
+
+    found = {score: values.get(score.tensor) for score in scores}
+    cells = {score: data.cells.ravel() for score, data in found.items() if isinstance(data, Data)}
+    outputs = {s: program.select(c[c >= 0], Node(s.name, "Output")) for s, c in cells.items()}
+    return Lowered(program, feed, nodes, opsets, outputs, cells)
+
+
+def _enter(call: Call, entry: Input, batch: int | None) -> Data:
+    cells = np.full((batch or 1, *entry.shape), -1)
+    cells[0] = call.program.input.cells[entry.columns].reshape(entry.shape)
+    raw = Data(cells if batch else cells.reshape(entry.shape), call.program.input.dtype)
+    dtype = np.dtype(entry.dtype)
+    x = call.cast(raw, carrier(dtype))
+    if dtype == np.float16:
+        x = call.cast(call.cast(x, dtype), x.dtype)
+    return x
+
+
+def _run(
+    nodes: Sequence[onnx.NodeProto],
+    values: dict[str, Any],
+    program: Program,
+    opsets: dict[str, int],
+) -> None:
+    for node in nodes:
+        with (
+            _blame(f"Node '{describe_node(node).name}' ({node.op_type})"),
+            np.errstate(all="ignore"),
+        ):
+            inputs = [values[name] if name else None for name in node.input]
+            call = Call(program, node, inputs, opsets)
+            if node.op_type == "If":  # exporters use it to test shapes, which are known by now
+                branch = call.attributes["then_branch" if call.constant(0) else "else_branch"]
+                values |= _constants(branch)
+                _run(branch.node, values, program, opsets)
+                results = tuple(values[output.name] for output in branch.output)
+            elif any(isinstance(value, Data | list) for value in inputs):
+                results = OPERATORS[node.op_type](call)
+            elif node.op_type == "Constant" and "value" in call.attributes:
+                results = call.attributes["value"]
+            else:
+                results = tuple(call.evaluate(inputs))
+        results = results if isinstance(results, tuple) else (results,)
+        values.update((n, r) for n, r in zip(node.output, results, strict=False) if r is not None)
+
+
+def _needed(nodes: Sequence[onnx.NodeProto], tensors: list[str]) -> list[onnx.NodeProto]:
+    """The nodes that some tensors depend on, each after those that it reads."""
+    producers = {name: index for index, node in enumerate(nodes) for name in node.output if name}
+    earlier: dict[int, list[int]] = {}
+    waiting = [producers[name] for name in tensors if name in producers]
+    while waiting:
+        if (index := waiting.pop()) not in earlier:
+            earlier[index] = [producers[name] for name in _reads(nodes[index]) if name in producers]
+            waiting += earlier[index]
+    in_order = all(before < index for index in earlier for before in earlier[index])
+    order = sorted(earlier) if in_order else TopologicalSorter(earlier).static_order()
+    return [nodes[index] for index in order]
+
+
+def _reads(node: onnx.NodeProto) -> Iterator[str]:
+    yield from node.input
+    for attribute in node.attribute:
+        for inner in attribute.g.node:
+            yield from _reads(inner)
+
+
+def _check_allowed(node: onnx.NodeProto) -> None:
+    if node.domain in _DOMAINS and (node.op_type in OPERATORS or node.op_type == "If"):
+        for attribute in node.attribute:
+            for inner in attribute.g.node:
+                _check_allowed(inner)
+        return
+    other = f"is not a supported operator. {_DENSE_ONLY} Export the network without this node."
+    why = next((why for ops, why in _ADVICE.items() if node.op_type in ops), other)
+    raise describe_node(node).refuse(why)
+
+
+def _constants(graph: onnx.GraphProto) -> dict[str, Any]:
+    constants = {}
+    for tensor in graph.initializer:
+        with _blame(f"Tensor '{tensor.name}'"):
+            constants[tensor.name] = numpy_helper.to_array(tensor)
+    for sparse in graph.sparse_initializer:
+        values, places = map(numpy_helper.to_array, (sparse.values, sparse.indices))
+        dense = constants[sparse.values.name] = np.zeros(sparse.dims, values.dtype)
+        dense[tuple(places.T) if places.ndim > 1 else np.unravel_index(places, dense.shape)] = (
+            values
+        )
+    return constants
+
+
+@contextmanager
+def _blame(what: str) -> Iterator[None]:
+    try:
+        yield
+    except ModelError:
+        raise
+    except MemoryError as error:
+        raise ModelError(f"{what} needs more memory than there is.") from error
+    except (*_MALFORMED, *RUNTIME_ERRORS) as error:
+        why = f"{error} is missing" if isinstance(error, KeyError) else reason(error)
+        raise ModelError(f"{what} is not valid: {why}.") from error

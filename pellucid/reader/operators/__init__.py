@@ -1,0 +1,24 @@
+"""The operators that a model may use, each reduced to the operations of `Call`.
+
+This table is also the allow-list: no other operator is ever run.
+"""
+
+from pellucid.reader.operators import (
+    arithmetic,
+    dense,
+    encoders,
+    movement,
+    normalisation,
+    quantisation,
+)
+from pellucid.reader.operators.registry import OPERATORS
+
+__all__ = [
+    "OPERATORS",
+    "arithmetic",
+    "dense",
+    "encoders",
+    "movement",
+    "normalisation",
+    "quantisation",
+]

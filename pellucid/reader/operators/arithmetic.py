@@ -1,0 +1,120 @@
+"""Operators that act on each cell alone, softmax and reductions."""
+
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from onnx import helper
+
+from pellucid.reader.operators.registry import operator
+from pellucid.reader.program import TEXT
+from pellucid.reader.tensors import COMPARISONS, Call, Data, carrier
+
+
+@operator(
+    "Abs Acos Acosh Add And Asin Asinh Atan Atanh Ceil Celu Cos Cosh Div Elu Erf Exp Floor Gelu "
+    "HardSigmoid HardSwish LeakyRelu Log Mish Mod Mul Neg Not Or Pow PRelu Reciprocal Relu Round "
+    "Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Sub Swish Tan Tanh ThresholdedRelu "
+    "Where Xor " + " ".join(COMPARISONS)
+)
+def cellwise(call: Call) -> Any:
+    attributes = dict(call.attributes)
+    if call.node.op == "Swish":  # onnxruntime has no kernel of its own for every type
+        return _swish(call, call.input(0), attributes.get("alpha", 1.0))
+    return call.apply(call.node.op, *call.inputs, **attributes)
+
+
+@operator("Max Min Sum Mean")
+def variadic(call: Call) -> Any:
+    op = call.node.op if call.node.op in ("Max", "Min") else "Add"
+    total = reduce(lambda a, b: call.apply(op, a, b), call.inputs)
+    return call.apply("Div", total, len(call.inputs)) if call.node.op == "Mean" else total
+
+
+@operator("Clip")
+def clip(call: Call) -> Any:
+    x = call.input(0)
+    low = call.input(1, call.attributes.get("min"))
+    high = call.input(2, call.attributes.get("max"))
+    x = x if low is None else call.apply("Max", x, low)
+    return x if high is None else call.apply("Min", x, high)
+
+
+@operator("BiasGelu FastGelu")
+def fused_gelu(call: Call) -> Any:
+    x = call.input(0) if call.input(1) is None else call.apply("Add", *call.inputs)
+    return call.apply("Gelu", x, approximate="tanh" if call.node.op == "FastGelu" else "none")
+
+
+@operator("QuickGelu")
+def quick_gelu(call: Call) -> Any:
+    return _swish(call, call.input(0), call.attributes.get("alpha", 1.702))
+
+
+@operator("Cast CastLike")
+def cast(call: Call) -> Any:
+    x, like = call.input(0), call.input(1)
+    if not isinstance(x, Data):
+        return x.astype(like.dtype)
+    if isinstance(like, Data):
+        return call.cast(x, like.dtype)
+    target = helper.tensor_dtype_to_np_dtype(call.attributes["to"]) if like is None else like.dtype
+    if (x.dtype == TEXT) != (carrier(target) == TEXT):
+        raise call.node.refuse("converts between text and numbers. Export that column as a number.")
+    x = call.cast(x, carrier(target))
+    if target == np.float16:
+        return call.rounded(x, call.cast(call.cast(x, target), x.dtype))
+    return x
+
+
+@operator("Softmax LogSoftmax")
+def softmax(call: Call) -> Data:
+    x = call.input(0)
+    if call.opsets[""] >= 13:
+        return call.along(call.node.op, x, [call.attributes.get("axis", -1)])
+    return call.along(call.node.op, x, range(len(x.shape))[call.attributes.get("axis", 1) :])
+
+
+@operator(
+    "ReduceL1 ReduceL2 ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum "
+    "ReduceSumSquare"
+)
+def reduction(call: Call) -> Any:
+    x = call.input(0)
+    axes = np.ravel(call.constant(1, call.attributes.get("axes", []))).tolist()
+    if not axes and call.attributes.get("noop_with_empty_axes"):
+        return x
+    axes = axes or list(range(len(x.shape)))
+    result = reduce_over(call, call.node.op, x, axes)
+    keep = call.attributes.get("keepdims", 1)
+    return result if keep else result.moved(result.cells.squeeze(tuple(axes)))
+
+
+def reduce_over(call: Call, op: str, x: Data, axes: list[int]) -> Any:
+    """A reduction that keeps its axes; norms are spelled out so that they look like any other."""
+    if op == "ReduceL1":
+        return call.along("ReduceSum", call.apply("Abs", x), axes)
+    if op == "ReduceSumSquare":
+        return call.along("ReduceSum", call.apply("Mul", x, x), axes)
+    if op == "ReduceL2":
+        return call.apply("Sqrt", reduce_over(call, "ReduceSumSquare", x, axes))
+    if np.prod([x.shape[axis] for axis in axes]) == 1:
+        return x
+    result = call.along(op, x, axes)
+    return _as_dense(call, result) if op == "ReduceSum" else result
+
+
+def _as_dense(call: Call, total: Data) -> Data:
+    """`(x * weights).sum()` is a dense layer in another spelling."""
+    step = call.step(total)
+    (product, columns, _), *others = call.program.runs(step.inputs[0].cells)
+    if others or product.op != "Mul" or [c.ndim for c in product.constants] != [1]:
+        return total
+    matrix = np.zeros((product.width, step.width))
+    neurons = np.arange(len(columns)) // step.attributes["size"]
+    np.add.at(matrix, (columns, neurons), product.constants[0][columns])
+    return total.refilled(call.dense(total.moved(product.inputs[0].cells), matrix))
+
+
+def _swish(call: Call, x: Data, alpha: float) -> Any:
+    return call.apply("Mul", x, call.apply("Sigmoid", call.apply("Mul", x, alpha)))

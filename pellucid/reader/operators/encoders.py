@@ -1,0 +1,83 @@
+"""Imputers and encoders of categories."""
+
+from typing import Any
+
+import numpy as np
+
+from pellucid.reader.operators.registry import operator
+from pellucid.reader.program import TEXT
+from pellucid.reader.tensors import Call, Data
+
+_DEFAULTS = {"strings": "_Unused", "int64s": -1, "floats": 0.0, "tensor": -1}
+
+
+@operator("Imputer")
+def imputer(call: Call) -> Any:
+    x, given = call.input(0), call.attributes
+    if "imputed_value_floats" in given:
+        fill, missing = given["imputed_value_floats"], given.get("replaced_value_float", 0.0)
+    else:
+        fill, missing = given["imputed_value_int64s"], given.get("replaced_value_int64", 0)
+    absent = call.apply("IsNaN", x) if np.isnan(missing) else call.apply("Equal", x, missing)
+    return call.apply("Where", absent, fill, x)
+
+
+@operator("Binarizer")
+def binarizer(call: Call) -> Data:
+    x = call.input(0)
+    return call.cast(call.apply("Greater", x, call.attributes.get("threshold", 0.0)), x.dtype)
+
+
+@operator("OneHotEncoder")
+def one_hot_encoder(call: Call) -> Data:
+    x = call.input(0)
+    categories = call.attributes["cats_strings" if x.dtype == TEXT else "cats_int64s"]
+    hot = _indicators(call, x, categories)
+    call.step(hot).attributes["closed"] = not call.attributes.get("zeros", 1)
+    return call.cast(hot, np.dtype(np.float32))
+
+
+@operator("OneHot")
+def one_hot(call: Call) -> Data:
+    hot = _indicators(call, call.input(0), np.arange(int(call.constant(1).item())))
+    off, on = call.constant(2).reshape(2, 1)
+    values: Data = call.apply("Where", hot, on, off)
+    return values.moved(np.moveaxis(values.cells, -1, call.attributes.get("axis", -1)))
+
+
+@operator("LabelEncoder")
+def label_encoder(call: Call) -> Data:
+    given = call.attributes
+    if "classes_strings" in given:
+        return _between_words_and_numbers(call, given["classes_strings"], None)
+    keys = next(given[f"keys_{kind}"] for kind in _DEFAULTS if f"keys_{kind}" in given)
+    kind = next(kind for kind in _DEFAULTS if f"values_{kind}" in given)
+    default = given.get(f"default_{kind.removesuffix('s')}", _DEFAULTS[kind])
+    return call.map(
+        call.input(0), keys, given[f"values_{kind}"].astype(_type(given, kind)), default
+    )
+
+
+@operator("CategoryMapper")
+def category_mapper(call: Call) -> Data:
+    given = call.attributes
+    return _between_words_and_numbers(call, given["cats_strings"], given["cats_int64s"])
+
+
+def _type(given: dict[str, Any], kind: str) -> Any:
+    return np.float32 if kind == "floats" else given[f"values_{kind}"].dtype
+
+
+def _between_words_and_numbers(call: Call, words: Any, numbers: Any) -> Data:
+    x, given = call.input(0), call.attributes
+    numbers = np.arange(len(words)) if numbers is None else numbers
+    if x.dtype == TEXT:
+        return call.map(x, words, numbers, given.get("default_int64", _DEFAULTS["int64s"]))
+    return call.map(x, numbers, words, given.get("default_string", _DEFAULTS["strings"]))
+
+
+def _indicators(call: Call, x: Data, categories: Any) -> Data:
+    """A new last axis that says which of the categories each cell is."""
+    x = x if x.dtype == TEXT else call.cast(x, np.dtype(np.int64))
+    hot: Data = call.apply("Equal", x.moved(x.cells[..., None]), categories)
+    return hot

@@ -1,0 +1,23 @@
+"""The table of operators."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from pellucid.reader.tensors import Call
+
+Lowering = Callable[[Call], Any]
+"""Returns the node's output, or a tuple of its outputs. Some input of the node is `Data`."""
+
+OPERATORS: dict[str, Lowering] = {}
+
+LoweringT = TypeVar("LoweringT", bound=Lowering)
+
+
+def operator(names: str) -> Callable[[LoweringT], LoweringT]:
+    """Register a lowering for the operators with these space-separated names."""
+
+    def register(lowering: LoweringT) -> LoweringT:
+        OPERATORS.update(dict.fromkeys(names.split(), lowering))
+        return lowering
+
+    return register

@@ -1,0 +1,153 @@
+"""What a graph does to one instance, as steps on flat vectors.
+
+Every number that depends on the instance is a *cell* with an id. An ONNX tensor is then only an
+array of ids, so that reshaping, slicing and joining, however they are spelled, cost nothing.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from pellucid.arrays import Array, Indices
+from pellucid.errors import ModelError
+
+TEXT = np.dtype(np.int32)
+"""Text travels as codes. Real integers are all widened to int64, so this type marks it."""
+
+
+@dataclass(frozen=True)
+class Node:
+    """The ONNX node that a step came from."""
+
+    name: str
+    op: str
+
+    def refuse(self, why: str) -> ModelError:
+        return ModelError(
+            f"Node '{self.name}' ({self.op}) {why}",
+            code="unsupported_model",
+            node=self.name,
+            op_type=self.op,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """A [rows, width] value.
+
+    `op` is an ONNX operator that acts on each cell alone, or on `attributes["size"]` neighbours
+    at a time, or one of these:
+
+    - Input: the raw columns.
+    - Select: cells of other steps, in any order. It keeps their ids.
+    - Dense: a product with a constant matrix.
+    - Lookup: a constant table's row for each cell.
+    - Map: each cell's entry in `attributes["keys"]` and `["values"]`.
+    - Rounded: its operand as a quantiser leaves it, which is `attributes["value"]`.
+    """
+
+    order: int
+    op: str
+    operands: tuple["Step | Array", ...]
+    cells: Indices
+    dtype: np.dtype[Any]
+    node: Node
+    attributes: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def width(self) -> int:
+        return len(self.cells)
+
+    @property
+    def inputs(self) -> list["Step"]:
+        return [operand for operand in self.operands if isinstance(operand, Step)]
+
+    @property
+    def constants(self) -> list[Array]:
+        return [operand for operand in self.operands if not isinstance(operand, Step)]
+
+    @property
+    def cellwise(self) -> bool:
+        """Whether each cell depends on the same cell of the operands alone."""
+        return (
+            self.op not in ("Input", "Select", "Dense", "Lookup") and "size" not in self.attributes
+        )
+
+
+class Program:
+    """Steps in the order in which they can run."""
+
+    def __init__(self, columns: int) -> None:
+        self.steps: list[Step] = []
+        self.words: dict[str, int] = {}
+        """The code of each piece of text that the graph knows."""
+        self._owners: list[Step] = []
+        self._starts = [0]
+        self._selections: dict[bytes, Step] = {}
+        self.input = self.add("Input", (), columns, np.dtype(np.float64), Node("input", "Input"))
+
+    def add(
+        self,
+        op: str,
+        operands: Iterable[Step | Array],
+        width: int,
+        dtype: np.dtype[Any],
+        node: Node,
+        **attributes: Any,
+    ) -> Step:
+        """Append a step that makes `width` new cells."""
+        if not width:
+            raise node.refuse("gives an empty tensor.")
+        cells = np.arange(self._starts[-1], self._starts[-1] + width)
+        step = Step(len(self.steps), op, tuple(operands), cells, dtype, node, attributes)
+        self.steps.append(step)
+        self._owners.append(step)
+        self._starts.append(self._starts[-1] + width)
+        self._selections[cells.tobytes()] = step
+        return step
+
+    def select(self, cells: Indices, node: Node) -> Step:
+        """The step that holds exactly these cells; the same cells always give the same step."""
+        cells = np.ascontiguousarray(cells, np.intp).ravel()
+        if (key := cells.tobytes()) not in self._selections:
+            if not len(cells):
+                raise node.refuse("reads an empty tensor.")
+            owners = tuple(dict.fromkeys(owner for owner, _, _ in self.runs(cells)))
+            dtype = np.result_type(*(owner.dtype for owner in owners))
+            step = Step(len(self.steps), "Select", owners, cells, dtype, node)
+            self.steps.append(step)
+            self._selections[key] = step
+        return self._selections[key]
+
+    def runs(self, cells: Indices) -> Iterator[tuple[Step, Indices, slice]]:
+        """Split cells by the step that made them: that step, its columns, their place in `cells`."""
+        owners = np.searchsorted(self._starts, cells, side="right") - 1
+        edges = [0, *(np.flatnonzero(np.diff(owners)) + 1).tolist(), len(cells)]
+        for start, stop in pairwise(edges):
+            owner = self._owners[owners[start]]
+            yield owner, cells[start:stop] - owner.cells[0], slice(start, stop)
+
+    def code(self, word: str) -> int:
+        return self.words.setdefault(word, len(self.words))
+
+
+def ancestors(steps: Iterable[Step], until: Iterable[Step] = ()) -> list[Step]:
+    """The steps and all that they depend on, in running order, not looking behind `until`."""
+    found, stops, waiting = set(), set(until), list(steps)
+    while waiting:
+        if (step := waiting.pop()) not in found:
+            found.add(step)
+            waiting += () if step in stops else step.inputs
+    return sorted(found, key=lambda step: step.order)
+
+
+def dominator(step: Step) -> Step | None:
+    """The nearest earlier step that every path to this one goes through."""
+    frontier = set(step.inputs)
+    while len(frontier) > 1:
+        last = max(frontier, key=lambda s: s.order)
+        frontier = frontier - {last} | set(last.inputs)
+    return next(iter(frontier), None)

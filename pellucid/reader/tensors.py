@@ -1,0 +1,215 @@
+"""The few operations on symbolic tensors to which every ONNX operator is reduced."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper
+
+from pellucid.arrays import Array, Indices
+from pellucid.reader.program import TEXT, Node, Program, Step
+from pellucid.reader.runtime import evaluate
+
+COMPARISONS = {"Equal", "Greater", "GreaterOrEqual", "IsInf", "IsNaN", "Less", "LessOrEqual"}
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """A tensor that depends on the input.
+
+    It holds the ids of the first row's cells, and -1 where the batch's other rows would be.
+    """
+
+    cells: Indices
+    dtype: np.dtype[Any]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.cells.shape
+
+    def moved(self, cells: Indices) -> "Data":
+        return Data(cells, self.dtype)
+
+    def refilled(self, row: "Data") -> "Data":
+        """A tensor of this shape whose first row holds other cells."""
+        cells = self.cells.copy()
+        cells[cells >= 0] = row.cells
+        return row.moved(cells)
+
+
+Value = Data | Array
+
+
+def carrier(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The type in which the program holds values of an ONNX type."""
+    if dtype.kind in "OSU":
+        return TEXT
+    if dtype.kind in "iu":
+        return np.dtype(np.int64)
+    return dtype if dtype in (np.bool_, np.float64) else np.dtype(np.float32)
+
+
+class Call:
+    """One node being lowered: its inputs and attributes, and the means to add steps for it."""
+
+    def __init__(
+        self, program: Program, proto: onnx.NodeProto, inputs: list[Any], opsets: dict[str, int]
+    ) -> None:
+        self.program, self.proto, self.inputs, self.opsets = program, proto, inputs, opsets
+        self.node = describe_node(proto)
+        self.attributes: dict[str, Any] = {a.name: _attribute(a) for a in proto.attribute}
+
+    def input(self, index: int, default: Any = None) -> Any:
+        value = self.inputs[index] if index < len(self.inputs) else None
+        return default if value is None else value
+
+    def constant(self, index: int, default: Any = None) -> Any:
+        if isinstance(value := self.input(index, default), Data):
+            raise self.node.refuse(
+                f"computes its input {index} from the instance, and only a constant is supported."
+            )
+        return value
+
+    def evaluate(self, inputs: Sequence[Array | None]) -> list[Any]:
+        """Run this very node on arrays."""
+        return evaluate(self.proto, inputs, self.opsets)
+
+    def step(self, x: Data) -> Step:
+        return self.program.select(x.cells[x.cells >= 0], self.node)
+
+    def apply(self, op: str, *values: Value | float, **attributes: Any) -> Any:
+        """An operator that acts on each cell alone, with NumPy's broadcasting."""
+        data = [value for value in values if isinstance(value, Data)]
+        computed = values[1:] if op == "Where" else values
+        typed = [v.dtype for v in computed if isinstance(v, Data)]
+        typed += [carrier(v.dtype) for v in computed if isinstance(v, np.ndarray)]
+        dtypes = [np.dtype(bool)] * (op == "Where") + [typed[0]] * len(computed)
+        given = [
+            value if isinstance(value, Data) else self._numbers(value, dtype)
+            for value, dtype in zip(values, dtypes, strict=True)
+        ]
+        if not data:
+            node = helper.make_node(op, [], ["y"], **attributes)
+            return evaluate(node, [v for v in given if not isinstance(v, Data)])[0]
+
+        shape = np.broadcast_shapes(*(value.shape for value in given))
+        own = np.broadcast_to(data[0].cells, shape) >= 0
+        operands = [self._operand(value, own) for value in given]
+        dtype = np.dtype(bool) if op in COMPARISONS else typed[0]
+        return self._place(op, operands, own, dtype, **attributes)
+
+    def cast(self, x: Data, dtype: np.dtype[Any]) -> Data:
+        if x.dtype == dtype:
+            return x
+        return self._place("Cast", [self.step(x)], x.cells >= 0, dtype)
+
+    def rounded(self, x: Data, value: Data) -> Data:
+        """`value`, marked as a coarser copy of `x`, which the reading of layers looks through."""
+        return self._place("Rounded", [self.step(x)], x.cells >= 0, x.dtype, value=self.step(value))
+
+    def map(self, x: Data, keys: Array, values: Array, default: Array) -> Data:
+        dtype, double = carrier(values.dtype), np.dtype(np.float64)
+        keys, values, default = (self._numbers(a, double) for a in (keys, values, default))
+        if keys.shape != values.shape:
+            raise ValueError("it has unequal numbers of keys and values")
+        table = {"keys": keys, "values": values, "default": default.reshape(1)}
+        return self._place("Map", [self.step(x)], x.cells >= 0, dtype, **table)
+
+    def dense(self, x: Data, weights: Array) -> Data:
+        """The last axis times a constant [from, to] matrix."""
+        if weights.ndim != 2 or x.shape[-1:] != weights.shape[:1]:
+            raise ValueError(f"shapes {x.shape} and {weights.shape} cannot be multiplied")
+        dtype = x.dtype if x.dtype.kind == "f" else np.dtype(np.float32)
+        source, own = self._vectors(self.cast(x, dtype))
+        matrix = self._numbers(weights, dtype)
+        if not np.isfinite(matrix).all():
+            raise self.node.refuse("has weights that are NaN or infinite. Did training diverge?")
+        if (copies := int(own.sum())) > 1:  # the same weights on each of several vectors
+            matrix = np.kron(np.eye(copies, dtype=dtype), matrix)
+        return self._place("Dense", [source, matrix], _widened(own, weights.shape[1]), dtype)
+
+    def lookup(self, table: Array, indices: Data) -> Data:
+        """`table[indices]`."""
+        dtype, rows = carrier(table.dtype), table.reshape(len(table), -1)
+        if dtype.kind != "f":
+            return self.map(indices, np.arange(len(table)), table, table[:1])
+        own = _widened(indices.cells >= 0, rows.shape[1])
+        operands: list[Step | Array] = [self.step(indices), rows.astype(dtype)]
+        found = self._place("Lookup", operands, own, dtype, embeds=table.ndim > 1)
+        return found.moved(found.cells.reshape(indices.shape + table.shape[1:]))
+
+    def along(self, op: str, x: Data, axes: Sequence[int]) -> Data:
+        """A softmax or a reduction over some axes. A reduction keeps them, with length 1."""
+        ends = range(-len(axes), 0)
+        cells = np.moveaxis(x.cells, axes, ends)
+        kept, inner = cells.shape[: cells.ndim - len(axes)], cells.shape[cells.ndim - len(axes) :]
+        source, own = self._vectors(x.moved(cells.reshape(*kept, -1)))
+        size = int(np.prod(inner))
+        inner = (1,) * len(axes) if op.startswith("Reduce") else inner
+        result = self._place(op, [source], _widened(own, int(np.prod(inner))), x.dtype, size=size)
+        return result.moved(np.moveaxis(result.cells.reshape(kept + inner), ends, axes))
+
+    def _place(
+        self,
+        op: str,
+        operands: Sequence[Step | Array],
+        own: Array,
+        dtype: np.dtype[Any],
+        **rest: Any,
+    ) -> Data:
+        step = self.program.add(op, operands, int(np.sum(own)), dtype, self.node, **rest)
+        cells = np.full(np.shape(own), -1)
+        cells[own] = step.cells
+        return Data(cells, dtype)
+
+    def _operand(self, value: Value, own: Array) -> Step | Array:
+        if isinstance(value, Data):
+            cells = np.broadcast_to(value.cells, own.shape)
+            self._require_one_row(np.array_equal(cells >= 0, own))
+            return self.step(value.moved(cells))
+        # A lone number stays a scalar, which tells an activation's constant from a neuron's own.
+        if value.ndim == 0 or (value.size == 1 and own.sum() > 1):
+            return value.reshape(())
+        each: Array = np.broadcast_to(value, own.shape)[own]
+        return each
+
+    def _vectors(self, x: Data) -> tuple[Step, Array]:
+        """The first row's vectors along the last axis, and where they are among the others."""
+        own = np.asarray((x.cells >= 0).all(axis=-1))
+        self._require_one_row(np.array_equal(own, (x.cells >= 0).any(axis=-1)))
+        return self.step(x), own
+
+    def _require_one_row(self, holds: bool) -> None:
+        if not holds:
+            raise self.node.refuse(
+                "mixes the rows of a batch, so that an instance has no answer of its own. "
+                "Export the model in evaluation mode, without statistics over the batch."
+            )
+
+    def _numbers(self, value: Array | float, dtype: np.dtype[Any]) -> Array:
+        array = np.asarray(value)
+        if array.dtype.kind in "OSU":
+            codes = [self.program.code(str(word)) for word in array.ravel()]
+            array = np.reshape(codes, array.shape)
+        return array.astype(dtype)
+
+
+def describe_node(proto: onnx.NodeProto) -> Node:
+    return Node(proto.name or next(iter(proto.output), ""), proto.op_type)
+
+
+def _widened(own: Array, width: int) -> Array:
+    return np.broadcast_to(np.expand_dims(own, -1), (*np.shape(own), width))
+
+
+def _attribute(attribute: onnx.AttributeProto) -> Any:
+    value = helper.get_attribute_value(attribute)
+    if attribute.type == attribute.STRING:
+        return value.decode()
+    if attribute.type == attribute.STRINGS:
+        return np.array([item.decode() for item in value], object)
+    if attribute.type == attribute.TENSOR:
+        return onnx.numpy_helper.to_array(value)
+    return np.array(value) if attribute.type in (attribute.INTS, attribute.FLOATS) else value
