@@ -6,7 +6,8 @@ import io
 import os
 import re
 import zlib
-from math import inf, prod
+from itertools import accumulate
+from math import prod
 from pathlib import Path
 from tokenize import TokenError
 
@@ -26,7 +27,6 @@ _JSON_HINT = re.compile(r"json(l|lines)?(\.gz)?$")
 _ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _BROKEN = (pa.ArrowException, ValueError, OSError, EOFError, zlib.error, SyntaxError, TokenError)
 _PIECE_BYTES = 1 << 24
-_PIECE_ROWS = 1 << 16
 
 
 def read_table(
@@ -42,13 +42,13 @@ def read_table(
     `content_type` only help to word the error for a broken file. `max_bytes` limits the size
     after decompression. Most cells of a text file stay text until `bind` meets a model.
     """
-    limit = inf if max_bytes is None else max_bytes
     if not isinstance(source, bytes):
         name, source = name or Path(source).name, _read_path(Path(source))
-    _check_size(len(source), limit)
+    _check_size(len(source), max_bytes)
     hints = [(name or "").lower(), (content_type or "").partition(";")[0].strip().lower()]
     try:
-        table = _read(_gunzip(source, limit) if source[:2] == b"\x1f\x8b" else source, hints, limit)
+        data = _gunzip(source, max_bytes) if source.startswith(b"\x1f\x8b") else source
+        table = _read(data, hints, max_bytes)
     except PellucidError:
         raise
     except UnicodeError:
@@ -64,7 +64,7 @@ def read_table(
     return table
 
 
-def _read(data: bytes, hints: list[str], limit: float) -> pa.Table:
+def _read(data: bytes, hints: list[str], limit: int | None) -> pa.Table:
     if data.startswith(b"\x93NUMPY"):
         return _read_npy(data)
     if data.startswith(b"PAR1\x15") or any(hint.endswith("parquet") for hint in hints):
@@ -92,14 +92,14 @@ def _read_path(path: Path) -> bytes:
         raise DataError(f"The file '{path}' cannot be read: {error.strerror}.") from None
 
 
-def _check_size(size: int, limit: float) -> None:
-    if size > limit:
+def _check_size(size: int, limit: int | None) -> None:
+    if limit is not None and size > limit:
         raise LimitError(
             f"The data is larger than the limit of {limit:,} bytes, once decompressed.", limit=limit
         )
 
 
-def _gunzip(data: bytes, limit: float) -> bytes:
+def _gunzip(data: bytes, limit: int | None) -> bytes:
     plain = io.BytesIO()
     with gzip.open(io.BytesIO(data)) as file:
         while piece := file.read(_PIECE_BYTES):
@@ -108,34 +108,13 @@ def _gunzip(data: bytes, limit: float) -> bytes:
     return plain.getvalue()
 
 
-def _read_parquet(data: bytes, limit: float) -> pa.Table:
-    """A few bytes can stand for any number of rows, so count before and while reading."""
-    from pyarrow import parquet
+def _read_parquet(data: bytes, limit: int | None) -> pa.Table:
+    from pellucid.tables.parquet_files import decoded_sizes, read_parquet
 
-    facts = parquet.read_metadata(pa.BufferReader(data))
-    groups = [facts.row_group(index) for index in range(facts.num_row_groups)]
-    chunks = [group.column(index) for group in groups for index in range(facts.num_columns)]
-    _check_size(sum(chunk.total_uncompressed_size for chunk in chunks), limit)
-    leaves = [facts.schema.column(index) for index in range(facts.num_columns)]
-    widths = [max(8, leaf.length or 0) for leaf in leaves] * len(groups)
-    _check_size(sum(c.num_values * width for c, width in zip(chunks, widths, strict=True)), limit)
-    # As dictionaries, a long text that every row repeats is held once.
-    texts = [leaf.path for leaf in leaves if leaf.physical_type == "BYTE_ARRAY"]
-    file = parquet.ParquetFile(pa.BufferReader(data), metadata=facts, read_dictionary=texts)
-    batches, size = [], 0
-    for batch in file.iter_batches(_PIECE_ROWS):
-        batches.append(batch)
-        size += sum(map(_decoded_size, batch.columns))
-        _check_size(size, limit)
-    return pa.Table.from_batches(batches, file.schema_arrow).replace_schema_metadata()
-
-
-def _decoded_size(cells: pa.Array) -> int:
-    if not pa.types.is_dictionary(cells.type):
-        return int(cells.nbytes)
-    import pyarrow.compute as pc
-
-    return int(pc.sum(pc.binary_length(cells.dictionary).take(cells.indices)).as_py() or 0)
+    if limit is not None:
+        for size in accumulate(decoded_sizes(data, limit)):
+            _check_size(size, limit)
+    return read_parquet(data)
 
 
 def _read_npy(data: bytes) -> pa.Table:
@@ -154,5 +133,6 @@ def _read_npy(data: bytes) -> pa.Table:
     if dtype.names:
         return pa.table({name: array[name].ravel() for name in dtype.names})
     matrix = array.reshape(len(array) if array.ndim > 1 else 1, -1)
+    names = numbered_names(matrix.shape[1])
     columns = [pa.array(column) for column in np.ascontiguousarray(matrix.T)]
-    return Notes(header="no").attach(pa.Table.from_arrays(columns, numbered_names(len(columns))))
+    return Notes(header="no").attach(pa.Table.from_arrays(columns, names))

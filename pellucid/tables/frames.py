@@ -1,6 +1,7 @@
 """Rows from a table: which of its columns feeds which of the model's."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,7 @@ def bind_table(domain: Domain, table: pa.Table) -> Rows:
         raise no_rows()
     if _holds_whole_inputs(domain, table):
         return bind_instances(domain, table.to_pylist())
+    table = _with_numeric_header(domain, table)
     notes, names = Notes.of(table), table.column_names
     places = _choose_columns(domain, table, notes)
     if notes.empty_row and (len(names) == 1 or all(c.missing is not None for c in domain.columns)):
@@ -77,6 +79,21 @@ def _holds_whole_inputs(domain: Domain, table: pa.Table) -> bool:
     """Whether a column of lists has the name of an ONNX input."""
     lists = [field.name for field in table.schema if pa.types.is_nested(field.type)]
     return bool(match_names([input_.name for input_ in domain.inputs], lists))
+
+
+def _with_numeric_header(domain: Domain, table: pa.Table) -> pa.Table:
+    """Names such as years or wavelengths look like data until the model says otherwise."""
+    notes = Notes.of(table)
+    if notes.header != "no" or table.num_rows == 1:
+        return table
+    names = {readings(name).point: name for name in domain.names}
+    if None in names:
+        return table
+    first = [str(cells[0].as_py()) for cells in table.columns]
+    header = [names.get(readings(cell).point, cell) for cell in first]
+    if not set(header).issuperset(domain.names):
+        return table
+    return replace(notes, header="yes").attach(table.slice(1).rename_columns(header))
 
 
 def _choose_columns(domain: Domain, table: pa.Table, notes: Notes) -> list[int]:

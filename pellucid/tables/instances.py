@@ -1,10 +1,11 @@
 """Rows from JSON instances: lists in input order, or objects keyed by name."""
 
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from math import inf, nan, prod
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -21,7 +22,7 @@ _PLAIN = frozenset({int, float})
 _LISTS = (list, tuple, np.ndarray)
 
 
-def bind_instances(domain: Domain, data: Sequence[Any] | Mapping[str, Any]) -> Rows:
+def bind_instances(domain: Domain, data: Sequence[Any] | dict[str, Any]) -> Rows:
     """Rows from one instance or a list of them."""
     instances = _as_batch(domain, data)
     if (values := _plain_numbers(domain, instances)) is not None:
@@ -29,7 +30,7 @@ def bind_instances(domain: Domain, data: Sequence[Any] | Mapping[str, Any]) -> R
     objects, vocabulary = _Objects(domain), Vocabulary()
     cells = [
         objects.cells(instance, row)
-        if isinstance(instance, Mapping)
+        if isinstance(instance, dict)
         else _cells(domain, instance, row)
         for row, instance in enumerate(instances)
     ]
@@ -41,7 +42,7 @@ def bind_instances(domain: Domain, data: Sequence[Any] | Mapping[str, Any]) -> R
     return Rows(domain.columns, domain.checked(values), list(vocabulary.unknown), unused=unused)
 
 
-def _as_batch(domain: Domain, data: Sequence[Any] | Mapping[str, Any]) -> Sequence[Any]:
+def _as_batch(domain: Domain, data: Sequence[Any] | dict[str, Any]) -> Sequence[Any]:
     if not isinstance(data, list | tuple):
         return [data]
     if not data:
@@ -135,19 +136,32 @@ def _number(column: Column, value: Any) -> float:
     raise ValueError(f"the model takes {wanted}, not {given}")
 
 
+class _Plan(NamedTuple):
+    """How to read an object that has certain keys."""
+
+    steps: list[tuple[str, Input | None]]
+    """The keys to read, in order, each with the input that it fills whole, if it does."""
+    others: list[str]
+
+
+# A client sends the same keys in request after request.
+_last_plans: WeakKeyDictionary[Domain, dict[tuple[str, ...], _Plan]] = WeakKeyDictionary()
+
+
 class _Objects:
     """Reads instances that are objects. Names are matched once for each set of keys."""
 
     def __init__(self, domain: Domain) -> None:
         self._domain = domain
-        self._plans: dict[tuple[str, ...], tuple[list[tuple[str, Input | None]], list[str]]] = {}
+        self._plans = dict(_last_plans.get(domain, ()))
         self._others: dict[int, dict[str, Any]] = {}
 
-    def cells(self, instance: Mapping[str, Any], row: int) -> list[Any]:
+    def cells(self, instance: dict[str, Any], row: int) -> list[Any]:
         keys = tuple(instance)
-        if keys not in self._plans:
-            self._plans[keys] = self._plan(keys, row)
-        steps, others = self._plans[keys]
+        if (plan := self._plans.get(keys)) is None:
+            plan = self._plans[keys] = self._plan(keys, row)
+            _last_plans[self._domain] = {keys: plan}
+        steps, others = plan
         if others:
             self._others[row] = {str(key): instance[key] for key in others}
         cells = []
@@ -167,10 +181,7 @@ class _Objects:
 
         return table_of_records([self._others.get(row, {}) for row in range(rows)])
 
-    def _plan(
-        self, keys: tuple[str, ...], row: int
-    ) -> tuple[list[tuple[str, Input | None]], list[str]]:
-        """The keys to read in order, each with the input that it fills whole; and the rest."""
+    def _plan(self, keys: tuple[str, ...], row: int) -> _Plan:
         domain, names = self._domain, list(map(str, keys))
         by_column = match_names(domain.names, names)
         by_input = match_names([input_.name for input_ in domain.inputs], names)
@@ -189,4 +200,4 @@ class _Objects:
             message = absent_columns(absent, names, f"Row {row + 1}")
             raise DataError(message, row=row + 1, column=absent[0])
         used = {key for key, _ in steps}
-        return steps, [key for key in keys if key not in used]
+        return _Plan(steps, [key for key in keys if key not in used])

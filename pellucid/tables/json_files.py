@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from pellucid.errors import DataError
 from pellucid.tables.messages import count, no_rows, show
-from pellucid.tables.notes import Notes, numbered_names
+from pellucid.tables.notes import Notes, check_width, numbered_names
 
 _SPACE = re.compile(r"\s*")
 _WRAPPERS = ("instances", "data", "records", "rows")
@@ -37,6 +37,7 @@ def table_of_records(records: Sequence[dict[str, Any]]) -> pa.Table:
     """A column for each key. A record that lacks the key has a missing value."""
     fullest = max(records, key=len)
     names = list(dict.fromkeys(chain(fullest, *records)))
+    check_width(len(names))
     if len(names) * len(records) > _FREE_CELLS + _MOST_CELLS_A_VALUE * sum(map(len, records)):
         raise DataError(f"The records are not a table: they have {len(names):,} different keys.")
     columns = [_column([record.get(name) for record in records]) for name in names]
@@ -100,6 +101,7 @@ def _table(rows: list[Any], names: list[str] | None = None) -> pa.Table:
                 f"{count(width, 'column')}.",
                 row=number,
             )
+    check_width(width)
     columns = [_column(column) for column in zip(*rows, strict=True)]
     table = pa.Table.from_arrays(columns, names or numbered_names(width))
     return Notes(header="yes" if names else "no").attach(table)

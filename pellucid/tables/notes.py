@@ -6,7 +6,10 @@ from typing import Literal, Self
 import orjson
 import pyarrow as pa
 
+from pellucid.errors import LimitError
+
 _KEY = b"pellucid"
+_MOST_COLUMNS = 100_000
 
 DecimalMark = Literal["point", "comma", "likely point", "unknown"]
 
@@ -30,6 +33,13 @@ class Notes:
         return table.replace_schema_metadata({_KEY: orjson.dumps(asdict(self))})
 
 
+def check_width(width: int) -> None:
+    if width > _MOST_COLUMNS:
+        message = f"The table has {width:,} columns, and the limit is {_MOST_COLUMNS:,}."
+        raise LimitError(message, limit=_MOST_COLUMNS)
+
+
 def numbered_names(width: int) -> list[str]:
     """Names for the columns of a table that has no header."""
+    check_width(width)
     return [f"column {number}" for number in range(1, width + 1)]

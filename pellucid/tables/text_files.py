@@ -23,7 +23,7 @@ from pellucid.tables.dialect import sniff_delimiter
 from pellucid.tables.frames import is_blank
 from pellucid.tables.heading import Record, find_heading
 from pellucid.tables.messages import count, no_rows, show
-from pellucid.tables.notes import DecimalMark, Notes, numbered_names
+from pellucid.tables.notes import DecimalMark, Notes, check_width, numbered_names
 from pellucid.tables.numerals import marks_shown, readings
 
 _HEAD_BYTES = 1 << 21
@@ -50,6 +50,7 @@ def read_delimited(data: bytes) -> pa.Table:
     head = codecs.utf_8_decode(data[:_HEAD_BYTES], "strict", len(data) <= _HEAD_BYTES)[0]
     delimiter = sniff_delimiter(head)
     records, offsets = _first_records(head, delimiter)
+    check_width(max(map(len, records)))
     start, header = find_heading(records)
     first = start + (header != "no")
     width, sample = len(records[start]), records[first:]
@@ -57,7 +58,7 @@ def read_delimited(data: bytes) -> pa.Table:
         raise no_rows()
     offset = len(head[: offsets[start][header != "no"]].encode())
     decimal = _decimal_mark(sample, delimiter)
-    body = _Body(memoryview(data)[offset:], delimiter, width, decimal, b'"' in data)
+    body = _Body(memoryview(data)[offset:], delimiter, width, decimal, data.find(b'"', offset) >= 0)
     table, empty_row = _without_empty_rows(_parse(body, _measurements(sample, body)))
     if header != "no":
         table = _named(table, records[start])
@@ -89,8 +90,11 @@ def _decimal_mark(sample: Sequence[Record], delimiter: str) -> DecimalMark:
     cells = {cell for record in sample[:_MARK_ROWS] for cell in record}
     marked = (cell for cell in cells if "." in cell or "," in cell)
     shown = marks_shown(map(readings, marked))
-    if len(shown) == 1:
-        return "point" if "point" in shown else "comma"
+    # Where the delimiter suggests the other mark, one odd cell must not decide for every column.
+    if shown == {"point"}:
+        return "likely point" if delimiter == ";" else "point"
+    if shown == {"comma"}:
+        return "unknown" if delimiter == "," else "comma"
     return "unknown" if delimiter == ";" else "likely point"
 
 

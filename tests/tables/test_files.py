@@ -28,7 +28,7 @@ FRAME = pd.DataFrame(ROWS, columns=["age", "spend", "city"])
 def read(network, content):
     """As the service does: a data set is stored first, and meets a model later."""
     data = content.encode() if isinstance(content, str) else content
-    return typed(bind(network, from_bytes(to_bytes(read_table(data)))))
+    return typed(bind(network, from_bytes(to_bytes(read_table(data, max_bytes=1 << 30)))))
 
 
 def npy(array):
@@ -36,11 +36,12 @@ def npy(array):
     return file.getvalue()
 
 
-def as_parquet(table):
-    parquet.write_table(table, file := io.BytesIO(), compression="zstd")
+def as_parquet(table, **options):
+    parquet.write_table(table, file := io.BytesIO(), compression="zstd", **options)
     return file.getvalue()
 
 
+DELTA = {"use_dictionary": False, "column_encoding": {"city": "DELTA_BYTE_ARRAY"}}
 SAME = {
     "clean": CLEAN,
     "bom and crlf": "\ufeff" + CLEAN.replace("\n", "\r\n"),
@@ -71,6 +72,7 @@ SAME = {
     "reordered and quoted": FRAME.iloc[:, ::-1].rename(columns=str.upper).to_csv(quoting=1),
     "gzip": gzip.compress(CLEAN.encode()),
     "parquet": FRAME.to_parquet(),
+    "parquet, as Spark writes it": as_parquet(pa.table(FRAME), **DELTA),
     "records": FRAME.to_json(orient="records", indent=2),
     "records with NaN": json.dumps(FRAME.to_dict("records")),
     "lines": FRAME.to_json(orient="records", lines=True),
@@ -160,6 +162,10 @@ def test_categories_are_seen_as_typed():
     assert [word for word, _ in read(network, content)] == words
 
 
+def test_numbers_are_a_header_when_they_are_the_models_names():
+    assert read(model("400.0", "402"), "id,402,400\na,1,2\nb,3,4\n") == [[2, 1], [4, 3]]
+
+
 def test_a_row_of_missing_values_is_a_row():
     assert read(unnamed(2, missing=nan), "?,NA\n1,2\n") == [[None, None], [1, 2]]
 
@@ -216,6 +222,8 @@ def test_a_damaged_file_gives_rows_or_a_clean_refusal(variant):
         lambda: gzip.compress(b"1,2\n" * 300_000),
         lambda: as_parquet(pa.table({"a": np.zeros(200_000)})),
         lambda: as_parquet(pa.table({"a": ["x" * 2000] * 1000})),
+        lambda: as_parquet(pa.table({"a": [{"b": ["x" * 2000] * 1000}]})),
+        lambda: as_parquet(pa.table({"city": ["x" * 2000] * 1000}), **DELTA),
     ],
 )
 def test_the_limit_is_on_the_decompressed_size(make):
