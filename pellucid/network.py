@@ -132,6 +132,21 @@ class Network:
         return tuple(accumulate([*widths, gains, outputs], initial=0))
 
     @cached_property
+    def weight_counts(self) -> tuple[int, int]:
+        """How many weights read the input layer, and how many read a hidden one."""
+        connections = [c for layer in self.layers for c in layer.connections]
+        first = sum(c.weights.size for c in connections if c.source == 0)
+        return first, sum(c.weights.size for c in connections) - first
+
+    @cached_property
+    def column_names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns)
+
+    @cached_property
+    def takes_only_floats(self) -> bool:
+        return all(column.kind == "number" for column in self.columns)
+
+    @cached_property
     def output_names(self) -> tuple[str, ...]:
         """What each output neuron stands for."""
         names = []
@@ -162,10 +177,13 @@ class Network:
 
     def stream(self, values: Floats, rows: int | None = None) -> Iterator[tuple[slice, "Trace"]]:
         """`run` in chunks of constant size, each with the rows that it covers."""
+        for chunk in self.chunks(len(values), rows):
+            yield chunk, self.run(values[chunk], chunk.start)
+
+    def chunks(self, count: int, rows: int | None = None) -> list[slice]:
+        """`count` rows in runs of `rows`, by default as many as keep a trace in cache."""
         step = rows or max(16, _CHUNK_VALUES // self.offsets[-1])
-        for start in range(0, len(values), step):
-            chunk = slice(start, min(start + step, len(values)))
-            yield chunk, self.run(values[chunk], start)
+        return [slice(start, min(start + step, count)) for start in range(0, count, step)]
 
     def sum_groups(self, by_feature: Floats) -> Floats:
         """Sum the last axis from features into groups."""

@@ -13,13 +13,12 @@ _PRODUCT = (
 )
 
 
-def product(call: Call, a: Value, b: Value) -> Data:
+def product(call: Call, a: Any, b: Value) -> Any:
     """`a @ b`, where one of them is a constant."""
     if isinstance(a, Data) and isinstance(b, Data):
         raise call.node.refuse(_PRODUCT)
     if isinstance(b, Data):
-        return _transposed(product(call, _transposed(b), _transposed(a)))  # type: ignore[no-any-return]
-    assert isinstance(a, Data)
+        return _transposed(product(call, _transposed(b), _transposed(a)))
     if b.ndim == 1:
         result = call.dense(a, b[:, None])
         return result.moved(result.cells[..., 0])

@@ -1,0 +1,77 @@
+"""Forward Composition Propagation: what every neuron is made of, in terms of the features.
+
+The method is that of "Forward Composition Propagation for Explainable Neural Reasoning" by Isel
+Grau, Gonzalo Nápoles, Marilyn Bello, Yamisleydi Salgueiro and Agnieszka Jastrzebska.
+"""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from pellucid.arrays import Array
+from pellucid.columns import Rows
+from pellucid.cpus import usable_cpus
+from pellucid.methods.fcp.compose import compose, warm_up
+from pellucid.methods.fcp.options import FcpOptions, FcpReply
+from pellucid.methods.fcp.result import FcpResult, LayerArrays
+from pellucid.network import Network
+from pellucid.tables import bind
+
+__all__ = ["FcpOptions", "FcpReply", "FcpResult", "compose", "cost", "explain", "fcp", "warm_up"]
+
+
+def fcp(network: Network, data: Any, **options: Any) -> FcpResult:
+    """Explain each row of an array, a data frame, a list of instances or a file.
+
+    The options are those of `FcpOptions`.
+
+    >>> result = fcp(network, [[5.1, 3.5, 1.4, 0.2]], layers="all")  # doctest: +SKIP
+    >>> result.predictions, result.compositions.shape  # doctest: +SKIP
+    (['setosa'], (1, 3, 4))
+    """
+    return explain(network, bind(network, data), FcpOptions.of(**options), usable_cpus())
+
+
+def explain(network: Network, rows: Rows, options: FcpOptions, threads: int = 1) -> FcpResult:
+    """FCP for rows that are known to fit."""
+    head, hidden = network.head(options.head), options.hidden_layers(network)
+    options.target_index(head)
+    layers, features = [-1, *hidden], len(network.features)
+    neurons = sum(network.layers[index].width for index in layers)
+    compositions = np.empty((len(rows), neurons, features), network.layers[-1].bias.dtype)
+
+    def work(chunk: slice) -> list[Array]:
+        trace = network.run(rows.values[chunk], chunk.start)
+        compose(trace, layers, compositions[chunk], chunk.start)
+        kept = [trace.output, trace.values[:, :features], *map(trace.layer, hidden)]
+        return [head.decide(trace), *(array.copy() for array in kept)]
+
+    chunks = network.chunks(len(rows))
+    if len(chunks) == 1:
+        classes, output, inputs, *activations = work(chunks[0])
+    else:
+        with ThreadPoolExecutor(threads) as pool:
+            parts = list((pool.map if threads > 1 else map)(work, chunks))
+        classes, output, inputs, *activations = map(np.concatenate, zip(*parts, strict=True))
+    if network.embedded:
+        inputs[:, list(network.embedded)] = 1
+
+    start = outputs = network.layers[-1].width
+    by_name = {}
+    for index, values in zip(hidden, activations, strict=True):
+        own = compositions[:, start : (start := start + values.shape[1])]
+        by_name[network.layers[index].name] = LayerArrays(values, own)
+    return FcpResult(
+        network, rows, options, output, inputs, classes, compositions[:, :outputs], by_name
+    )
+
+
+def cost(network: Network, rows: int, options: FcpOptions) -> tuple[int, int]:
+    """The most multiply-adds that some rows take, and how many numbers their reply holds."""
+    features = len(network.features)
+    neurons = sum(network.layers[i].width for i in (-1, *options.hidden_layers(network)))
+    listed = 3 * min(options.top or 0, features)
+    numbers = neurons * (features + 1) + features + len(network.columns) + listed
+    first, later = network.weight_counts
+    return rows * (2 * first + later * (features + 1)), rows * numbers

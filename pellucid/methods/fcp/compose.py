@@ -1,0 +1,39 @@
+"""Compositions of any layers, from a trace."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pellucid.arrays import Floats
+from pellucid.errors import DataError
+from pellucid.methods.fcp.kernel import pack, propagate
+from pellucid.network import Trace
+
+
+def compose(
+    trace: Trace, layers: Sequence[int] = (-1,), out: Floats | None = None, first_row: int = 0
+) -> Floats:
+    """[rows, neurons, N]: the compositions of the neurons of `layers`, one layer after another.
+
+    A row's absolute values sum to 1, or it is all zeros. Errors count rows from `first_row`.
+    """
+    network = trace.network
+    packed, places, neurons = pack(network), [-1] * len(network.layers), 0
+    for index in layers:
+        places[index], neurons = neurons, neurons + network.layers[index].width
+    if out is None:
+        out = np.empty((len(trace.values), neurons, len(network.features)), packed.weights.dtype)
+    values = np.ascontiguousarray(trace.values, packed.weights.dtype)
+    row = propagate(values, *packed, np.array(places), out)
+    if row >= 0:
+        row += first_row + 1
+        raise DataError(f"Row {row} has a value so large that its compositions overflow.", row=row)
+    return out
+
+
+def warm_up() -> None:
+    """Compile the kernel, or load it from numba's cache, so that no request has to."""
+    table, flags = np.array([[0, 1, 0, 0], [1, 1, 0, 0]]), np.zeros(1, bool)
+    for dtype in (np.float32, np.float64):
+        trace, out = np.zeros((0, 1), dtype), np.zeros((0, 1, 1), dtype)
+        propagate(trace, np.zeros(1, dtype), table, table, table[0], flags, table[0], out)

@@ -1,0 +1,92 @@
+"""What a caller of FCP may choose, and what the reply holds."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from pellucid.errors import OptionError
+from pellucid.network import Head, Network
+from pellucid.records import Label, Matrix, Options, Record, Vector
+
+
+class FcpOptions(Options):
+    """Options of Forward Composition Propagation."""
+
+    layers: Literal["output", "all"] | list[str] = "output"
+    """Whose compositions to give beside the output neurons': every hidden layer's with "all", or
+    those of the hidden layers named."""
+    top: int | None = Field(None, ge=1)
+    """Also list this many features by name, the largest part of the class's composition first."""
+    target: Label | None = None
+    """The class whose top features to list, 5 unless `top` is given. By default, the predicted
+    class. For a regression with several outputs, the index of one."""
+    head: str | None = None
+    """For a model with several outputs, the one to predict and list for. By default, the first."""
+
+    def hidden_layers(self, network: Network) -> list[int]:
+        """The indices of the hidden layers asked for."""
+        if self.layers == "output":
+            return []
+        known = {layer.name: index for index, layer in enumerate(network.layers[1:], start=1)}
+        names = known if self.layers == "all" else self.layers
+        if unknown := [name for name in names if name not in known]:
+            raise OptionError(f"The model has no layer '{unknown[0]}'. Choose from {list(known)}.")
+        return sorted({known[name] for name in names if name != "output"})
+
+    def target_index(self, head: Head) -> int | None:
+        """The class, or the output of a regression, that was asked for."""
+        if self.target is None:
+            return None
+        if head.classes is None and str(self.target) in map(str, range(len(head.neurons))):
+            return int(self.target)
+        return head.find_class(self.target)
+
+
+class TopFeature(Record):
+    """A feature's part in a class's composition. One-hot columns are summed into their source."""
+
+    name: str
+    value: Label | list[Label | None] | None
+    """As it was typed; null if it was missing, a list if the feature draws on several columns."""
+    composition: float
+    """Positive when more of the feature excites the class's neuron."""
+
+
+class HiddenLayer(Record):
+    """The neurons of one hidden layer."""
+
+    name: str
+    activations: Vector
+    compositions: Matrix
+    """[width][N]"""
+
+
+class Explanation(Record):
+    """FCP for one instance."""
+
+    prediction: Label | list[float]
+    """The predicted class, or the value of a regression."""
+    output: Vector
+    """The model's own output; those of several heads side by side."""
+    compositions: Matrix
+    """[M output neurons][N features]. The absolute values of each row sum to 1, or all are 0."""
+    values: list[Label | None]
+    """The instance as it was typed, one value for each of `columns`."""
+    inputs: Vector
+    """The N features as the network saw them, after its preprocessing; 1 if embedded."""
+    target: Label | None = None
+    """With `top`: the class that `top_features` explains."""
+    top_features: list[TopFeature] | None = None
+    layers: list[HiddenLayer] | None = None
+
+
+class FcpReply(Record):
+    """FCP for some instances."""
+
+    features: list[str]
+    """The N columns that enter the first dense layer."""
+    columns: list[str]
+    """The model's raw input columns."""
+    output_names: list[str]
+    """What each of the M output neurons stands for."""
+    explanations: list[Explanation]
