@@ -7,15 +7,20 @@ a quarter for two ReLUs, reach the tree.
 """
 
 import numpy as np
-from numba import njit
+from numba import int64, njit, uint64
 
 from pellucid.arrays import Array, Floats, Indices
 from pellucid.methods.cvt.pool import Pool, runs
-from pellucid.methods.cvt.ranks import INDEX, TIED, Ranking, rank
+from pellucid.methods.cvt.ranks import INDEX, REPEAT, TIED, Ranking, rank
 from pellucid.methods.cvt.sample import Sample
 from pellucid.methods.cvt.tree import Tree, clear, count_below, insert, new_tree
 
-_FLOOR = np.uint32(0xFFFFFFFF)
+# What a row is in y: its slot in the tree, or `_SHARED` with the number of its tie, or `_FLOOR`.
+_SHARED = 1 << 30
+_FLOOR = (1 << 32) - 1
+# The columns of a tie in y: its first slot, its next empty one, and the sum of its first and last.
+_FIRST, _NEXT, _ENDS = range(3)
+
 _TASK_STEPS = 1 << 24
 _LEAST_TASK_PAIRS = 48
 """Enough to be worth looking up the ranks of y."""
@@ -42,92 +47,119 @@ def kendall(sample: Sample, pool: Pool) -> Floats:
 def warm_up() -> None:
     """Run the kernels with every depth of tree that up to 2^30 rows need."""
     ranking, pair = rank(np.zeros((1, 2), np.float32), Pool()), np.zeros(1, np.intp)
-    for bits in (10, 15, 20, 25):
+    for bits in (15, 20, 25, 26):
         _sum_signs(ranking, pair[:0], pair[:0], new_tree(1 << bits))
 
 
 @njit(cache=True, nogil=True)
 def _sum_signs(ranking: Ranking, firsts: Indices, seconds: Indices, tree: Tree) -> Array:
     rows = ranking.orders.shape[1]
-    ranks, spans = np.empty(rows, np.uint32), np.empty((rows, 2), np.uint32)
-    walk, earlier = np.empty(rows, np.uint32), np.empty(rows + 1, np.uint32)
-    sums = np.empty(len(firsts), np.int64)
+    slots, tie_room = np.empty(rows, np.uint32), np.empty((rows // 2, 3), np.uint32)
+    walk, places = np.empty(rows + 1, np.uint32), np.empty(rows + 1, np.uint32)
+    sums, ties = np.empty(len(firsts), np.int64), tie_room
     for pair in range(len(firsts)):
         x, y = firsts[pair], seconds[pair]
         above_x, above_y = ranking.lengths[x], ranking.lengths[y]
         if pair == 0 or y != seconds[pair - 1]:
-            _look_up_ranks(ranking.orders[y, :above_y], ranks, spans)
-        kept, at_floor_of_y = _walk(ranking.orders[x, :above_x], ranks, walk, earlier)
-        inside, rank_sum = _count(walk[:kept], earlier, spans, tree)
-        # Against the floor of x, a row counts the rows below it in y less those above it. It may
-        # count them among all rows, because pairs above that floor cancel.
-        at_floor_of_x = rank_sum + kept * (rows - above_y) - above_x * above_y
-        sums[pair] = inside + at_floor_of_x + at_floor_of_y
+            ties = _give_slots(ranking.orders[y, :above_y], tree.spacing, slots, tie_room)
+        order = ranking.orders[x, :above_x]
+        kept = _walk(order, slots, walk, places)
+        signs, ranks_x, ranks_y = _count(order, walk, places, kept, ties, tree)
+        # Against a floor, a row scores the rows below it less those above it, which its mid-rank
+        # tells. That counts the pairs above the floor as well, but once with each sign.
+        floor_x = ranks_y + kept * (rows - above_y) - above_x * above_y
+        floor_y = ranks_x - kept * above_x
+        sums[pair] = signs + floor_x + floor_y
     return sums
 
 
 @njit(cache=True, nogil=True)
-def _look_up_ranks(order: Array, ranks: Array, spans: Array) -> None:
-    """Give each row a rank of its own. One that is `TIED` has its tie's range in `spans`."""
-    ranks[:] = _FLOOR
-    start = 0
-    for stop in range(1, len(order) + 1):
-        if stop < len(order) and order[stop] & TIED:
-            continue
-        if stop == start + 1:
-            ranks[order[start]] = start
-        else:
-            for place in range(start, stop):
-                ranks[order[place] & INDEX] = place | TIED
-                spans[place, 0], spans[place, 1] = start, stop
-        start = stop
+def _give_slots(order: Array, spacing: int, slots: Array, ties: Array) -> Array:
+    """Fill in what each row is in y, and return the part of `ties` that is used."""
+    slots[:] = _FLOOR
+    tie = -1
+    for place in range(len(order)):
+        entry, slot = order[place], place * spacing
+        if entry & TIED:
+            if not entry & REPEAT:
+                tie += 1
+                ties[tie, _FIRST] = slot
+            ties[tie, _ENDS] = ties[tie, _FIRST] + slot
+            slot = _SHARED | tie
+        slots[entry & INDEX] = slot
+    return ties[: tie + 1]
 
 
 @njit(cache=True, nogil=True)
-def _walk(order: Array, ranks: Array, walk: Array, earlier: Array) -> tuple[int, int]:
-    """List in `walk` the ranks in y of the rows above both floors, in the order of x.
+def _walk(order: Array, slots: Array, walk: Array, places: Array) -> int:
+    """List the rows above both floors in the order of x, and return their number.
 
-    `earlier` gets how many of them are strictly lower in x than each. Returns their number, and
-    the sum of signs between them and the rows that are above the floor of x alone.
+    `walk` gets what each is in y, with `TIED` if it ties in x; `places` gets its place in x.
     """
-    kept = kept_earlier = all_earlier = signs = 0
+    kept = 0
     for place in range(len(order)):
         entry = order[place]
-        own = ranks[entry & INDEX]
-        all_earlier = all_earlier if entry & TIED else place
-        kept_earlier = kept_earlier if entry & TIED else kept
-        walk[np.uint64(kept)], earlier[np.uint64(kept)] = own, kept_earlier
-        keep = np.int64(own != _FLOOR)
-        signs += (all_earlier & -keep) - kept_earlier
-        kept += keep
-    earlier[kept] = kept
-    return kept, signs
+        slot = slots[entry & INDEX]
+        walk[uint64(kept)], places[uint64(kept)] = slot | entry & TIED, place
+        kept += slot != _FLOOR
+    walk[kept], places[kept] = _FLOOR, len(order)  # stops the loops of `_count`
+    return kept
 
 
 @njit(cache=True, nogil=True)
-def _count(walk: Array, earlier: Array, spans: Array, tree: Tree) -> tuple[int, int]:
-    """The sum of signs within a walk, and twice the sum of its mid-ranks in y."""
+def _count(
+    order: Array, walk: Array, places: Array, kept: int, ties: Array, tree: Tree
+) -> tuple[int, int, int]:
+    """The sum of signs within a walk, and twice the sums of its mid-ranks in x and in y."""
     root = clear(tree)
-    signs = rank_sum = start = 0
-    while start < len(walk):
-        own = np.int64(walk[np.uint64(start)])
-        if own < TIED and earlier[np.uint64(start + 1)] != start:
-            signs += 2 * count_below(tree, root, own) - start
-            rank_sum += 2 * own + 1
-            root = insert(tree, root, own)
-            start += 1
-            continue
+    for tie in range(len(ties)):
+        ties[tie, _NEXT] = ties[tie, _FIRST]
+    lower, level, pairs = 0, 0, kept * (kept - 1) // 2
+    place_sum = slot_sum = step = 0
+    for place in range(kept):
+        place_sum += 2 * places[place]
+    while True:
+        while walk[uint64(step)] < _SHARED:
+            slot = int64(walk[uint64(step)])
+            lower += count_below(tree, root, slot)
+            root = insert(tree, root, slot)
+            slot_sum += 2 * slot
+            step += 1
+        if step == kept:
+            signs = 2 * lower + level // tree.spacing - pairs
+            return signs, place_sum + kept, slot_sum // tree.spacing + kept
+
         # Rows that tie in x must not see one another: all ask before any is inserted.
-        stop = start
-        while earlier[np.uint64(stop)] == start:
-            own = np.int64(walk[np.uint64(stop)])
-            low, high = own, own + 1
-            if own >= TIED:
-                low, high = np.int64(spans[own & INDEX, 0]), np.int64(spans[own & INDEX, 1])
-            signs += count_below(tree, root, low) + count_below(tree, root, high) - start
-            rank_sum += low + high
-            stop += 1
-        for place in range(start, stop):
-            root = insert(tree, root, np.int64(walk[np.uint64(place)] & INDEX))
-        start = stop
-    return signs, rank_sum
+        first, last = _tie_around(order, places[uint64(step)])
+        start = step
+        while places[uint64(step)] <= last:
+            entry = walk[uint64(step)]
+            slot = entry & INDEX
+            if entry & _SHARED:
+                level += int64(ties[slot, _NEXT] - ties[slot, _FIRST])
+                slot_sum += ties[slot, _ENDS]
+                slot = int64(ties[slot, _FIRST])
+            else:
+                slot_sum += 2 * slot
+            lower += count_below(tree, root, slot)
+            place_sum += first + last - 2 * places[uint64(step)]
+            step += 1
+        pairs -= (step - start) * (step - start - 1) // 2
+        for again in range(start, step):
+            entry = walk[uint64(again)]
+            slot = tie = entry & INDEX
+            if entry & _SHARED:
+                slot = int64(ties[tie, _NEXT])
+                ties[tie, _NEXT] += tree.spacing
+            root = insert(tree, root, slot)
+
+
+@njit(forceinline=True)
+def _tie_around(order: Array, place: int) -> tuple[int, int]:
+    """The first and the last place that have the same value as this one."""
+    first = last = int64(place)
+    while order[uint64(first)] & REPEAT:
+        first -= 1
+    while last + 1 < len(order) and order[uint64(last + 1)] & REPEAT:
+        last += 1
+    return first, last

@@ -11,9 +11,12 @@ from numba import njit
 from pellucid.arrays import Array, Floats
 from pellucid.methods.cvt.pool import Pool, runs
 
-TIED = np.uint32(1 << 31)
-"""In an entry of `Ranking.orders`: the row has the same value as the one before it."""
-INDEX = np.uint32((1 << 31) - 1)
+# An entry of `Ranking.orders` is a row's index and two flags.
+TIED = 1 << 31
+"""Another row has the same value."""
+REPEAT = 1 << 30
+"""The row before it has the same value."""
+INDEX = REPEAT - 1
 
 _TASK_VALUES = 1 << 17
 
@@ -60,7 +63,7 @@ def _single_keys(bits: Array) -> Array:
     return keys
 
 
-@njit(inline="always")
+@njit(forceinline=True)
 def _ordinal(bits: int) -> int:
     """An integer that orders floats by their bits. Both zeros get the same."""
     magnitude = bits & 0x7FFFFFFF
@@ -75,14 +78,17 @@ def _double_keys(values: Floats) -> Array:
 @njit(cache=True, nogil=True)
 def _read_keys(keys: Array, orders: Array, lengths: Array, untied: Array) -> None:
     for variable in range(len(keys)):
-        floor = np.searchsorted(keys[variable], 1)
+        floor = int(np.searchsorted(keys[variable], 1))
         above, order = keys[variable, floor:], orders[variable]
         pairs = lower = previous = 0
         for place in range(len(above)):
             height = above[place] >> 31
-            tied = height == previous
-            order[place] = above[place] & INDEX | (TIED if tied else 0)
-            lower = lower if tied else floor + place
+            order[place] = above[place] & INDEX
+            if height == previous:
+                order[place - 1] |= TIED
+                order[place] |= TIED | REPEAT
+            else:
+                lower = floor + place
             pairs += lower
             previous = height
         lengths[variable], untied[variable] = len(above), pairs

@@ -1,6 +1,7 @@
 """A set of ranks that tells, in a few instructions, how many of its members are below a rank.
 
-The leaves are 64-bit words with a bit for each rank. A node above them holds, for each child, how
+The leaves are 64-bit words, and each rank has a bit there: its slot.
+ A node above them holds, for each child, how
 many members lie in the children before it. A query is thus one lookup a level and a popcount, and
 an insertion is one vector addition a level. The root changes with every insertion, so it is
 passed around as a value and stays in registers.
@@ -8,12 +9,13 @@ passed around as a value and stays in registers.
 The vectors are LLVM's own, which it maps to whatever the CPU has.
 """
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
 from numba import njit, types
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic, models, register_jitable, register_model
 
 from pellucid.arrays import Array
 
@@ -24,36 +26,38 @@ _CACHE_LINE = 64
 
 class Tree(NamedTuple):
     leaves: Array
-    counts: Array
-    """The nodes of every level between the leaves and the root."""
-    levels: tuple[tuple[int, int, int, int], ...]
-    """For each level: where it starts in `counts`, the shift from a rank to its node, and the
-    shift and mask to its child. Numba compiles for each depth, and unrolls the levels."""
-    root_shift: int
+    levels: tuple[Array, ...]
+    """The nodes above the leaves, lowest first. Numba compiles for each depth and unrolls them."""
+    spacing: int
+    """The distance between the slots of consecutive ranks."""
     steps: Array
     """Row c is what an insertion into child c adds to a node: 1 for each later child."""
     root_steps: Array
 
 
 def new_tree(size: int) -> Tree:
-    """An empty tree for the ranks from 0 to `size`, inclusive."""
-    # The root takes the highest bits however few there are, so that consecutive insertions seldom
+    """An empty tree for `size` ranks."""
+    depth = 1
+    while size > (capacity := _ROOT_WIDTH << _shift(depth)):
+        depth += 1
+    # Ranks are spread over several of the root's children, so that consecutive insertions seldom
     # wait for the same node in memory.
-    root_shift = max(size.bit_length() - _ROOT_BITS, _LEAF_BITS)
-    levels, total = [], 0
-    for child_shift in range(_LEAF_BITS, max(root_shift, _LEAF_BITS + 1), _NODE_BITS):
-        node_shift = min(child_shift + _NODE_BITS, root_shift)
-        levels.append((total, node_shift, child_shift, (1 << node_shift - child_shift) - 1))
-        total += ((size >> node_shift) + 1) * _NODE_WIDTH
-    count_type = np.uint16 if root_shift <= 16 else np.uint32
+    spacing = max(1, capacity // 2 // max(size, 1))
+    slots = size * spacing
+    count_type = np.uint16 if _shift(depth) <= 16 else np.uint32
+    nodes = [1 + (slots >> _shift(level + 1)) for level in range(depth)]
     return Tree(
-        np.zeros((size >> _LEAF_BITS) + 1, np.uint64),
-        _aligned(np.zeros(total, count_type)),
-        tuple(levels),
-        root_shift,
-        _aligned(1 - np.tri(_NODE_WIDTH, dtype=count_type)),
-        _aligned(1 - np.tri(_ROOT_WIDTH, dtype=np.uint32)),
+        np.zeros(1 + (slots >> _LEAF_BITS), np.uint64),
+        tuple(_aligned(np.zeros(count * _NODE_WIDTH, count_type)) for count in nodes),
+        spacing,
+        _steps(_NODE_WIDTH, count_type),
+        _steps(_ROOT_WIDTH, np.uint32),
     )
+
+
+@cache
+def _steps(width: int, dtype: type) -> Array:
+    return _aligned(1 - np.tri(width, dtype=dtype))
 
 
 def _aligned(values: Array) -> Array:
@@ -64,45 +68,39 @@ def _aligned(values: Array) -> Array:
     return copy
 
 
-@njit(inline="always")
+@register_jitable
+def _shift(level: int) -> int:
+    """From a slot to the child that holds it, among all the children of a level's nodes."""
+    return _LEAF_BITS + level * _NODE_BITS
+
+
+@register_jitable
 def clear(tree: Tree) -> Any:
     """Empty the tree, and return its root."""
     tree.leaves[:] = 0
-    tree.counts[:] = 0
+    for counts in tree.levels:
+        counts[:] = 0
     return _empty_root()
 
 
-@njit(inline="always")
-def count_below(tree: Tree, root: Any, rank: int) -> int:
-    word = tree.leaves[np.uint64(rank >> _LEAF_BITS)]
-    count: int = _popcount(word & (_bit(rank) - np.uint64(1))) + _lane(
-        root, rank >> tree.root_shift
-    )
-    for level in tree.levels:
-        node, child = _locate(level, rank)
-        count += tree.counts[np.uint64(node + child)]
+@njit(forceinline=True)
+def count_below(tree: Tree, root: Any, slot: int) -> int:
+    count: int = _bits_below(tree.leaves[slot >> _LEAF_BITS], slot & 63)
+    for level in range(len(tree.levels)):
+        count += tree.levels[level][slot >> _shift(level)]
+    count += _lane(root, slot >> _shift(len(tree.levels)))
     return count
 
 
-@njit(inline="always")
-def insert(tree: Tree, root: Any, rank: int) -> Any:
-    """Add a rank that is not yet a member, and return the new root."""
-    tree.leaves[np.uint64(rank >> _LEAF_BITS)] |= _bit(rank)
-    for level in tree.levels:
-        node, child = _locate(level, rank)
-        _add_to_node(tree.counts, node, tree.steps, child * _NODE_WIDTH)
-    return _add_to_root(root, tree.root_steps, (rank >> tree.root_shift) * _ROOT_WIDTH)
-
-
-@njit(inline="always")
-def _locate(level: tuple[int, int, int, int], rank: int) -> tuple[int, int]:
-    start, node_shift, child_shift, child_mask = level
-    return start + (rank >> node_shift) * _NODE_WIDTH, rank >> child_shift & child_mask
-
-
-@njit(inline="always")
-def _bit(rank: int) -> Any:
-    return np.uint64(1) << np.uint64(rank & 63)
+@njit(forceinline=True)
+def insert(tree: Tree, root: Any, slot: int) -> Any:
+    """Fill an empty slot, and return the new root."""
+    tree.leaves[slot >> _LEAF_BITS] |= np.uint64(1) << np.uint64(slot & 63)
+    for level in range(len(tree.levels)):
+        index = slot >> _shift(level)
+        child = index & _NODE_WIDTH - 1
+        _add_to_node(tree.levels[level], index - child, tree.steps, child * _NODE_WIDTH)
+    return _add_to_root(root, tree.root_steps, (slot >> _shift(len(tree.levels))) * _ROOT_WIDTH)
 
 
 class _RootType(types.Type):  # type: ignore[misc]
@@ -122,8 +120,12 @@ def _vector_at(context: Any, builder: Any, kind: Any, array: Any, start: Any, wi
 
 
 @intrinsic
-def _popcount(_: Any, word: Any) -> Any:
-    return types.int64(word), lambda context, builder, signature, args: builder.ctpop(*args)
+def _bits_below(_: Any, word: Any, bit: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        higher = builder.shl(ir.IntType(64)(-1), args[1])
+        return builder.ctpop(builder.and_(args[0], builder.not_(higher)))
+
+    return types.int64(word, types.int64), generate
 
 
 @intrinsic

@@ -10,7 +10,7 @@ MEASURES = {"kendall": stats.kendalltau, "spearman": stats.spearmanr, "pearson":
 
 
 def dependence(x, y, estimator="kendall", bins=None):
-    if np.ptp(x) == 0 or np.ptp(y) == 0:
+    if x.min() == x.max() or y.min() == y.max():
         return 0.0
     x, y = (histogram_cdf(v.astype(float), bins) if bins else v.astype(float) for v in (x, y))
     return MEASURES[estimator](x, y).statistic

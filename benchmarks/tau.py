@@ -1,0 +1,92 @@
+"""CVT against its baselines, on one core: `python -m benchmarks.tau`.
+
+Each function checks its answers and returns (name, our seconds, the baseline's seconds).
+"""
+
+import time
+from itertools import product
+
+import numpy as np
+from pyvinecopulib.utils import wdm
+from scipy.stats import kendalltau
+
+from pellucid.methods.cvt import Cvt, CvtOptions, warm_up
+from pellucid.methods.cvt.graph import find_links
+from pellucid.methods.cvt.paths import Paths
+from pellucid.tables import bind
+from tests import nets
+
+NETWORKS = ((20, 40, 20, 2), (64, 128, 128, 10), (200, 400, 200, 2))
+BASELINES = (lambda x, y: kendalltau(x, y).statistic, lambda x, y: wdm(x, y, "kendall"))
+
+
+def best_time(work, budget=1.0):
+    """The least CPU time of up to five runs within the budget, and the answer."""
+    times = []
+    while len(times) < 5 and sum(times) < budget:
+        start = time.process_time()
+        answer = work()
+        times.append(time.process_time() - start)
+    return min(times), answer
+
+
+def run_job(widths, activation, rows):
+    """A random network, its rows, and the seconds and result of CVT on them."""
+    warm_up()
+    network = nets.network(widths, activation)
+    bound = bind(network, np.random.default_rng(0).normal(size=(rows, widths[0])))
+    return network, bound.values, *best_time(lambda: Cvt(network, bound, CvtOptions()).run())
+
+
+def baseline_seconds(network, values, correlations, sample=60):
+    """The faster baseline's time for every edge, from a sample on which it must agree with ours."""
+    edges = [(k, *edge) for k, taus in enumerate(correlations) for edge in np.ndindex(taus.shape)]
+    chosen = np.random.default_rng(0).choice(edges, sample, replace=False)
+    columns = [network.offsets[k + end] + at for k, i, j in chosen for end, at in enumerate((i, j))]
+    picked = np.vstack([trace.values[:, columns] for _, trace in network.stream(values)])
+    pairs = np.ascontiguousarray(picked.T, float).reshape(sample, 2, -1)
+    ours = [correlations[k][i, j] for k, i, j in chosen]
+    times = []
+    for baseline in BASELINES:
+        seconds, theirs = best_time(lambda tau=baseline: [tau(x, y) for x, y in pairs], 0.3)
+        # A constant neuron's tau is NaN for them.
+        np.testing.assert_allclose(ours, np.nan_to_num(theirs), atol=1e-9)
+        times.append(seconds)
+    return min(times) / sample * len(edges)
+
+
+def tau_stage(widths=NETWORKS[1], activation="Relu", rows=25_000):
+    """Our whole job, forward passes and paths included, against the baseline's taus alone."""
+    network, values, seconds, result = run_job(widths, activation, rows)
+    name = f"Tau, {'-'.join(map(str, widths))}, {activation}, {rows:,} rows"
+    return name, seconds, baseline_seconds(network, values, result.correlations)
+
+
+def top_paths(widths=(100, 512, 512, 512, 10), activation="Relu", rows=1000, count=100):
+    """The search for the best paths. Listing them is impossible, so the baseline is the job."""
+    network, _, job, result = run_job(widths, activation, rows)
+    links = find_links(network)
+    seconds, best = best_time(lambda: Paths(widths, links, result.correlations).best(count))
+
+    # Keeping each neuron's best prefixes is slow, but plainly right.
+    *inner, last = result.correlations
+    kept = np.ones((widths[0], 1))
+    for taus in inner:
+        kept = np.array([np.sort(kept * into[:, None] ** 2, None)[-count:] for into in taus.T])
+    expected = np.sort(kept * last.var(axis=1, ddof=1)[:, None], None)[::-1][:count]
+    np.testing.assert_allclose([score for _, _, score in best], expected, rtol=1e-9)
+    return f"Top {count} of {result.path_count:,} paths, against the job", seconds, job
+
+
+def comparisons():
+    """Every comparison, with each network at the row counts that keep the run short."""
+    small, middle, large = NETWORKS
+    sizes = [(small, 1000), (small, 100_000), (middle, 1000), (middle, 25_000), (large, 4000)]
+    for (widths, rows), activation in product(sizes, ("Relu", "Tanh")):
+        yield tau_stage(widths, activation, rows)
+    yield top_paths()
+
+
+if __name__ == "__main__":
+    for name, ours, baseline in comparisons():
+        print(f"{name:<56}{ours:9.4f} s{baseline:9.2f} s{baseline / ours:7.0f}x")

@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from pellucid.methods.cvt import kendall, ranks, tree, warm_up
+from pellucid.methods.cvt.pool import Pool
+from pellucid.methods.cvt.sample import Sample
+from tests.methods.cvt.reference import dependence
+
+
+def awkward_variables(rows, dtype):
+    rng = np.random.default_rng(rows)
+    z = (rng.normal(size=(10, rows)) + rng.normal(size=rows)).astype(dtype)
+    return np.array(
+        [
+            z[0],
+            -z[0],
+            np.maximum(z[1], 0),
+            np.maximum(z[2], 0).round(1),
+            np.minimum(z[3], 0),
+            np.tanh(8 * z[4]),
+            z[5].round(),  # has both 0.0 and -0.0
+            (z[6] * rows / 4).round(),
+            z[7] > 0,
+            np.sign(z[8]) * np.finfo(dtype).max,
+            z[9] * np.finfo(dtype).smallest_subnormal,
+            np.full(rows, 3),
+        ],
+        dtype,
+    )
+
+
+def taus(values, pairs, threads=1):
+    return kendall.kendall(Sample(values.copy(), np.arange(len(values)), pairs), Pool(threads))
+
+
+def expected_taus(values, pairs):
+    return [dependence(values[x], values[y]) for x, y in pairs.T]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("rows", [2, 3, 64, 65, 1000, 2049])
+def test_tau_b_is_scipys_for_every_kind_of_tie(rows, dtype):
+    values = awkward_variables(rows, dtype)
+    pairs = np.indices((len(values),) * 2).reshape(2, -1)[::-1]
+    assert_allclose(taus(values, pairs, threads=2), expected_taus(values, pairs), atol=1e-14)
+
+
+@pytest.mark.parametrize("rows", [2**15 + 1, 2**15 + 2, 70_000])
+def test_rows_on_either_side_of_a_full_tree(rows):
+    values = awkward_variables(rows, np.float32)
+    values[0] = np.arange(rows)
+    pairs = np.array([[0, 2, 6, 7, 0, 3, 5], [0, 0, 0, 0, 4, 4, 7]])
+    assert_allclose(taus(values, pairs), expected_taus(values, pairs), atol=1e-14)
+
+
+@pytest.mark.parametrize("size", [2**20, 2**20 + 1, 2**25 + 1])
+def test_deeper_trees_count_the_same(size, monkeypatch):
+    values = awkward_variables(3000, np.float32)
+    pairs = np.array([[0, 2, 6, 7], [1, 3, 5, 7]])
+    shallow = taus(values, pairs)
+    deep = tree.new_tree(size)._replace(spacing=size // 3000)
+    monkeypatch.setattr(kendall, "new_tree", lambda _: deep)
+    assert (taus(values, pairs) == shallow).all()
+
+
+def test_doubles_that_single_precision_would_tie_stay_apart():
+    values = 1 + 1e-12 * np.array([[0, 1, 2, 3], [0, 1, 3, 2]])
+    assert taus(values, np.array([[0], [1]])) == pytest.approx([4 / 6])
+
+
+def test_nothing_compiles_after_warm_up():
+    kernels = (kendall._sum_signs, ranks._single_keys, ranks._read_keys)
+    warm_up()
+    before = [kernel.signatures for kernel in kernels]
+    for rows, dtype in [(2, np.float32), (50, np.float64), (40_000, np.float32)]:
+        taus(awkward_variables(rows, dtype), np.array([[0, 1], [1, 2]]))
+    assert [kernel.signatures for kernel in kernels] == before
