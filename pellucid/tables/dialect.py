@@ -25,11 +25,16 @@ def sniff_delimiter(head: str) -> str:
 
 
 def _sample(head: str) -> list[str]:
-    """Lines from below any title. The sniffer would take 1,5;2,5 for three columns."""
+    """Lines from below any title, without the commas that would mislead the sniffer.
+
+    It prefers commas wherever they line up, and would take 1,5;2,5 for three columns.
+    """
     lines = [line for line in re.split(r"[\r\n]+", head, maxsplit=_LINES)[:_LINES] if line.strip()]
-    lines = lines[len(lines) // 2 :]
-    if all((";" in line or "\t" in line) and not _SEPARATING_COMMA.search(line) for line in lines):
-        return [line.replace(",", ".") for line in lines]
+    lines = lines[len(lines) // 2 :] if len(lines) > 2 else lines
+    if all("\t" in line.replace(",\t", ",") for line in lines):
+        return [re.sub("[,;]", "", line) for line in lines]
+    if all(";" in line for line in lines) and not all(map(_SEPARATING_COMMA.search, lines)):
+        return [line.replace(",", "") for line in lines]
     return lines
 
 

@@ -1,0 +1,58 @@
+"""The `pellucid` command."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from pellucid import __version__
+from pellucid.cli.text import printable
+from pellucid.errors import PellucidError
+
+# Each is `command` in the module of its name, which is imported only when it is run.
+_LOCAL_COMMANDS = {
+    "inspect": "Show how a model's graph was read.",
+    "fcp": "Explain each row's prediction by its features.",
+    "cvt": "Find the features and paths that matter over a data set.",
+}
+
+
+def _server_commands() -> dict[str, click.Command]:
+    from pellucid.cli.server import COMMANDS
+
+    return {str(command.name): command for command in COMMANDS}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*_LOCAL_COMMANDS, *_server_commands()]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _LOCAL_COMMANDS:
+            return _server_commands().get(cmd_name)
+        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Explain a model file"):
+            formatter.write_dl(list(_LOCAL_COMMANDS.items()))
+        with formatter.section("Run the service"):
+            commands = _server_commands().items()
+            formatter.write_dl([(name, c.get_short_help_str(80)) for name, c in commands])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except PellucidError as error:
+            raise click.ClickException(printable(str(error))) from None
+        except MemoryError:
+            raise click.ClickException("Out of memory. Use a sample of the rows.") from None
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, message="pellucid %(version)s")
+def main() -> None:
+    """See inside a tabular neural network that is saved as ONNX."""

@@ -1,0 +1,114 @@
+"""Tables and progress bars for people."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, BinaryIO
+
+import click
+
+from pellucid.cli.text import printable
+from pellucid.records import Label
+
+if TYPE_CHECKING:
+    from pellucid.columns import Rows
+
+Cell = Label | None
+
+_FILE_WIDTH = 400
+"""Output that is not a terminal has no edge to wrap at."""
+_LISTED = 12
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One table of a result, for the terminal or as CSV."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    shown: int | None = None
+    """The most rows to print for people. CSV has them all."""
+
+
+def print_sheets(parts: Iterable[Sheet | str], sink: BinaryIO) -> None:
+    """Tables, and lines of text between them. Nothing in them is taken for markup."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    terminal = sink.isatty()
+    console = Console(force_terminal=terminal, width=None if terminal else _FILE_WIDTH)
+    with console.capture() as capture:
+        for part in parts:
+            if isinstance(part, str):
+                console.print(Text(printable(part)))
+                continue
+            table = Table(box=None, pad_edge=False, header_style="dim")
+            rows = part.rows[: part.shown]
+            for place, name in enumerate(part.header):
+                is_numbers = all(type(row[place]) in (int, float, type(None)) for row in rows)
+                heading = Text(printable(name))
+                table.add_column(
+                    heading, justify="right" if is_numbers else "left", overflow="fold"
+                )
+            for row in rows:
+                table.add_row(*(Text(printable(cell_text(cell))) for cell in row))
+            console.print("", Text(printable(part.title), "bold"), table, sep="\n")
+            if more := len(part.rows) - len(rows):
+                console.print(Text(f"and {more:,} more, which are in the JSON", "dim"))
+    text = "".join(f"{line.rstrip()}\n" for line in capture.get().lstrip("\n").splitlines())
+    sink.write(text.encode(console.encoding if terminal else "utf-8", "backslashreplace"))
+
+
+def write_sheet(sheet: Sheet, sink: BinaryIO) -> None:
+    import pyarrow as pa
+
+    from pellucid.tables import write_csv
+
+    columns = []
+    for place in range(len(sheet.header)):
+        cells = [row[place] for row in sheet.rows]
+        if any(isinstance(cell, str) for cell in cells):
+            cells = [None if cell is None else str(cell) for cell in cells]
+        columns.append(pa.array(cells))
+    write_csv(pa.Table.from_arrays(columns, list(sheet.header)), sink)
+
+
+def cell_text(cell: Cell) -> str:
+    if isinstance(cell, float):
+        return f"{cell:.4f}" if cell == 0 or 1e-3 <= abs(cell) < 1e9 else f"{cell:.2e}"
+    return "" if cell is None else str(cell)
+
+
+def report_data(rows: "Rows") -> None:
+    """Say on standard error what the result does not show about how the data met the model."""
+    pairs = zip(rows.columns, rows.sources or (), strict=False)
+    notes = {
+        "Columns read": [f"{c.name} from '{source}'" for c, source in pairs if source != c.name],
+        "Columns not used": [] if rows.unused is None else rows.unused.column_names,
+        "Categories that the model does not know": rows.unknown,
+    }
+    for topic, names in notes.items():
+        if names:
+            click.echo(printable(f"{topic}: {listed(names)}."), err=True)
+
+
+def listed(names: Sequence[Label]) -> str:
+    more = len(names) - _LISTED
+    return ", ".join(map(str, names[:_LISTED])) + (f" and {more:,} more" if more > 0 else "")
+
+
+@contextmanager
+def progress_bar(label: str, *, wanted: bool = True) -> Iterator[Callable[[float], None]]:
+    """Takes the share that is done. It draws on standard error, if that is a terminal."""
+    if not (wanted and sys.stderr.isatty()):
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(label, total=1)
+        yield lambda done: bar.update(task, completed=done)

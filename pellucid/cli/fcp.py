@@ -1,0 +1,178 @@
+"""`pellucid fcp`."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import click
+import numpy as np
+
+from pellucid.cli.display import Cell, Sheet, print_sheets, progress_bar, report_data
+from pellucid.cli.flags import flags_of, options_from
+from pellucid.cli.inputs import DATA, DATA_HELP, METADATA, MODEL, load_model, load_rows
+from pellucid.cli.output import choose_format, open_output, output_flags
+from pellucid.columns import Rows
+from pellucid.cpus import usable_cpus
+from pellucid.errors import DataError, OptionError
+from pellucid.methods.analysis import Progress
+from pellucid.methods.fcp import FcpOptions, FcpResult, cost, explain
+from pellucid.network import Network
+from pellucid.records import to_json
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_CHUNK_NUMBERS = 1 << 21
+"""How many numbers of the result are held at a time."""
+
+_LIMIT = click.Option(
+    ["-n", "--limit"],
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Explain only the first N rows.  [default: 20 for a table, else all]",
+)
+_TABLE_ROWS = 20
+
+
+@click.command(
+    "fcp",
+    params=[MODEL, DATA, METADATA, *flags_of(FcpOptions), _LIMIT, *output_flags()],
+    help=f"Explain each row's prediction by its features (FCP).\n\n{DATA_HELP}",
+)
+def command(
+    model: Path,
+    data: Path,
+    metadata: Path | None,
+    limit: int | None,
+    output: Path | None,
+    format_: str | None,
+    **flags: Any,
+) -> None:
+    options, format_ = options_from(FcpOptions, flags), choose_format(format_, output)
+    if format_ == "csv" and options.layers != "output":
+        raise OptionError("CSV has no place for hidden layers. Use JSON, or leave out --layers.")
+    loaded = load_model(model, metadata)
+    network = loaded.network
+    with open_output(output, [*loaded.files, data]) as sink:
+        rows = load_rows(network, data)
+        wanted = replace(
+            rows, values=rows.values[: limit or (_TABLE_ROWS if format_ == "table" else None)]
+        )
+        if format_ == "table":
+            _print(explain(network, wanted, options, usable_cpus()), len(rows), sink)
+        else:
+            with progress_bar("fcp", wanted=not sink.isatty()) as progress:
+                write = _write_json if format_ == "json" else _write_csv
+                write(_in_chunks(network, wanted, options, progress), sink)
+    report_data(rows)
+
+
+def _in_chunks(
+    network: Network, rows: Rows, options: FcpOptions, progress: Progress
+) -> Iterator[FcpResult]:
+    step = max(1, _CHUNK_NUMBERS // cost(network, 1, options)[1])
+    for start in range(0, len(rows), step):
+        chunk = replace(rows, values=rows.values[start : start + step])
+        try:
+            yield explain(network, chunk, options, usable_cpus())
+        except DataError as error:
+            if not isinstance(row := error.details.get("row"), int):
+                raise
+            raise DataError(str(error).replace(f"Row {row}", f"Row {start + row}", 1)) from None
+        progress((start + len(chunk)) / len(rows))
+
+
+def _write_json(results: Iterable[FcpResult], sink: BinaryIO) -> None:
+    """The service's reply, with what the table's columns were used for."""
+    for number, result in enumerate(results):
+        reply, rows = result.reply(), result.rows
+        explanations = reply.pop("explanations")
+        if number == 0:
+            reply["sources"] = rows.sources
+            reply["unused_columns"] = [] if rows.unused is None else rows.unused.column_names
+            sink.write(to_json(reply)[:-1] + b',"explanations":[')
+        sink.writelines([b"," * (number > 0), memoryview(to_json(explanations))[1:-1]])
+    sink.write(b"]}\n")
+
+
+def _write_csv(results: Iterable[FcpResult], sink: BinaryIO) -> None:
+    import pyarrow as pa
+
+    from pellucid.tables import write_csv
+
+    batches = _batches(results)
+    first = next(batches)
+    write_csv(pa.RecordBatchReader.from_batches(first.schema, chain([first], batches)), sink)
+
+
+def _batches(results: Iterable[FcpResult]) -> Iterator["pa.RecordBatch"]:
+    """A line for each row: what the model gave, and each feature's part in the explained class."""
+    import pyarrow as pa
+
+    done = 0
+    for result in results:
+        network, head = result.network, result.network.head(result.options.head)
+        columns = {"row": np.arange(done + 1, (done := done + len(result.rows)) + 1)}
+        if head.classes is not None:
+            labels = np.array(list(map(str, head.classes)))
+            columns |= {"prediction": labels[result.classes], "explains": labels[result.targets]}
+        names = head.classes if len(head.classes or ()) == len(head.outputs) else None
+        outputs = [f"output {name}" for name in names or range(len(head.outputs))]
+        parts = [f"composition {group.name}" for group in network.groups]
+        numbers = np.hstack([result.output[:, head.outputs], result.grouped])
+        yield pa.record_batch(
+            [*columns.values(), *np.ascontiguousarray(numbers.T)], [*columns, *outputs, *parts]
+        )
+
+
+def _print(result: FcpResult, total: int, sink: BinaryIO) -> None:
+    head, target = result.network.head(result.options.head), result.options.target
+    lines: list[tuple[Cell, ...]] = []
+    for row, (prediction, top) in enumerate(
+        zip(result.predictions, result.top_features(), strict=True)
+    ):
+        predicted = (
+            prediction if head.classes else ", ".join(f"{v:.6g}" for v in np.ravel(prediction))
+        )
+        for rank, feature in enumerate(top):
+            lead = (None, None) if rank else (row + 1, str(predicted))
+            part = float(feature["composition"])
+            lines.append((*lead, feature["name"], _value(feature["value"]), part, _bar(part)))
+    title = "The features that make up " + ("each prediction" if target is None else f"{target}")
+    parts: list[Sheet | str] = [
+        Sheet(title, ["row", "prediction", "feature", "value", "composition", ""], lines),
+        *(_layer(result, name) for name in result.layers),
+    ]
+    if len(result.rows) < total:
+        parts += [
+            "",
+            f"The first {len(result.rows):,} of {total:,} rows. JSON and CSV have them all.",
+        ]
+    print_sheets(parts, sink)
+
+
+def _layer(result: FcpResult, name: str) -> Sheet:
+    activations, compositions = result.layers[name]
+    grouped = result.network.sum_groups(compositions)
+    largest = np.abs(grouped).argmax(axis=2)
+    lines = []
+    for (row, neuron), group in np.ndenumerate(largest):
+        part = float(grouped[row, neuron, group])
+        feature = result.network.groups[group].name if part else None
+        lines.append((row + 1, neuron, float(activations[row, neuron]), feature, part))
+    header = ["row", "neuron", "activation", "largest feature", "composition"]
+    return Sheet(f"Layer {name}", header, lines, shown=50)
+
+
+def _value(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_value, value))
+    if isinstance(value, float):
+        return f"{value:.8g}"
+    return "(missing)" if value is None else str(value)
+
+
+def _bar(part: float) -> str:
+    return ("+" if part > 0 else "-") * round(20 * abs(part))

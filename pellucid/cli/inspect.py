@@ -1,0 +1,57 @@
+"""`pellucid inspect`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from pellucid.cli.display import Sheet, listed, print_sheets
+from pellucid.cli.inputs import METADATA, MODEL, load_model
+from pellucid.cli.output import choose_format, open_output, output_flags
+from pellucid.description import Description, HeadDescription, describe
+
+_FORMATS = ("table", "json")
+
+
+@click.command("inspect", params=[MODEL, METADATA, *output_flags(_FORMATS)])
+def command(model: Path, metadata: Path | None, output: Path | None, format_: str | None) -> None:
+    """Show how a model's graph was read: its columns, layers and outputs.
+
+    MODEL is an ONNX file, with any external weights beside it.
+    """
+    format_ = choose_format(format_, output, _FORMATS)
+    loaded = load_model(model, metadata)
+    description = describe(loaded.network)
+    with open_output(output, loaded.files) as sink:
+        if format_ == "json":
+            sink.write(description.to_json() + b"\n")
+        else:
+            print_sheets(_parts(description), sink)
+
+
+def _parts(model: Description) -> Iterator[Sheet | str]:
+    widths = "-".join(str(layer.width) for layer in model.layers)
+    inputs = [f"{entry.name} ({entry.dtype}{entry.shape})" for entry in model.inputs]
+    yield f"A {widths} network. Inputs: {listed(inputs)}."
+    columns = [
+        (c.name, c.kind, "imputed" if c.accepts_missing else "refused", listed(c.categories or ()))
+        for c in model.columns
+    ]
+    yield Sheet("Columns", ["name", "kind", "missing value", "categories"], columns, shown=50)
+    if groups := [
+        (group.name, listed([model.features[index] for index in group.features]))
+        for group in model.groups
+        if len(group.features) > 1
+    ]:
+        yield Sheet("Features that are reported as one", ["name", "features"], groups, shown=50)
+    layers = [(one.name, one.width, one.activation, listed(one.sources)) for one in model.layers]
+    yield Sheet("Layers", ["name", "width", "activation", "reads"], layers)
+    heads = [(head.name, len(head.neurons), _meaning(head)) for head in model.heads]
+    yield Sheet("Outputs", ["name", "neurons", "predicts"], heads)
+
+
+def _meaning(head: HeadDescription) -> str:
+    if head.classes is None:
+        return "a number"
+    lone = f" (the neuron stands for {head.classes[-1]})" if len(head.neurons) == 1 else ""
+    return f"one of {listed(head.classes)}{lone}"

@@ -1,0 +1,65 @@
+"""A command for any `Analysis`: its flags come from its options, and its output from its result."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pellucid.cli.display import Sheet, print_sheets, progress_bar, report_data, write_sheet
+from pellucid.cli.flags import flags_of, options_from
+from pellucid.cli.inputs import DATA, DATA_HELP, METADATA, MODEL, load_model, load_rows
+from pellucid.cli.output import choose_format, open_output, output_flags
+from pellucid.cpus import usable_cpus
+from pellucid.errors import OptionError
+from pellucid.methods.analysis import Analysis, OptionsT, ResultT
+
+
+def job_command(
+    analysis_type: type[Analysis[OptionsT, ResultT]],
+    summary: str,
+    sheets: dict[str, Callable[[ResultT], Sheet | None]],
+) -> click.Command:
+    """`sheets` makes each table of a result, or None where it has none. CSV holds the first."""
+    options_type = analysis_type.options_type
+
+    def run(
+        model: Path,
+        data: Path,
+        metadata: Path | None,
+        output: Path | None,
+        format_: str | None,
+        table: str | None,
+        **flags: Any,
+    ) -> None:
+        options, format_ = options_from(options_type, flags), choose_format(format_, output)
+        loaded = load_model(model, metadata)
+        with open_output(output, [*loaded.files, data]) as sink:
+            with progress_bar(analysis_type.kind) as progress:
+                rows = load_rows(loaded.network, data)
+                result = analysis_type(loaded.network, rows, options, usable_cpus()).run(progress)
+            if format_ == "json":
+                sink.write(result.to_json() + b"\n")
+            elif format_ == "csv":
+                write_sheet(tables_of(result, table)[0], sink)
+            else:
+                print_sheets(tables_of(result, table), sink)
+        report_data(rows)
+
+    def tables_of(result: ResultT, only: str | None) -> list[Sheet]:
+        makers = [sheets[only]] if only else sheets.values()
+        if not (made := [sheet for make in makers if (sheet := make(result))]):
+            raise OptionError(f"With these options there is no table '{only}'.")
+        return made
+
+    table_flag = click.Option(
+        ["--table"],
+        type=click.Choice(list(sheets)),
+        help="Give only this table. CSV holds one: by default, the first.",
+    )
+    return click.Command(
+        analysis_type.kind,
+        callback=run,
+        params=[MODEL, DATA, METADATA, *flags_of(options_type), *output_flags(), table_flag],
+        help=f"{summary}\n\n{DATA_HELP}",
+    )

@@ -1,0 +1,91 @@
+"""Where a command's result goes, and in which format."""
+
+import os
+import secrets
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import click
+
+from pellucid.cli.text import printable
+
+_ENDINGS = {"table": ".txt", "json": ".json", "csv": ".csv"}
+_ALL = tuple(_ENDINGS)
+
+
+def output_flags(formats: Sequence[str] = _ALL) -> list[click.Option]:
+    return [
+        click.Option(
+            ["-o", "--output"],
+            type=click.Path(path_type=Path, readable=False, allow_dash=True),
+            metavar="FILE",
+            help="Write to this file instead of standard output.",
+        ),
+        click.Option(
+            ["-f", "--format", "format_"],
+            type=click.Choice(formats),
+            help="[default: from the output file's ending, else table]",
+        ),
+    ]
+
+
+def choose_format(format_: str | None, output: Path | None, formats: Sequence[str] = _ALL) -> str:
+    if format_ or output is None or str(output) == "-":
+        return format_ or "table"
+    by_ending = {_ENDINGS[name]: name for name in formats}
+    if output.suffix.lower() not in by_ending:
+        advice = f"End it in {' or '.join(by_ending)}, or give --format."
+        raise click.ClickException(printable(f"The name '{output}' shows no format. {advice}"))
+    return by_ending[output.suffix.lower()]
+
+
+@contextmanager
+def open_output(path: Path | None, inputs: Iterable[Path]) -> Iterator[BinaryIO]:
+    """Standard output, or a file that appears only if the block ends without an error.
+
+    Enter it before long work, so that a bad path is found first.
+    """
+    to_stdout = path is None or str(path) == "-"
+    try:
+        if path is None or to_stdout:
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
+        elif path.exists() and not path.is_file():  # such as a pipe, which cannot be replaced
+            with path.open("wb") as sink:
+                yield sink
+        else:
+            _refuse_input(path, inputs)
+            with _replacing(path.resolve()) as sink:
+                yield sink
+    except BrokenPipeError:
+        raise  # click ends quietly, as `| head` expects
+    except OSError as error:
+        name = "the output" if to_stdout else f"'{path}'"
+        reason = error.strerror or error
+        raise click.ClickException(printable(f"Cannot write {name}: {reason}.")) from None
+
+
+def _refuse_input(path: Path, inputs: Iterable[Path]) -> None:
+    if path.exists() and any(file.exists() and file.samefile(path) for file in inputs):
+        message = f"'{path}' is one of the inputs. Choose another output file."
+        raise click.ClickException(printable(message))
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    draft = path.with_name(f".pellucid-{secrets.token_hex(6)}.part")
+    try:
+        with draft.open("xb") as sink:
+            if path.exists():
+                path.open("ab").close()  # a file that is read-only stays as it is
+                shutil.copymode(path, draft)
+            yield sink
+            sink.flush()
+            os.fsync(sink.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
