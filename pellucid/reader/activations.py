@@ -73,6 +73,6 @@ def _unscaled(algebra: Algebra, step: Step, sums: Step) -> tuple[Step, Array]:
     factors = [_unscaled(algebra, factor, sums) for factor in step.inputs]
     if all(new is old for (new, _), old in zip(factors, step.inputs, strict=True)):
         return step, one
-    operands = [*(factor for factor, _ in factors), *step.constants]
+    operands: list[Step | Array] = [*(factor for factor, _ in factors), *step.constants]
     rebuilt = algebra.program.add("Mul", operands, step.width, step.dtype, step.node)
     return rebuilt, one * math.prod(scale for _, scale in factors)

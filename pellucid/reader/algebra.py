@@ -115,7 +115,8 @@ class Algebra:
         terms: list[tuple[Step, Pull]] = []
         for owner, columns, place in self.program.runs(step.cells):
             if owner in self.origins:  # only the cells that are read become features
-                owner, columns = self.program.select(step.cells[place], step.node), None
+                owner = self.program.select(step.cells[place], step.node)
+                columns = np.arange(owner.width)
             terms.append((owner, partial(_through_selection, owner.width, columns, place)))
         return terms
 
@@ -140,10 +141,8 @@ def _through_matrix(matrix: Array, weights: Array) -> Array:
     return product
 
 
-def _through_selection(width: int, columns: Indices | None, place: slice, weights: Array) -> Array:
+def _through_selection(width: int, columns: Indices, place: slice, weights: Array) -> Array:
     chosen = full(weights)[place]
-    if columns is None:
-        return chosen
     pulled = np.zeros((width, chosen.shape[1]))
     np.add.at(pulled, columns, chosen)
     return pulled

@@ -1,6 +1,7 @@
 """What each raw column may hold, as its input's type and the graph's encoders tell."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -64,6 +65,7 @@ def _tested_values(step: Step, origins: Origins) -> dict[int, list[float]]:
     for cell, origin in enumerate(origins[step.inputs[0]]):
         if origin.offset is None:
             continue
+        values: Any
         if step.op == "Equal":
             values = np.broadcast_to(step.constants[0], step.width)[cell : cell + 1]
         else:

@@ -29,7 +29,8 @@ def find_wiring(sources: list[Step], origins: Origins) -> Wiring:
     """Each cell is a feature, except that all the cells of an embedded column are one."""
     found = {c: o for step in sources for c, o in zip(step.cells, origins[step], strict=True)}
     features: dict[object, int] = {}
-    firsts, others = [], []
+    firsts: list[tuple[int, int]] = []
+    others: list[tuple[int, int]] = []
     for cell, origin in found.items():
         key = origin.columns if origin.embedded else cell
         (others if key in features else firsts).append(

@@ -46,7 +46,8 @@ def find_endings(algebra: Algebra, lowered: Lowered) -> tuple[list[Ending], list
             code="unsupported_model",
         )
     heads = list(endings)
-    for ending in sorted(reversed(endings), key=lambda e: not e.scores.decided):
+    labels_last = sorted(endings, key=lambda ending: ending.scores.decided)
+    for ending in reversed(labels_last):
         if any(_repeats(algebra, ending, other) for other in heads if other is not ending):
             heads = [head for head in heads if head is not ending]
     return heads, endings

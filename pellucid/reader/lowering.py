@@ -186,6 +186,6 @@ def _blame(what: str) -> Iterator[None]:
         raise
     except MemoryError as error:
         raise ModelError(f"{what} needs more memory than there is.") from error
-    except (*_MALFORMED, *RUNTIME_ERRORS) as error:
+    except _MALFORMED + RUNTIME_ERRORS as error:
         why = f"{error} is missing" if isinstance(error, KeyError) else reason(error)
         raise ModelError(f"{what} is not valid: {why}.") from error

@@ -123,7 +123,7 @@ class Program:
         return self._selections[key]
 
     def runs(self, cells: Indices) -> Iterator[tuple[Step, Indices, slice]]:
-        """Split cells by the step that made them: that step, its columns, their place in `cells`."""
+        """Runs of cells from one step: that step, its columns, and their place in `cells`."""
         owners = np.searchsorted(self._starts, cells, side="right") - 1
         edges = [0, *(np.flatnonzero(np.diff(owners)) + 1).tolist(), len(cells)]
         for start, stop in pairwise(edges):

@@ -1,5 +1,7 @@
 """Checks a reading against onnxruntime on probe rows, so that no explanation is a guess."""
 
+from typing import Any
+
 import numpy as np
 import onnx
 from onnx import helper
@@ -93,7 +95,7 @@ def _probes(network: Network) -> Rows:
     return Rows(network.columns, values)
 
 
-def _probe(column: Column, random: np.random.Generator) -> Floats:
+def _probe(column: Column, random: np.random.Generator) -> Any:
     if column.categories or column.kind == "text":
         return random.choice(np.array([*column.categories.values()] or [-1.0]), _PROBES)
     values = random.uniform(0, 1, _PROBES) * np.resize([1, 4, 1, -2], _PROBES)

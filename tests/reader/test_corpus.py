@@ -26,11 +26,12 @@ def test_a_model_gives_its_sources_answers(name):
 
     outputs = [np.hstack([*o.values()]) if isinstance(o, dict) else o for o in case["output"]]
     assert result.output == pytest.approx(np.array(outputs), abs=case["tolerance"], rel=0)
-    assert np.abs(result.compositions).sum(axis=-1) == pytest.approx(1, abs=1e-5)
     if case["expect"] == "explain":
         assert [layer.width for layer in network.layers] == case["layer_widths"]
         expected = np.array(case["compositions"])
         assert result.compositions == pytest.approx(expected, abs=case["tolerance"], rel=0)
+    else:
+        assert np.abs(result.compositions).sum(axis=-1) == pytest.approx(1, abs=1e-5)
     if "classes" in case:
         assert result.predictions == [case["classes"][i] for i in np.argmax(outputs, axis=1)]
     if "encoded_from" in case:

@@ -46,7 +46,7 @@ def scaled_product(call: Call, a: Value, b: Value) -> Any:
 
 
 @operator("Einsum")
-def einsum(call: Call) -> Data:
+def einsum(call: Call) -> Any:
     """Whatever its equation, the node is linear, so its action on each cell is its matrix."""
     data = [index for index, value in enumerate(call.inputs) if isinstance(value, Data)]
     if len(data) > 1:

@@ -32,7 +32,7 @@ def quantise_dynamically(call: Call) -> tuple[Data, Array, Array]:
 
 
 @operator("MatMulInteger")
-def integer_product(call: Call) -> Data:
+def integer_product(call: Call) -> Any:
     return product(call, call.input(0), call.constant(1).astype(np.float32) - call.constant(3, 0))
 
 

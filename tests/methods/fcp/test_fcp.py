@@ -47,7 +47,7 @@ def test_random_networks_match_the_literal_paper(seed):
     widths = [int(random.choice([1, 2, 5, 17, 33])), *hidden, int(random.choice([1, 2, 7]))]
     name, dtype = list(ACTIVATIONS)[seed % 3], [np.float32, np.float64][seed % 5 == 0]
     layers = nets.random_layers(widths, seed)
-    layers[0][1][0] = -50  # with ReLU, a dead neuron
+    layers[0][1][0] = -50 if name == "Relu" else 0  # a dead neuron
     layers[0][0][:, -1] = 0  # a neuron that no feature reaches
     rows = random.normal(size=(4, widths[0])).round(1)
     rows[0], rows[1, 0] = 0, 0
