@@ -1,5 +1,7 @@
 """The `pellucid` command."""
 
+import atexit
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -23,6 +25,12 @@ def _server_commands() -> dict[str, click.Command]:
     return {str(command.name): command for command in COMMANDS}
 
 
+def _collect_less() -> None:
+    """Imports are most of a short command, and the collector would go through them many times."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [*_LOCAL_COMMANDS, *_server_commands()]
@@ -30,6 +38,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _LOCAL_COMMANDS:
             return _server_commands().get(cmd_name)
+        _collect_less()
         command: click.Command = import_module(f"{__name__}.{cmd_name}").command
         return command
 
