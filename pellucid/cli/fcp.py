@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -98,13 +97,9 @@ def _write_json(results: Iterable[FcpResult], sink: BinaryIO) -> None:
 
 
 def _write_csv(results: Iterable[FcpResult], sink: BinaryIO) -> None:
-    import pyarrow as pa
-
     from pellucid.tables import write_csv
 
-    batches = _batches(results)
-    first = next(batches)
-    write_csv(pa.RecordBatchReader.from_batches(first.schema, chain([first], batches)), sink)
+    write_csv(_batches(results), sink)
 
 
 def _batches(results: Iterable[FcpResult]) -> Iterator["pa.RecordBatch"]:

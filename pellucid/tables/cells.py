@@ -28,6 +28,10 @@ def plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return cells.cast(pa.large_string()) if pa.types.is_string_view(cells.type) else cells
 
 
+def is_blank(cells: pa.ChunkedArray) -> bool:
+    return is_text(cells) and not any((text or "").strip() for text in cells.unique().to_pylist())
+
+
 def is_text(cells: pa.Array | pa.ChunkedArray) -> bool:
     return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
 
@@ -93,12 +97,14 @@ def _parse_plain(cells: pa.ChunkedArray, decimal: DecimalMark) -> pa.ChunkedArra
     if decimal == "comma":
         cells = pc.replace_substring(cells, ",", ".")
     with suppress(pa.ArrowInvalid):
-        cells.slice(0, 256).cast(pa.float64())  # a cast is slow to fail, so try a few first
-        return cells.cast(pa.float64())
+        return _cast(cells)
     cells = pc.ascii_trim_whitespace(cells)
     missing = pc.is_in(pc.ascii_lower(cells), pa.array(MISSING, cells.type))
-    cells = pc.if_else(missing, None, cells)
-    cells.slice(0, 256).cast(pa.float64())
+    return _cast(pc.if_else(missing, None, cells))
+
+
+def _cast(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    cells.slice(0, 256).cast(pa.float64())  # Arrow is slow to fail, so try a few first
     return cells.cast(pa.float64())
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from pellucid.columns import Rows
 from pellucid.errors import DataError
-from pellucid.tables.cells import as_codes, as_numbers, is_text, plain
+from pellucid.tables.cells import as_codes, as_numbers, is_blank, plain
 from pellucid.tables.domain import Domain, Values, Vocabulary
 from pellucid.tables.instances import bind_instances
 from pellucid.tables.messages import count, listing, no_rows, show
@@ -164,7 +164,3 @@ def _is_index(table: pa.Table, place: int) -> bool:
         start = plain(table.column(place).slice(0, 100)).to_pylist()
         return list(map(str, start)) == list(map(str, range(len(start))))
     return _INDEX_NAME.fullmatch(name) is not None
-
-
-def is_blank(cells: pa.ChunkedArray) -> bool:
-    return is_text(cells) and not any((text or "").strip() for text in cells.unique().to_pylist())

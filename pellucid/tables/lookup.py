@@ -30,23 +30,16 @@ class Found(NamedTuple):
 
 def find_column(rows: Rows, name: str) -> Found:
     """Match a name as `bind` does: the model's own, its source in the table, or an unused one."""
-    own = [column.name for column in rows.columns]
-    known: dict[str, Found] = {}
-    for names in (own, rows.sources or ()):
-        for index, spelling in enumerate(names):
-            known.setdefault(spelling, Found(own[index], index))
+    own = [Found(column.name, index) for index, column in enumerate(rows.columns)]
     unused = [] if rows.unused is None else rows.unused.column_names
-    # A source stands in for the model's name only where that is spelt quite differently.
-    same = set(match_names(own, rows.sources or ()).items())
-    for index, source in enumerate(rows.sources or ()):
-        if (index, index) in same and source != own[index]:
-            known.pop(source, None)
-    choices = [*known.items(), *((other, Found(other, None)) for other in unused)]
-    spellings = [spelling for spelling, _ in choices]
-    if not (match := match_names([name], spellings)):
-        message = f"There is no column {show(name)}. The columns are {listing(spellings)}."
-        raise OptionError(message, column=name)
-    return choices[match[0]][1]
+    choices = [*own, *(Found(other, None) for other in unused)]
+    names = [choice.name for choice in choices]
+    if match := match_names([name], names) or match_names([name], rows.sources or ()):
+        return choices[match[0]]
+    known = [*(rows.sources or names[: len(own)]), *unused]
+    raise OptionError(
+        f"There is no column {show(name)}. The data has {listing(known)}.", column=name
+    )
 
 
 def column_numbers(rows: Rows, name: str) -> Values:

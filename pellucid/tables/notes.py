@@ -6,7 +6,7 @@ from typing import Literal, Self
 import orjson
 import pyarrow as pa
 
-from pellucid.errors import LimitError
+from pellucid.errors import DataError
 
 _KEY = b"pellucid"
 _MOST_COLUMNS = 100_000
@@ -36,7 +36,7 @@ class Notes:
 def check_width(width: int) -> None:
     if width > _MOST_COLUMNS:
         message = f"The table has {width:,} columns, and the limit is {_MOST_COLUMNS:,}."
-        raise LimitError(message, limit=_MOST_COLUMNS)
+        raise DataError(message, limit=_MOST_COLUMNS)
 
 
 def numbered_names(width: int) -> list[str]:

@@ -18,9 +18,8 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from pellucid.errors import DataError
-from pellucid.tables.cells import is_text
+from pellucid.tables.cells import is_blank, is_text
 from pellucid.tables.dialect import sniff_delimiter
-from pellucid.tables.frames import is_blank
 from pellucid.tables.heading import Record, find_heading
 from pellucid.tables.messages import count, no_rows, show
 from pellucid.tables.notes import DecimalMark, Notes, check_width, numbered_names

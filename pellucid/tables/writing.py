@@ -1,6 +1,7 @@
 """Tables on their way out: the stored form of a data set, and CSV for people."""
 
 import io
+from collections.abc import Iterable
 from typing import BinaryIO
 
 import pyarrow as pa
@@ -26,17 +27,17 @@ def from_bytes(data: bytes) -> pa.Table:
     return pa.ipc.open_stream(data).read_all()
 
 
-def write_csv(table: pa.Table | pa.RecordBatchReader, sink: BinaryIO) -> None:
+def write_csv(
+    table: pa.Table | Iterable[pa.RecordBatch], sink: BinaryIO, *, header: bool = True
+) -> None:
     """Write CSV batch by batch. Text that a spreadsheet would run gets an apostrophe before it."""
-    reader = table.to_reader() if isinstance(table, pa.Table) else table
-    names = _defused(pa.chunked_array([reader.schema.names], pa.string())).to_pylist()
-
-    def safe(part: pa.Table) -> pa.Table:
-        return pa.Table.from_arrays([_defused(plain(cells)) for cells in part.columns], names)
-
-    with arrow_csv.CSVWriter(sink, safe(reader.schema.empty_table()).schema) as writer:
-        for batch in reader:
-            writer.write_table(safe(pa.Table.from_batches([batch])))
+    parts = [table] if isinstance(table, pa.Table) else map(pa.table, table)
+    for number, part in enumerate(parts):
+        names = _defused(pa.chunked_array([part.column_names], pa.string())).to_pylist()
+        safe = pa.Table.from_arrays([_defused(plain(cells)) for cells in part.columns], names)
+        arrow_csv.write_csv(
+            safe, sink, arrow_csv.WriteOptions(include_header=header and not number)
+        )
 
 
 def _defused(cells: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -132,6 +132,7 @@ def test_an_unnamed_model_takes_columns_by_position(content):
         (NAMED, "age,age,spend,city\n1,2,3,A B\n", "more than one column for 'age'"),
         (NAMED, '[{"age": 1, "age": 2}]', "more than once"),
         (NAMED, '[{"age": 1},]', "not valid JSON at line 1"),
+        (NAMED, npy(np.zeros(100_001)), "limit is 100,000"),
         (NAMED, "[" * 100_000, "too deeply"),
         (NAMED, SAME["parquet"][:-9], "damaged"),
         (NAMED, npy(np.array([{}])), "pickled"),
