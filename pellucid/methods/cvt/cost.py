@@ -13,7 +13,7 @@ from pellucid.network import Network
 # For each row:
 _WEIGHT, _ACTIVATION, _BINNING = 2e-11, 1e-9, 3e-8
 _VARIABLE = {"kendall": 8e-9, "pearson": 6e-9, "spearman": 4e-8, "copula": 1.5e-7}
-_EDGE = {"kendall": 1.5e-9, "pearson": 1e-10, "spearman": 1e-10, "copula": 5e-7}
+_EDGE = {"kendall": 2.5e-9, "pearson": 1e-10, "spearman": 1e-10, "copula": 5e-7}
 _TAU_FIT = {"student": 1e-5}
 _LIKELIHOOD_FIT = {
     "student": 7e-5,
@@ -28,7 +28,7 @@ _OTHER_FITS = {"itau": 4e-7, "mle": 3e-6}
 _SAMPLE_BYTES = 330 << 20
 _LEAST_VARIABLES = 86
 """Past a million rows memory grows with them instead, so that the number of passes does not."""
-_SHORT_BLOCK, _LONG_BLOCK = 0.3, 3.0
+_SHORT_BLOCK, _LONG_BLOCK = 0.45, 3.0
 _MOST_BLOCKS = 2000
 
 
@@ -59,7 +59,7 @@ class Cost:
         """The most edges for a block: enough to dwarf its pass and the queue's own delay."""
         total = self.edge * sum(len(link.senders) * len(link.receivers) for link in links)
         wanted = min(max(_SHORT_BLOCK, 12 * self.forward, total / 16), _LONG_BLOCK)
-        return 1 + int(max(wanted, 4 * self.forward, total / _MOST_BLOCKS) / self.edge)
+        return 1 + int(max(wanted, 6 * self.forward, total / _MOST_BLOCKS) / self.edge)
 
 
 def block_variables(rows: int, itemsize: int) -> int:

@@ -10,6 +10,7 @@ import numpy as np
 from numba import int64, njit, uint64
 
 from pellucid.arrays import Array, Floats, Indices
+from pellucid.methods.cvt.instructions import prefetch
 from pellucid.methods.cvt.pool import Pool, runs
 from pellucid.methods.cvt.ranks import INDEX, REPEAT, TIED, Ranking, rank
 from pellucid.methods.cvt.sample import Sample
@@ -21,6 +22,7 @@ _FLOOR = (1 << 32) - 1
 # The columns of a tie in y: its first slot, its next empty one, and the sum of its first and last.
 _FIRST, _NEXT, _ENDS = range(3)
 
+_LOOK_AHEAD = 64
 _TASK_STEPS = 1 << 24
 _LEAST_TASK_PAIRS = 48
 """Enough to be worth looking up the ranks of y."""
@@ -98,6 +100,7 @@ def _walk(order: Array, slots: Array, walk: Array, places: Array) -> int:
     """
     kept = 0
     for place in range(len(order)):
+        prefetch(slots, order[uint64(min(place + _LOOK_AHEAD, len(order) - 1))] & INDEX)
         entry = order[place]
         slot = slots[entry & INDEX]
         walk[uint64(kept)], places[uint64(kept)] = slot | entry & TIED, place
@@ -110,7 +113,11 @@ def _walk(order: Array, slots: Array, walk: Array, places: Array) -> int:
 def _count(
     order: Array, walk: Array, places: Array, kept: int, ties: Array, tree: Tree
 ) -> tuple[int, int, int]:
-    """The sum of signs within a walk, and twice the sums of its mid-ranks in x and in y."""
+    """The sum of signs within a walk, and twice the sums of its mid-ranks in x and in y.
+
+    Of the `pairs` that differ in x, the earlier row is `lower` in y, `level` with the later one,
+    or else higher. Mid-ranks count from the floor, and the lowest is 1/2.
+    """
     root = clear(tree)
     for tie in range(len(ties)):
         ties[tie, _NEXT] = ties[tie, _FIRST]
@@ -119,7 +126,7 @@ def _count(
     for place in range(kept):
         place_sum += 2 * places[place]
     while True:
-        while walk[uint64(step)] < _SHARED:
+        while walk[uint64(step)] < _SHARED:  # tied in neither
             slot = int64(walk[uint64(step)])
             lower += count_below(tree, root, slot)
             root = insert(tree, root, slot)

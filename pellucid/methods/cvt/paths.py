@@ -8,10 +8,10 @@ logarithms, because a deep network takes them out of the range of a float.
 import heapq
 import math
 import sys
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property
 from itertools import islice, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,19 +25,34 @@ Path = tuple[Neuron, ...]
 _LARGEST_LOG = math.log(sys.float_info.max / 2)
 
 
-@dataclass(frozen=True)
-class _Steps:
-    """The ways to go on from one neuron, the most promising first."""
+class _Step(NamedTuple):
+    """A way to go on from a neuron."""
 
-    layers: Array
-    neurons: Array
-    gains: Floats
-    """The log of the factor that the step adds to a path's score."""
-    promises: Floats
+    to: Neuron
+    gain: float
+    """The log of the factor that it adds to a path's score."""
+    promise: float
     """The same, with the best that can follow."""
 
-    def neuron(self, choice: int) -> Neuron:
-        return int(self.layers[choice]), int(self.neurons[choice])
+
+class _Steps:
+    """One neuron's steps, the most promising first. Few are asked for, so they are not sorted."""
+
+    def __init__(self, to: Sequence[Neuron], gains: Floats, best_after: Floats) -> None:
+        self._to, self._gains, self._promises = to, gains, gains + best_after
+        self._waiting = np.maximum(self._promises, -sys.float_info.max)
+        self._found: list[_Step] = []
+
+    def __len__(self) -> int:
+        return len(self._to)
+
+    def __getitem__(self, choice: int) -> _Step:
+        while len(self._found) <= choice:
+            best = int(self._waiting.argmax())
+            self._waiting[best] = -np.inf
+            gain, promise = float(self._gains[best]), float(self._promises[best])
+            self._found.append(_Step(self._to[best], gain, promise))
+        return self._found[choice]
 
 
 class Paths:
@@ -55,7 +70,10 @@ class Paths:
             link: _variance(d)[:, None] if link.target == self._output else d * d
             for link, d in zip(links, dependences, strict=True)
         }
-        self._leaving = [[k for k in links if k.source == layer] for layer in range(len(widths))]
+        self._leaving: dict[Neuron, list[Link]] = {}
+        for link in links:
+            for sender in link.senders.tolist():
+                self._leaving.setdefault((link.source, sender), []).append(link)
 
     @property
     def count(self) -> int:
@@ -104,40 +122,39 @@ class Paths:
         a worse one. The best of them goes on greedily, since `_best_after` is exact, and each
         runner-up that it passes becomes a new entry. Ties go to the lower indices.
         """
-        known: dict[Path, _Steps] = {}
+        steps_from = self._step_finder()
         queue: list[tuple[float, Path, Path, int, float]] = [(0.0, (), (), 0, 0.0)]
         while queue:
             _, _, path, choice, gain = heapq.heappop(queue)
             while not path or path[-1][0] != self._output:
-                if (last := path[-1:]) not in known:
-                    known[last] = self._steps(*last)
-                steps = known[last]
-                if choice + 1 < len(steps.gains):
-                    promise = gain + float(steps.promises[choice + 1])
-                    runner_up = (*path, steps.neuron(choice + 1))
-                    heapq.heappush(queue, (-promise, runner_up, path, choice + 1, gain))
-                path = (*path, steps.neuron(choice))
-                gain, choice = gain + float(steps.gains[choice]), 0
+                steps = steps_from(*path[-1:])
+                if choice + 1 < len(steps):
+                    to, _, promise = steps[choice + 1]
+                    heapq.heappush(queue, (-gain - promise, (*path, to), path, choice + 1, gain))
+                step = steps[choice]
+                path, gain, choice = (*path, step.to), gain + step.gain, 0
             yield path[:-1]
 
-    def _steps(self, start: Neuron | None = None) -> _Steps:
-        options: list[tuple[int, Array, Floats]]
-        if start is None:
-            options = [(0, np.arange(self._widths[0]), np.zeros(self._widths[0]))]
-        else:
-            layer, neuron = start
-            options = [
-                (link.target, self._ends(link), _log(self._factors[link][neuron, self._ends(link)]))
-                for link in self._leaving[layer]
-                if neuron in link.senders
-            ]
-        columns = [
-            (np.full(len(ends), layer), ends, gains, gains + self._best_after[layer][ends])
-            for layer, ends, gains in options
-        ]
-        layers, neurons, gains, promises = map(np.concatenate, zip(*columns, strict=True))
-        order = np.argsort(-promises, kind="stable")
-        return _Steps(layers[order], neurons[order], gains[order], promises[order])
+    def _step_finder(self) -> Callable[..., _Steps]:
+        """A function from a neuron to its steps; with no neuron, to the choice of a feature."""
+
+        @cache
+        def targets(*links: Link) -> tuple[list[Neuron], Floats]:
+            ends = [(link.target, end) for link in links for end in self._ends(link).tolist()]
+            best_after = [self._best_after[link.target][self._ends(link)] for link in links]
+            return ends, np.concatenate(best_after)
+
+        @cache
+        def steps_from(start: Neuron | None = None) -> _Steps:
+            if start is None:
+                features = [(0, feature) for feature in range(self._widths[0])]
+                return _Steps(features, np.zeros(len(features)), self._best_after[0])
+            links = self._leaving[start]
+            factors = [self._factors[link][start[1]].take(self._ends(link)) for link in links]
+            to, best_after = targets(*links)
+            return _Steps(to, _log(np.concatenate(factors)), best_after)
+
+        return steps_from
 
     def _ends(self, link: Link) -> Array:
         return np.zeros(1, int) if link.target == self._output else link.receivers

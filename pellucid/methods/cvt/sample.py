@@ -57,15 +57,17 @@ def activation_type(network: Network, rows: Floats) -> np.dtype[np.floating]:
 def _contributions(trace: Trace, tile: Tile) -> Floats:
     """[receivers, rows]: what an embedded feature adds to the receivers' weighted sums."""
     wires = np.flatnonzero(trace.network.wires == tile.senders[0])
-    total = np.zeros((len(tile.receivers), len(trace.values)))
+    entering = np.ascontiguousarray(trace.layer(0)[:, wires], float)
+    as_bytes = entering.view(f"V{entering[0].nbytes}")[:, 0]
+    _, examples, categories = np.unique(as_bytes, return_index=True, return_inverse=True)
+    total = np.zeros((len(entering), len(tile.receivers)))
     for connection in trace.network.layers[tile.link.target].connections:
         if connection.source == 0:
-            gain = trace.gains[:, connection.gain].astype(np.float64)
-            # No matrix product: BLAS may round equal rows differently, and a category must tie.
-            for wire in wires:
-                weights = connection.weights[wire, tile.receivers]
-                total += np.outer(weights, trace.layer(0)[:, wire] * gain)
-    return total
+            weights = connection.weights[np.ix_(wires, tile.receivers)]
+            # Not BLAS, which could round a category differently in another chunk and break its tie.
+            sums = sum(map(np.outer, entering[examples].T, weights), np.zeros(()))
+            total += sums[categories] * trace.gains[:, connection.gain, None]
+    return total.T
 
 
 def histogram_cdf(values: Floats, bins: int) -> Floats:

@@ -12,8 +12,10 @@ from pellucid.columns import Rows
 from pellucid.errors import DataError, OptionError
 from pellucid.methods.cvt import Cvt, CvtOptions, CvtResult, cost
 from pellucid.network import Group
+from pellucid.tables import bind
 from tests.methods.cvt import reference
 from tests.methods.cvt.networks import build, random_case, random_weights
+from tests.nets import CORPUS
 
 ESTIMATORS = ["kendall", "spearman", "pearson", "copula"]
 
@@ -128,6 +130,28 @@ def test_a_skip_equals_a_dense_layer_over_both_sources_with_an_identity_block():
     assert_allclose(np.vstack(into_sum), pellucid.cvt(dense, both).correlations[0], atol=1e-12)
     assert result.path_count == 3 * 4 * (5 + 1) * 4
     assert {tuple(path.layers) for path in result.paths} == {(0, 1, 2, 3), (0, 1, 3)}
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "extend_embeddings",
+        "extend_layernorm",
+        "extend_residual",
+        "extend_two_heads",
+        "sklearn_binary",
+        "sklearn_columns_onehot",
+        "torch_float64",
+    ],
+)
+def test_exported_models_match_the_literal_method(name):
+    network = pellucid.load(CORPUS / name / "model.onnx")
+    rows = bind(network, json.loads((CORPUS / name / "case.json").read_text())["instances"])
+    expected = reference.measure_edges(network, rows.values)
+    result = run(network, rows)
+    found = by_edge(result, result.correlations)
+    assert found == pytest.approx(dict.fromkeys(found, 0) | expected)
+    assert result.feature_importance.sum() == pytest.approx(1)
 
 
 def test_no_path_enters_a_branch_from_a_feature_that_it_does_not_read():
