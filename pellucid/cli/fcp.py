@@ -56,9 +56,8 @@ def command(
     network = loaded.network
     with open_output(output, [*loaded.files, data]) as sink:
         rows = load_rows(network, data)
-        wanted = replace(
-            rows, values=rows.values[: limit or (_TABLE_ROWS if format_ == "table" else None)]
-        )
+        limit = limit or (_TABLE_ROWS if format_ == "table" else len(rows))
+        wanted = replace(rows, values=rows.values[:limit])
         if format_ == "table":
             _print(explain(network, wanted, options, usable_cpus()), len(rows), sink)
         else:
@@ -123,29 +122,24 @@ def _batches(results: Iterable[FcpResult]) -> Iterator["pa.RecordBatch"]:
 
 
 def _print(result: FcpResult, total: int, sink: BinaryIO) -> None:
-    head, target = result.network.head(result.options.head), result.options.target
-    lines: list[tuple[Cell, ...]] = []
-    for row, (prediction, top) in enumerate(
-        zip(result.predictions, result.top_features(), strict=True)
-    ):
-        predicted = (
-            prediction if head.classes else ", ".join(f"{v:.6g}" for v in np.ravel(prediction))
-        )
-        for rank, feature in enumerate(top):
-            lead = (None, None) if rank else (row + 1, str(predicted))
+    parts: list[Sheet | str] = [_top_features(result)]
+    parts += [_layer(result, name) for name in result.layers]
+    if (shown := len(result.rows)) < total:
+        parts += ["", f"The first {shown:,} of {total:,} rows. JSON and CSV have them all."]
+    print_sheets(parts, sink)
+
+
+def _top_features(result: FcpResult) -> Sheet:
+    predictions, lines = result.predictions, []
+    for row, features in enumerate(result.top_features()):
+        lead: tuple[Cell, Cell] = row + 1, _value(np.asarray(predictions[row]).tolist(), 6)
+        for feature in features:
             part = float(feature["composition"])
             lines.append((*lead, feature["name"], _value(feature["value"]), part, _bar(part)))
-    title = "The features that make up " + ("each prediction" if target is None else f"{target}")
-    parts: list[Sheet | str] = [
-        Sheet(title, ["row", "prediction", "feature", "value", "composition", ""], lines),
-        *(_layer(result, name) for name in result.layers),
-    ]
-    if len(result.rows) < total:
-        parts += [
-            "",
-            f"The first {len(result.rows):,} of {total:,} rows. JSON and CSV have them all.",
-        ]
-    print_sheets(parts, sink)
+            lead = None, None
+    target = result.options.target
+    title = f"The features that make up {'each prediction' if target is None else target}"
+    return Sheet(title, ["row", "prediction", "feature", "value", "composition", ""], lines)
 
 
 def _layer(result: FcpResult, name: str) -> Sheet:
@@ -161,11 +155,11 @@ def _layer(result: FcpResult, name: str) -> Sheet:
     return Sheet(f"Layer {name}", header, lines, shown=50)
 
 
-def _value(value: object) -> str:
+def _value(value: object, digits: int = 10) -> str:
     if isinstance(value, list):
-        return ", ".join(map(_value, value))
+        return ", ".join(_value(entry, digits) for entry in value)
     if isinstance(value, float):
-        return f"{value:.8g}"
+        return f"{value:.{digits}g}"
     return "(missing)" if value is None else str(value)
 
 
