@@ -15,7 +15,10 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 if TYPE_CHECKING:
     from pellucid.errors import DataError, ModelError, OptionError, PellucidError
     from pellucid.methods.cvt import cvt
+    from pellucid.methods.fairness import fairness
+    from pellucid.methods.faithfulness import faithfulness
     from pellucid.methods.fcp import fcp
+    from pellucid.methods.importance import importance
     from pellucid.network import Network
     from pellucid.reader import load
     from pellucid.tables import read_table
@@ -30,7 +33,10 @@ _HOMES = {
     "OptionError": "errors",
     "PellucidError": "errors",
     "cvt": "methods.cvt",
+    "fairness": "methods.fairness",
+    "faithfulness": "methods.faithfulness",
     "fcp": "methods.fcp",
+    "importance": "methods.importance",
     "load": "reader",
     "read_table": "tables",
 }
@@ -41,7 +47,10 @@ __all__ = [
     "OptionError",
     "PellucidError",
     "cvt",
+    "fairness",
+    "faithfulness",
     "fcp",
+    "importance",
     "load",
     "read_table",
 ]

@@ -1,0 +1,1 @@
+"""What the importance, fairness and faithfulness audits share."""

@@ -1,0 +1,89 @@
+"""Passes over the rows in constant memory, and what they cost."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from pellucid.arrays import Floats, Indices
+from pellucid.methods.analysis import Progress
+from pellucid.methods.cvt.pool import Pool, runs
+from pellucid.network import Network, Trace
+
+ItemT = TypeVar("ItemT")
+AnswerT = TypeVar("AnswerT")
+
+_TASKS_A_THREAD = 8
+_TASK_SECONDS = 0.02
+_CHUNK_COMPOSITIONS = 1 << 19
+
+# Seconds on one core of a current server.
+_WEIGHT, _ACTIVATION = 2e-11, 1.5e-9
+_PRODUCT, _COMPOSITION = 2.5e-11, 1e-9
+
+
+def forward_seconds(network: Network) -> float:
+    """To run the model on one row."""
+    return sum(network.weight_counts) * _WEIGHT + network.offsets[-1] * _ACTIVATION
+
+
+def fcp_seconds(network: Network) -> float:
+    """To run the model on one row and find every neuron's composition."""
+    neurons = sum(layer.width for layer in network.layers[1:])
+    by_feature = network.weight_counts[1] * _PRODUCT + neurons * _COMPOSITION
+    return forward_seconds(network) + len(network.features) * by_feature
+
+
+def spans(rows: int, row_seconds: float) -> list[slice]:
+    """The rows as tasks that are short enough to cancel, and the same on every machine."""
+    return runs(rows, _TASK_SECONDS / row_seconds)
+
+
+def traces(network: Network, values: Floats, span: slice) -> Iterator[tuple[slice, Trace]]:
+    """The model's runs on a span of `Rows.values`, each with the rows that it covers."""
+    for part in network.chunks(span.stop - span.start):
+        chunk = slice(span.start + part.start, span.start + part.stop)
+        yield chunk, network.run(values[chunk], chunk.start)
+
+
+def compositions(
+    network: Network, values: Floats, span: slice, layers: Sequence[int]
+) -> Iterator[tuple[slice, Trace, Floats]]:
+    """`traces` with the [rows, neurons, N] of `layers`, in chunks that stay in cache."""
+    from pellucid.methods.fcp import compose
+
+    a_row = len(network.features) * sum(network.layers[index].width for index in layers)
+    for chunk, trace in traces(network, values, span):
+        for part in runs(len(trace.values), _CHUNK_COMPOSITIONS / a_row):
+            rows = slice(chunk.start + part.start, chunk.start + part.stop)
+            piece = Trace(network, trace.values[part])
+            yield rows, piece, compose(piece, layers, first_row=rows.start)
+
+
+def sweep(
+    pool: Pool, task: Callable[[ItemT], AnswerT], items: Sequence[ItemT]
+) -> Iterator[AnswerT]:
+    """Like `Pool.map`, but only a few answers are held at a time."""
+    waves = runs(len(items), _TASKS_A_THREAD * pool.threads)
+    # BLAS's own threads would oversubscribe the CPUs, and make the rounding depend on their number.
+    with threadpool_limits(1, "blas"):
+        for wave, stage in zip(waves, stages(pool, [w.stop - w.start for w in waves]), strict=True):
+            yield from stage.map(task, items[wave])
+
+
+def stages(pool: Pool, costs: Sequence[float]) -> list[Pool]:
+    """A pool for each of some steps, whose progress adds up to that of `pool`."""
+    ends = np.cumsum([0, *costs]) / sum(costs)
+
+    def between(start: float, stop: float) -> Progress:
+        return lambda done: pool.progress(min(start + done * (stop - start), stop, 1.0))
+
+    return [Pool(pool.threads, between(*ends[i : i + 2].tolist())) for i in range(len(costs))]
+
+
+def sample(rows: int, most: int | None, seed: int) -> Indices:
+    """The indices of all rows, or of a seeded sample of `most`, in order."""
+    if most is None or rows <= most:
+        return np.arange(rows)
+    return np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))

@@ -1,0 +1,190 @@
+"""What the fairness audit reports. A measure that is undefined, or does not apply, is null."""
+
+from typing import Literal
+
+from pellucid.methods.audit.base import AuditResult
+from pellucid.methods.fairness.options import FairnessOptions
+from pellucid.records import Label, Record, Vector
+
+
+class Estimate(Record):
+    """A measure with its bootstrap interval. An end that is unbounded is null."""
+
+    value: float
+    low: float | None
+    high: float | None
+
+
+class Gap(Estimate):
+    """A measure of `group` minus that of `reference`; for a ratio, divided by it."""
+
+    group: Label
+    reference: Label
+
+
+class Gaps(Record):
+    """How two groups' outcomes differ."""
+
+    parity_difference: Gap | None = None
+    """Of selection rates."""
+    impact_ratio: Gap | None = None
+    """Of selection rates. The four-fifths rule looks for a ratio under 0.8."""
+    equal_opportunity_difference: Gap | None = None
+    """Of true positive rates."""
+    false_positive_difference: Gap | None = None
+    """Of false positive rates."""
+    mean_difference: Gap | None = None
+    """Of a regression's mean predictions."""
+    error_difference: Gap | None = None
+    """Of a regression's mean errors."""
+
+
+class Swap(Record):
+    """What happens to a group's rows when they are given the reference group's value."""
+
+    gained: int | None = None
+    """How many come to get the favourable class."""
+    lost: int | None = None
+    """How many no longer get it."""
+    mean_change: float | None = None
+    """For a regression: the new prediction minus the old."""
+
+
+class ProtectedGroup(Record):
+    """The rows that share a value, or a range of values, of a protected column."""
+
+    label: Label
+    rows: int
+    decisions: list[int] | None = None
+    """For each class, how many rows the network gives it."""
+    composition_decisions: list[int] | None = None
+    """For each class, how many rows the protected feature's composition alone would give it."""
+    undecided: int | None = None
+    """The rows in which that composition favours no one class, as when the feature is 0."""
+    mean_composition: float | None = None
+    """The feature's part in the favourable class's neuron, or in a regression's."""
+    selection_rate: Estimate | None = None
+    """The share of rows that get the favourable class."""
+    true_positive_rate: Estimate | None = None
+    """The same among the rows whose label is the favourable class."""
+    false_positive_rate: Estimate | None = None
+    """The same among the other rows."""
+    mean_prediction: Estimate | None = None
+    """For a regression."""
+    mean_error: Estimate | None = None
+    """For a regression: the prediction minus the label."""
+    gaps: Gaps | None = None
+    """Against the reference group; null for that group itself."""
+    swap: Swap | None = None
+    """Null for the reference group, and when the model does not take the column."""
+
+
+class Flips(Record):
+    """What changes when only the protected value does: to each other group's in turn."""
+
+    values: list[Label]
+    """The value that stands for each group: its own, or the median of a range."""
+    rows: int | None = None
+    """How many rows get another class with at least one of them."""
+    share: Estimate | None = None
+    mean_change: Estimate | None = None
+    """For a regression: the mean of each row's largest change, without its sign."""
+
+
+class Correlation(Record):
+    """A numeric feature's value against its composition, in the rows predicted as one class."""
+
+    label: Label | None
+    """The class; null for a regression."""
+    rows: int
+    r: float | None
+    """Pearson's r."""
+
+
+class Points(Record):
+    """A seeded sample of at most 1,000 rows, for a plot of value against composition."""
+
+    values: Vector
+    compositions: Vector
+    """In the neuron of the row's predicted class."""
+    classes: list[int]
+    """That class, as an index; 0 for a regression."""
+
+
+class Agreement(Record):
+    """Between the network's decisions and those of the protected feature's composition alone."""
+
+    kappa: float | None
+    """Cohen's kappa over the rows that the composition decides."""
+    decided: int
+    undecided: int
+    kappa_all_rows: float | None
+    """Over all rows, with "undecided" as an answer that never agrees."""
+
+
+class ProtectedLayer(Record):
+    """A protected column in the neurons of one hidden layer."""
+
+    name: str
+    importance: Vector | None
+    """[width]: the feature's mean absolute composition; null if the model does not take it."""
+    composition: Vector | None
+    """[width]: the same with its sign."""
+    carriers: list[int]
+    """Up to five neurons with the largest `importance`, leaving out those that never fire."""
+    dependence: list[float | None]
+    """[width]: how far a neuron's activation depends on the group, from 0 to 1."""
+    proxies: list[int]
+    """Up to five neurons with the largest `dependence`."""
+
+
+class Proxy(Record):
+    """Another input of the model."""
+
+    name: str
+    dependence: float | None
+    """From 0 to 1: how far it depends on the group, beyond chance. Null if it is constant."""
+    measure: Literal["correlation ratio", "Cramér's V"]
+
+
+class ProtectedColumn(Record):
+    """The audit of one protected column."""
+
+    name: str
+    kind: Literal["categorical", "numeric"]
+    """A numeric column's groups are ranges between `cuts`."""
+    in_model: bool
+    features: list[str]
+    """The features that the model makes of it."""
+    cuts: list[float] | None
+    reference: Label
+    defaulted: list[Literal["cuts", "reference"]]
+    """Which of the two the audit chose itself."""
+    missing_rows: int
+    """The rows with no value in this column, which are in no group and in no measure."""
+    groups: list[ProtectedGroup]
+    widest: Gaps
+    """For each measure, the lowest group against the highest."""
+    flips: Flips | None
+    importance: float | None = None
+    """The feature's mean absolute composition in the neuron of the predicted class."""
+    correlations: list[Correlation] | None = None
+    """For a column that the model takes as a number."""
+    points: Points | None = None
+    agreement: Agreement | None = None
+    layers: list[ProtectedLayer]
+    proxies: list[Proxy]
+    """The model's other inputs, the most dependent first."""
+    notes: list[str]
+    """What to bear in mind when reading these figures."""
+
+
+class FairnessResult(AuditResult):
+    """How the decisions, and the network's insides, differ between protected groups."""
+
+    favourable: Label | None
+    """The class that the rates count; null for a regression."""
+    defaulted: list[Literal["favourable"]]
+    """Holds "favourable" if the audit chose that class itself."""
+    protected: list[ProtectedColumn]
+    options: FairnessOptions

@@ -1,0 +1,31 @@
+"""Layer-wise relevance propagation with the epsilon rule, over the graph of layers.
+
+From "On pixel-wise explanations for non-linear classifier decisions by layer-wise relevance
+propagation" by Bach and others, as the FCP paper uses it.
+"""
+
+import numpy as np
+
+from pellucid.arrays import Floats
+from pellucid.network import Head, Trace
+
+EPSILON = 1e-9
+
+
+def relevance(head: Head, trace: Trace) -> Floats:
+    """[rows, wires]: each wire's part of the predicted class's weighted sum. Biases keep theirs."""
+    layers, last = trace.network.layers, len(trace.network.layers) - 1
+    received = [np.zeros_like(trace.layer(index)) for index in range(len(layers))]
+    for index in range(last, 0, -1):
+        sums = trace.sums(index)
+        if index == last:
+            neurons = head.neurons.start + head.decide(trace) * (len(head.neurons) > 1)
+            chosen = np.arange(len(sums)), neurons
+            received[last][chosen] = sums[chosen]
+        shares = received[index] / (sums + np.copysign(EPSILON, sums))
+        for connection in layers[index].connections:
+            pulled = shares @ connection.weights.T
+            if connection.gain:
+                pulled *= trace.gains[:, connection.gain, None]
+            received[connection.source] += pulled * trace.layer(connection.source)
+    return received[0]

@@ -1,0 +1,60 @@
+"""What a caller of the importance audit may choose, and what it reports."""
+
+from pellucid.methods.audit.base import AuditOptions, AuditResult
+from pellucid.records import Label, Matrix, Record, Vector
+
+
+class ImportanceOptions(AuditOptions):
+    """Which prediction to explain."""
+
+
+class ClassImportance(Record):
+    """The rows that were predicted as one class. With no such row, the vectors are null."""
+
+    label: Label
+    rows: int
+    feature_importance: Vector | None = None
+    """[N]: the mean absolute composition of the class's neuron."""
+    group_importance: Vector | None = None
+    """[groups]: the same, with each row's one-hot columns summed first."""
+    feature_composition: Vector | None = None
+    """[N]: the mean composition with its sign; positive if more of the feature excites."""
+    group_composition: Vector | None = None
+    """[groups]"""
+
+
+class LayerImportance(Record):
+    """What the neurons of one layer are made of, on average over the rows."""
+
+    name: str
+    width: int
+    active_share: Vector
+    """[width]: the share of rows in which a neuron's activation is not 0."""
+    top_groups: list[list[str]]
+    """For each neuron, up to three of `groups`, the most important first."""
+    feature_importance: Matrix
+    """[width][N]: the mean absolute composition."""
+    group_importance: Matrix
+    """[width][groups]"""
+    feature_composition: Matrix
+    """[width][N]: the mean composition with its sign."""
+    group_composition: Matrix
+    """[width][groups]"""
+
+
+class ImportanceResult(AuditResult):
+    """The features that the decisions and the neurons are made of."""
+
+    feature_importance: Vector
+    """[N]: the mean absolute composition of the predicted class's neuron."""
+    groups: list[str]
+    """The features, with the one-hot columns of a category as one."""
+    group_importance: Vector
+    """[groups]: like `feature_importance`, with each row's one-hot columns summed first."""
+    by_class: list[ClassImportance]
+    """One for each of `classes`; none for a regression."""
+    layers: list[LayerImportance]
+    """The hidden layers, and last the output layer."""
+    outputs: list[str]
+    """What each neuron of the output layer stands for."""
+    options: ImportanceOptions
