@@ -9,6 +9,9 @@ from pellucid.arrays import Array
 from pellucid.reader.algebra import Algebra, affine
 from pellucid.reader.program import Step, ancestors, dominator
 
+_SPELLED_OUT = ("Clip", "Normalizer", "QuickGelu", "Swish")
+"""Operators that become several steps, and are better known by their own names."""
+
 
 @dataclass(frozen=True)
 class Neurons:
@@ -16,32 +19,33 @@ class Neurons:
 
     sums: Step
     values: Step
+    activation: str
+    """The operators between the two, other than scales and shifts."""
+    direction: Array
+    """-1 for each neuron whose activation falls as its sum rises, and 1 for the others.
 
-    @property
-    def activation(self) -> str:
-        """The operators between the two, other than scales and shifts."""
-        steps = ancestors([self.values], until=[self.sums])[1:]
-        bends = [s for s in steps if s.op != "Select" and affine(s) is None]
-        names = (s.node.op if s.node.op == "Clip" else s.op for s in bends)
-        return " ".join(dict.fromkeys(names)) or "Identity"
+    The weights of the former are negated, so that a sign means the same in every layer and
+    `1 / (1 + exp(-z))` reads as the sigmoid of z, not as some function of -z.
+    """
 
-    @property
-    def direction(self) -> Array:
-        """-1 for each neuron whose activation falls as its sum rises, and 1 for the others.
+    @classmethod
+    def between(cls, sums: Step, values: Step) -> "Neurons":
+        steps = ancestors([values], until=[sums])[1:]
+        bends = [step for step in steps if step.op != "Select" and affine(step) is None]
+        names = (step.node.op if step.node.op in _SPELLED_OUT else step.op for step in bends)
+        activation = " ".join(dict.fromkeys(names)) or "Identity"
+        return cls(sums, values, activation, _direction(sums, values))
 
-        The weights of the former are negated, so that a sign means the same in every layer and
-        `1 / (1 + exp(-z))` reads as the sigmoid of z, not as some function of -z.
-        """
-        direction, step = np.ones(self.sums.width), self.values
-        while step is not self.sums:
-            if (parts := affine(step)) and step.width == len(direction):
-                direction *= np.where(parts[0] < 0, -1, 1)
-            elif step.op == "Reciprocal" or (
-                step.op == "Div" and not isinstance(step.operands[0], Step)
-            ):
-                direction *= -1
-            step = dominator(step) or self.sums
-        return direction
+
+def _direction(sums: Step, step: Step) -> Array:
+    direction = np.ones(sums.width)
+    while step is not sums:
+        if (parts := affine(step)) and step.width == sums.width:
+            direction *= np.where(parts[0] < 0, -1, 1)
+        elif step.op == "Reciprocal" or (step.op == "Div" and step.constants):
+            direction *= -1
+        step = dominator(step) or sums
+    return direction
 
 
 def follows_activation(step: Step) -> bool:
@@ -59,7 +63,7 @@ def read_activation(algebra: Algebra, last: Step) -> tuple[Neurons, Array]:
     while algebra.bent(sums):
         sums = dominator(sums) or algebra.root(last)
     values, scale = _unscaled(algebra, last, sums)
-    return Neurons(sums, values), scale
+    return Neurons.between(sums, values), scale
 
 
 def _unscaled(algebra: Algebra, step: Step, sums: Step) -> tuple[Step, Array]:

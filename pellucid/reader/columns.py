@@ -1,11 +1,11 @@
 """What each raw column may hold, as its input's type and the graph's encoders tell."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from pellucid.columns import Column, Input
+from pellucid.reader.emit import Runner
 from pellucid.reader.origins import Origin, Origins
 from pellucid.reader.program import TEXT, Program, Step
 from pellucid.records import Label
@@ -23,9 +23,10 @@ def read_columns(inputs: tuple[Input, ...], program: Program, origins: Origins) 
             for test, value in zip(*(origins[operand] for operand in step.inputs), strict=True):
                 if _imputes(step, test, value):
                     columns[value.column] = replace(columns[value.column], missing=test.category)
-        elif step.op in ("Equal", "Lookup", "Map") and len(step.inputs) == 1:
+        elif step.op in ("Equal", "Map") and len(step.inputs) == 1:
             for index, known in _tested_values(step, origins).items():
-                columns[index] = _restricted(columns[index], step, known, words)
+                columns[index] = _categorical(columns[index], step, known, words)
+    _bound_by_tables(columns, program, origins)
     return [_without_lone_test(column) for column in columns]
 
 
@@ -54,38 +55,54 @@ def _range(bound: float | np.floating) -> tuple[float, float]:
 
 def _imputes(step: Step, test: Origin, value: Origin) -> bool:
     """Whether a constant takes the place of a column's value when that is missing."""
-    if test.category is None or value.offset != 0 or test.columns != value.columns:
+    if test.category is None or not value.verbatim or test.columns != value.columns:
         return False
     return bool(np.isnan(test.category)) or step.node.op == "Imputer" or step.dtype == TEXT
 
 
 def _tested_values(step: Step, origins: Origins) -> dict[int, list[float]]:
-    """By column, the raw values that a step knows. For a table: the first and the last."""
+    """By column, the raw values that a step compares it with."""
     known: dict[int, list[float]] = {}
     for cell, origin in enumerate(origins[step.inputs[0]]):
-        if origin.offset is None:
-            continue
-        values: Any
-        if step.op == "Equal":
-            values = np.broadcast_to(step.constants[0], step.width)[cell : cell + 1]
-        else:
-            values = (
-                step.attributes["keys"] if step.op == "Map" else [0, len(step.constants[0]) - 1]
-            )
-        known.setdefault(origin.column, []).extend(float(v) - origin.offset for v in values)
+        if origin.verbatim and step.op == "Map":
+            known.setdefault(origin.column, []).extend(step.attributes["keys"].tolist())
+        elif origin.verbatim:
+            value = np.broadcast_to(step.constants[0], step.width)[cell]
+            known.setdefault(origin.column, []).append(float(value))
     return known
 
 
-def _restricted(column: Column, step: Step, known: list[float], words: list[str]) -> Column:
-    if column.kind == "number" and step.inputs[0].dtype.kind == "i":
-        column = replace(column, kind="integer")  # the graph would cut off a fraction unnoticed
-    if step.op == "Lookup":
-        return replace(column, low=max(column.low, known[0], 0), high=min(column.high, known[1]))
+def _categorical(column: Column, step: Step, known: list[float], words: list[str]) -> Column:
+    if step.inputs[0].dtype.kind == "i":
+        column = _whole(column)
     if any(np.isnan(known)):
         column = replace(column, missing=np.nan)
     found = {label_of(column, value, words): value for value in known if value == value}
     closed = column.closed or step.attributes.get("closed", False)
     return replace(column, categories={**column.categories, **found}, closed=closed)
+
+
+def _bound_by_tables(columns: list[Column], program: Program, origins: Origins) -> None:
+    """Limit each column that indexes a table, however its way there is spelled, to that table."""
+    lookups = [step for step in origins.steps() if step.op == "Lookup"]
+    if not lookups:
+        return
+    sizes = [len(step.constants[0]) for step in lookups for _ in step.inputs[0].cells]
+    tried = np.array([0.0, 1, 2, max(sizes)])[:, None]
+    run = Runner(program, program.input, [step.inputs[0] for step in lookups], tried.dtype)
+    offsets = run(np.repeat(tried, len(columns), axis=1)) - tried
+    sources = (origin for step in lookups for origin in origins[step.inputs[0]])
+    for origin, size, offset in zip(sources, sizes, offsets.T, strict=True):
+        if len(origin.columns) == 1 and np.ptp(offset) == 0:
+            column = columns[origin.column]
+            if column.kind != "text":
+                low, high = max(column.low, -offset[0], 0), min(column.high, size - 1 - offset[0])
+                columns[origin.column] = replace(_whole(column), low=float(low), high=float(high))
+
+
+def _whole(column: Column) -> Column:
+    """A number that the graph casts to an integer: it would cut off a fraction unnoticed."""
+    return replace(column, kind="integer") if column.kind == "number" else column
 
 
 def label_of(column: Column, value: float, words: list[str]) -> Label:

@@ -156,7 +156,11 @@ class _Writer:
         size = step.attributes["size"]
         grouped = size != step.inputs[0].width
         x = self._node("Reshape", x, [-1, size]) if grouped else x
-        y = self._node(step.op, x, [1]) if step.op.startswith("Reduce") else self._node(step.op, x)
+        y = (
+            self._node(step.op, x, [1])
+            if step.op.startswith("Reduce")
+            else self._node(step.op, x, axis=1)
+        )
         return self._node("Reshape", y, [-1, step.width]) if grouped else y
 
     def _cast(self, x: str, source: np.dtype[Any], target: np.dtype[Any]) -> str:

@@ -91,7 +91,8 @@ def _feature_name(origin: Origin, columns: list[Column], words: list[str]) -> st
 
 def _source_name(sources: frozenset[int], columns: list[Column]) -> str:
     names = [columns[index].name for index in sorted(sources)]
-    return " & ".join(names if len(names) <= 4 else [*names[:3], f"{len(names) - 3} more"])
+    shown = names if len(names) <= 4 else [*names[:3], f"{len(names) - 3} more"]
+    return " & ".join(shown) or "constant"
 
 
 def _numbered(names: list[str]) -> list[str]:

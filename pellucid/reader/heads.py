@@ -15,7 +15,7 @@ from pellucid.records import Label
 _PROBABILITIES = {"Sigmoid", "HardSigmoid", "Softmax", "LogSoftmax"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Ending:
     """The way from a last dense layer to an output, or to one part of a joined output."""
 
@@ -38,15 +38,18 @@ def find_endings(algebra: Algebra, lowered: Lowered) -> tuple[list[Ending], list
             parts = _parts(algebra, step)
             for index, path in enumerate(map(_path, parts)):
                 name = f"{scores.name}[{index}]" if len(parts) > 1 else scores.name
-                endings.append(Ending(name, scores, path, _neurons(algebra, path)))
+                neurons = _neurons(algebra, path)
+                if scores.from_sklearn and _is_mirrored(path[0]):
+                    neurons = _second_alone(algebra, neurons)
+                endings.append(Ending(name, scores, path, neurons))
     if not endings:
         raise ModelError(
             "The graph has no dense layer (Gemm or MatMul) on the way to its outputs. "
             "Pellucid explains feed-forward networks of dense layers.",
             code="unsupported_model",
         )
-    heads = list(endings)
-    labels_last = sorted(endings, key=lambda ending: ending.scores.decided)
+    heads = [ending for ending in endings if not _is_one_column_of_many(ending, endings)]
+    labels_last = sorted(heads, key=lambda ending: ending.scores.decided)
     for ending in reversed(labels_last):
         if any(_repeats(algebra, ending, other) for other in heads if other is not ending):
             heads = [head for head in heads if head is not ending]
@@ -81,7 +84,7 @@ def _parts(algebra: Algebra, output: Step) -> list[Step]:
     """An output that joins heads with activations of their own, taken apart."""
     if output.op != "Select" or len(output.inputs) == 1:
         return [output]
-    if output.width == 2 and _path(output)[0].width == 1:  # one neuron's (1 - p, p)
+    if output.width == 2 * _path(output)[0].width:  # (1 - p, p)
         return [output]
     if not any(algebra.bent(part) or not algebra.linear(part) for part in output.inputs):
         return [output]
@@ -113,7 +116,24 @@ def _neurons(algebra: Algebra, path: list[Step]) -> Neurons:
                 "combines two learned branches, as a gate does. FCP and CVT have no rule for that."
             )
     later = (s for s in path[path.index(sums) :] if s.width == sums.width and s.op != "Select")
-    return Neurons(sums, max(later, key=lambda step: step.order, default=sums))
+    return Neurons.between(sums, max(later, key=lambda step: step.order, default=sums))
+
+
+def _is_mirrored(dense: Step) -> bool:
+    return dense.op == "Dense" and dense.width == 2 and not dense.constants[0].sum(axis=1).any()
+
+
+def _second_alone(algebra: Algebra, both: Neurons) -> Neurons:
+    """skl2onnx writes a two-class linear model's one neuron twice, with both signs."""
+    sums, values = (algebra.program.select(s.cells[1:], s.node) for s in (both.sums, both.values))
+    return Neurons(sums, values, both.activation, both.direction[1:])
+
+
+def _is_one_column_of_many(ending: Ending, endings: list[Ending]) -> bool:
+    """An output for each class's probability; the label's scores hold them all."""
+    same = [other for other in endings if other.neurons.values is ending.neurons.values]
+    columns = [other for other in same if other.output.width < other.neurons.values.width]
+    return ending in columns and 1 < len(columns) < len(same)
 
 
 def _is_linear(algebra: Algebra, step: Step, start: Step) -> bool:
@@ -146,12 +166,11 @@ def _looks_like_classes(ending: Ending) -> bool:
     neurons = ending.neurons
     if ending.output.width == 2 * neurons.sums.width == 2:
         return True
+    regressor = ending.scores.from_sklearn  # its classifiers all return labels
     last = next((s for s in ending.path[::-1] if s.op not in ("Cast", "Rounded", "Select")), None)
     if (last and last.op in _PROBABILITIES) or "Reduce" in neurons.activation:
         return True
-    return (
-        neurons.sums.width > 1 and neurons.activation == "Identity" and not ending.scores.regression
-    )
+    return neurons.sums.width > 1 and neurons.activation == "Identity" and not regressor
 
 
 def _classes_in(metadata: Metadata, ending: Ending, index: int) -> tuple[Label, ...]:

@@ -71,7 +71,7 @@ class Layers:
                 continue
             readers = zip(self._readers[step], feeds[step], strict=True)
             if len(set(feeds[step])) > 1 or any(_reads_a_layer(*pair) for pair in readers):
-                self._ends[step] = Neurons(step, step), np.ones(())
+                self._ends[step] = Neurons.between(step, step), np.ones(())
             else:
                 pending.add(step)
 

@@ -55,7 +55,7 @@ class Lowered:
 def lower(model: onnx.ModelProto) -> Lowered:
     """Lower the nodes that the model's outputs need."""
     with _blame("The graph"):
-        scores = find_scores(model.graph)
+        scores = find_scores(model)
         nodes = _needed(model.graph.node, [score.tensor for score in scores])
         for node in nodes:
             _check_allowed(node)
@@ -160,6 +160,8 @@ def _check_allowed(node: onnx.NodeProto) -> None:
                 _check_allowed(inner)
         return
     other = f"is not a supported operator. {_DENSE_ONLY} Export the network without this node."
+    if not node.domain and not onnx.defs.has(node.op_type):
+        other = "is not an ONNX operator, so no runtime can load this file. Export without it."
     why = next((why for ops, why in _ADVICE.items() if node.op_type in ops), other)
     raise describe_node(node).refuse(why)
 

@@ -13,8 +13,9 @@ class Origin:
     """What is known about one cell of preprocessing."""
 
     columns: frozenset[int]
-    offset: float | None = None
-    """Set while the cell is still its column's own value, perhaps imputed, plus this."""
+    """Empty for a constant."""
+    verbatim: bool = False
+    """True while the cell is still its column's own value, perhaps imputed."""
     category: float | None = None
     """Set when the cell says whether its column has this value. NaN stands for missing."""
     embedded: bool = False
@@ -51,12 +52,12 @@ class Origins:
 
     def _derive(self, step: Step) -> list[Origin]:
         if step.op == "Input":
-            return [Origin(frozenset([column]), offset=0.0) for column in range(step.width)]
+            return [Origin(frozenset([column]), verbatim=True) for column in range(step.width)]
         first = self[step.inputs[0]]
         if step.op == "Lookup":
             found = [Origin(o.columns, embedded=step.attributes["embeds"]) for o in first]
             return [origin for origin in found for _ in range(step.width // len(first))]
-        if step.op.startswith("Reduce"):
+        if step.reduces:
             size = step.attributes["size"]
             merged = [_merge(first[start : start + size]) for start in range(0, len(first), size)]
             return [replace(origin, statistic=len(origin.columns) > 1) for origin in merged]
@@ -75,12 +76,12 @@ def _cell_constants(step: Step) -> Array:
 
 def _follow(step: Step, origin: Origin, constant: float) -> Origin:
     """The origin of a cell that is computed from one other."""
-    if step.op in ("Cast", "Rounded") or origin.offset is None:
+    if step.op == "Mul" and not step.constants[0].any():
+        return Origin(frozenset())
+    if step.op in ("Cast", "Rounded") or not origin.verbatim:
         return origin
-    if step.op == "Add":
-        return replace(origin, offset=origin.offset + constant)
     tests = step.op in ("Equal", "IsNaN") or (step.op == "Map" and constant == constant)
-    return replace(origin, offset=None, category=constant - origin.offset if tests else None)
+    return replace(origin, verbatim=False, category=constant if tests else None)
 
 
 def _combine(step: Step, origins: list[Origin]) -> Origin:
@@ -89,7 +90,7 @@ def _combine(step: Step, origins: list[Origin]) -> Origin:
         return merged
     if step.op == "Where" and len(origins) == 2:  # a constant replaces some values: an imputer
         return origins[1]
-    if step.op == "Equal" and step.inputs[0] is step.inputs[1] and origins[0].offset is not None:
+    if step.op == "Equal" and step.inputs[0] is step.inputs[1] and origins[0].verbatim:
         return replace(merged, category=np.nan)
     return merged
 

@@ -70,6 +70,10 @@ class Step:
         return [operand for operand in self.operands if not isinstance(operand, Step)]
 
     @property
+    def reduces(self) -> bool:
+        return self.op.startswith(("Reduce", "Arg"))
+
+    @property
     def cellwise(self) -> bool:
         """Whether each cell depends on the same cell of the operands alone."""
         return (

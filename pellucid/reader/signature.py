@@ -1,7 +1,7 @@
 """A graph's inputs and outputs, as far as they can be told without running it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 
 import numpy as np
@@ -36,8 +36,7 @@ class Scores:
     labels: tuple[Label, ...] | None = None
     decided: bool = False
     """True when the graph only returns the label that it chooses from them."""
-    regression: bool = False
-    """True when the exporter's habits show that they are not class scores."""
+    from_sklearn: bool = False
 
 
 def possible_feeds(graph: onnx.GraphProto) -> Iterator[Feed]:
@@ -70,11 +69,13 @@ def possible_feeds(graph: onnx.GraphProto) -> Iterator[Feed]:
             yield Feed(tuple(inputs), batch)
 
 
-def find_scores(graph: onnx.GraphProto) -> list[Scores]:
+def find_scores(model: onnx.ModelProto) -> list[Scores]:
     """For each output, the tensor to explain: a label leads back to the scores that chose it."""
+    graph = model.graph
     producers = {name: node for node in graph.node for name in node.output}
     tables = {tensor.name: tensor for tensor in graph.initializer}
-    return [_trace_back(output.name, producers, tables) for output in graph.output]
+    found = (_trace_back(output.name, producers, tables) for output in graph.output)
+    return [replace(scores, from_sklearn=model.producer_name == "skl2onnx") for scores in found]
 
 
 def _trace_back(
@@ -98,7 +99,7 @@ def _trace_back(
             name = node.input[0]
         else:
             break
-    return Scores(output, output, regression=output == "variable")  # skl2onnx names it so
+    return Scores(output, output)
 
 
 def _listed_labels(node: onnx.NodeProto) -> tuple[Label, ...] | None:
@@ -143,6 +144,6 @@ def _refuse_lost_constants(
             raise ModelError(
                 f"Input '{value.name}' does not hold one entry for each row, as the others do. "
                 "It looks like a constant that the exporter left out of the file, as Keras does "
-                "with a Normalization layer. Export with tf2onnx.convert.from_function instead.",
+                "with a Normalization layer. Use Rescaling, or the PyTorch back end.",
                 code="unsupported_model",
             )

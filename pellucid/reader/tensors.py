@@ -147,8 +147,9 @@ class Call:
         kept, inner = cells.shape[: cells.ndim - len(axes)], cells.shape[cells.ndim - len(axes) :]
         source, own = self._vectors(x.moved(cells.reshape(*kept, -1)))
         size = int(np.prod(inner))
-        inner = (1,) * len(axes) if op.startswith("Reduce") else inner
-        result = self._place(op, [source], _widened(own, int(np.prod(inner))), x.dtype, size=size)
+        inner = (1,) * len(axes) if op.startswith(("Reduce", "Arg")) else inner
+        dtype = np.dtype(np.int64) if op.startswith("Arg") else x.dtype
+        result = self._place(op, [source], _widened(own, int(np.prod(inner))), dtype, size=size)
         return result.moved(np.moveaxis(result.cells.reshape(kept + inner), ends, axes))
 
     def _place(

@@ -29,13 +29,14 @@ def check_outputs(
     """The network must give what the file itself gives for one row at a time."""
     rows = _probes(network)
     ours = Trace(network, network.from_columns(rows.values)).output
-    if not np.isfinite(ours).all(axis=1).any():
+    usable = np.flatnonzero(np.isfinite(ours).all(axis=1)).tolist()
+    if not usable:
         raise ModelError("The model gives NaN or infinity for every row. Did training diverge?")
 
     tensors = list(dict.fromkeys(head.scores.tensor for head in layout.heads))
     try:
         session = start(_original(model, lowered, tensors))
-        runs = [session.run(tensors, _feed(rows, row, lowered)) for row in range(len(rows))]
+        runs = [session.run(tensors, _feed(rows, row, lowered)) for row in usable]
     except RUNTIME_ERRORS as error:
         raise ModelError(f"onnxruntime cannot run this model: {reason(error)}.") from error
 
@@ -48,7 +49,7 @@ def check_outputs(
         places = [np.argmax(cells == cell) for cell in head.output.cells]
         theirs.append(np.array(flat, float)[:, places])
     coarse = any(s.op == "Rounded" or s.dtype == np.float16 for s in lowered.program.steps)
-    if not _agree(ours, np.hstack(theirs), _COARSE_TOLERANCE if coarse else _TOLERANCE):
+    if not _agree(ours[usable], np.hstack(theirs), _COARSE_TOLERANCE if coarse else _TOLERANCE):
         raise ModelError(f"The model's output on probe rows is not what was read, {_MISREAD}")
 
 

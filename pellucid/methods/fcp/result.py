@@ -123,8 +123,8 @@ class FcpResult:
 
     def _typed(self, group: Group) -> Sequence[Label | list[Label | None] | None]:
         columns = [self.rows.typed(index) for index in group.columns]
-        if len(columns) == 1:
-            return columns[0]
+        if len(columns) <= 1:
+            return columns[0] if columns else [None] * len(self.rows)
         names = [self.network.column_names[index] for index in group.columns]
         # Columns that the user made one-hot are shown by the name of the one that is set.
         return [

@@ -90,6 +90,16 @@ def reduction(call: Call) -> Any:
     return result if keep else result.moved(result.cells.squeeze(tuple(axes)))
 
 
+@operator("ArgMax ArgMin")
+def position(call: Call) -> Data:
+    """Binning uses it. As a model's label, it is never reached: the scores are explained."""
+    axis = call.attributes.get("axis", 0)
+    result = call.along(call.node.op, call.input(0), [axis])
+    return (
+        result if call.attributes.get("keepdims", 1) else result.moved(result.cells.squeeze(axis))
+    )
+
+
 def reduce_over(call: Call, op: str, x: Data, axes: list[int]) -> Any:
     """A reduction that keeps its axes; norms are spelled out so that they look like any other."""
     if op == "ReduceL1":

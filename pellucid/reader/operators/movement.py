@@ -30,6 +30,14 @@ def move(call: Call) -> Any:
 
 @operator("Concat")
 def concatenate(call: Call) -> Any:
+    like = next(value for value in call.inputs if isinstance(value, Data))
+    first = like.moved(like.cells.take([0], call.attributes["axis"]))
+    call.inputs = [
+        value
+        if isinstance(value, Data) or not value.size
+        else call.apply("Add", call.apply("Mul", first, 0), value)  # a constant, once a row
+        for value in call.inputs
+    ]
     return _rearrange(call, carrying=tuple(range(len(call.inputs))))
 
 
@@ -80,4 +88,6 @@ def _cells(call: Call, value: Any) -> Any:
         return value.cells
     if value.size == 0:
         return value.astype(np.int64)
-    raise call.node.refuse("puts constants among the features or neurons. Use a bias instead.")
+    raise call.node.refuse(
+        "overwrites features or neurons with constants. Multiply by a mask instead."
+    )
