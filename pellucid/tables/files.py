@@ -22,7 +22,8 @@ from pellucid.tables.notes import Notes, numbered_names
 # Arrow counts the machine's cores, not a container's share of them.
 pa.set_cpu_count(min(pa.cpu_count(), usable_cpus()))
 
-_JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*([-\[\]{"\d]|null|true|false))')
+# A comment or a code fence above JSON is an error, but one to report in JSON's terms.
+_JSON_START = re.compile(rb'\s*+((//|```).*+\s*+)?(\{\s*["}]|\[\s*([-\[\]{"\d]|null|true|false))')
 _JSON_HINT = re.compile(r"json(l|lines)?(\.gz)?$")
 _ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _BROKEN = (pa.ArrowException, ValueError, OSError, EOFError, zlib.error, SyntaxError, TokenError)

@@ -116,7 +116,8 @@ def _by_position(
     if notes.header == "no" and len(offered) == len(wanted) + 1 and is_blank(table.column(-1)):
         offered.pop()  # every line ends with a separator
     given = [names[place] for place in offered]
-    numbered = given == list(map(str, range(len(given))))  # as pandas names an array's columns
+    # pandas calls an array's columns 0, 1, 2, ...
+    numbered = not found and bool(given) and given == list(map(str, range(len(given))))
     has_names = notes.header != "no" and not numbered
     absent = [domain.names[index] for index in wanted if domain.columns[index].named]
     if has_names and absent:
@@ -138,6 +139,12 @@ def _by_position(
 
 def _refuse_doubtful_names(domain: Domain, headings: dict[int, str], notes: Notes) -> None:
     """Position must not pass over a row of data, or over names that say otherwise."""
+    if not notes.ordered:
+        raise DataError(
+            "The model does not name its columns, and the records' keys are sorted or in no fixed "
+            "order, so position cannot match them. Give each row as a list, or list the names as "
+            "'features' in the model's metadata."
+        )
     for index, heading in headings.items():
         is_value = heading in domain.columns[index].categories or any(
             reading is not None for reading in readings(heading)

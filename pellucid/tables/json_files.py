@@ -17,6 +17,8 @@ from pellucid.tables.notes import Notes, check_width, numbered_names
 
 _SPACE = re.compile(r"\s*")
 _WRAPPERS = ("instances", "data", "records", "rows")
+_SORTED_BY_CHANCE = 5
+"""Fewer names than this are too often in alphabetical order for that to mean anything."""
 _FREE_CELLS = 1 << 20
 _MOST_CELLS_A_VALUE = 100
 """Records that share few keys would make a table far larger than their file."""
@@ -90,7 +92,8 @@ def _table(rows: list[Any], names: list[str] | None = None) -> pa.Table:
             wanted = "an object, as row 1 is" if kind is dict else "a list of values"
             raise DataError(f"Row {number} is not {wanted}.", row=number)
     if kind is dict:
-        return table_of_records(rows)
+        table = table_of_records(rows)
+        return Notes(ordered=_keeps_order(rows, table.column_names)).attach(table)
     if rows[0] and isinstance(rows[0][0], list):
         rows = [np.array(row, dtype=object).ravel().tolist() for row in rows]
     width = len(names or rows[0])
@@ -105,6 +108,18 @@ def _table(rows: list[Any], names: list[str] | None = None) -> pa.Table:
     columns = [_column(column) for column in zip(*rows, strict=True)]
     table = pa.Table.from_arrays(columns, names or numbered_names(width))
     return Notes(header="yes" if names else "no").attach(table)
+
+
+def _keeps_order(records: list[dict[str, Any]], names: list[str]) -> bool:
+    """Many JSON writers sort or shuffle keys. Only a, b, c or x1, x2, x3 are sorted by nature."""
+    places = {name: place for place, name in enumerate(names)}
+    orders = ([places[key] for key in keys] for keys in set(map(tuple, records)))
+    if any(order != sorted(order) for order in orders):
+        return False
+    if len(names) < _SORTED_BY_CHANCE or names != sorted(names):
+        return True
+    stems = {name[:-1].rstrip("0123456789") for name in names}
+    return len(stems) == 1 and names == sorted(names, key=len)
 
 
 def _column(values: Sequence[Any]) -> pa.Array:

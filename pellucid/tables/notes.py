@@ -24,6 +24,8 @@ class Notes:
     """What the file as a whole suggests, for a column that does not show its own mark."""
     empty_row: int | None = None
     """The first row of empty cells that was left out from between rows of data."""
+    ordered: bool = True
+    """False when the order of the columns is plainly not the one that the user chose."""
 
     @classmethod
     def of(cls, table: pa.Table) -> Self:

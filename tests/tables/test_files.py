@@ -144,6 +144,10 @@ def test_an_unnamed_model_takes_columns_by_position(content):
         (unnamed(3), "x,2,3\n4,5,6\n7,8,9\n", "header or data"),
         (unnamed(3), "0,1,2\n4,5,6\n", "column numbers or data"),
         (unnamed(3), "1,,\n4,5,6\n7,8,9\n", "Row 1, column 'column 2'"),
+        (unnamed(2), '[{"p": 1, "q": 2}, {"q": 2, "p": 1}]', "no fixed order"),
+        (unnamed(12), json.dumps({f"m{i}": i for i in range(12)}, sort_keys=True), "sorted"),
+        (NAMED, "// clients\n" + SAME["records"], "not valid JSON"),
+        (NAMED, "age,spend\n1,2\n", "lacks the model's column 'city'"),
         (unnamed(3), "1,2,3,4\n", "no header"),
         (unnamed(2, missing=nan), "a,b\n1,2\n,\n3,4\n", "Row 2 has only empty cells"),
         (model(text("c", "x", "y", named=False)), "x\ny\n", "header or data"),
@@ -165,6 +169,14 @@ def test_categories_are_seen_as_typed():
 
 def test_numbers_are_a_header_when_they_are_the_models_names():
     assert read(model("400.0", "402"), "id,402,400\na,1,2\nb,3,4\n") == [[2, 1], [4, 3]]
+
+
+@pytest.mark.parametrize(
+    "keys", ["abcdef", [f"m{i}" for i in range(12)], ["m1", "m2", "m3", "m4", "m5"]]
+)
+def test_records_in_their_own_order_go_by_position(keys):
+    record = {key: place for place, key in enumerate(keys)}
+    assert read(unnamed(len(keys)), json.dumps([record])) == [list(record.values())]
 
 
 def test_a_row_of_missing_values_is_a_row():
