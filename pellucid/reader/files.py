@@ -152,7 +152,8 @@ def _check_opset(proto: onnx.ModelProto) -> None:
     for opset in proto.opset_import:
         if opset.domain not in ("", "ai.onnx") or _OLDEST_OPSET <= opset.version <= OPSETS[""]:
             continue
-        if not _OLDEST_OPSET <= opset.version <= (newest := newest_opset()):
+        newest = newest_opset()
+        if not _OLDEST_OPSET <= opset.version <= newest:
             raise ModelError(
                 f"The model uses opset {opset.version}, but onnxruntime starts at opset "
                 f"{_OLDEST_OPSET} and stops at opset {newest}. Export it with one of those.",

@@ -30,6 +30,7 @@ _ADVICE = {
     ("TreeEnsemble", "TreeEnsembleClassifier", "TreeEnsembleRegressor"): (
         f"is a tree ensemble, which has no neurons. {_DENSE_ONLY}"
     ),
+    ("Expm1", "Log1p"): "is newer than onnxruntime. Write it with Exp or Log, and export again.",
     ("Erfc",): (
         "is not an ONNX operator, so no runtime can load this file. Keras writes it for the exact "
         "GELU: use gelu(approximate=True), or export from the PyTorch back end."

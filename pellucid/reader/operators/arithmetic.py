@@ -4,6 +4,7 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
+import onnx
 from onnx import helper
 
 from pellucid.reader.operators.registry import operator
@@ -14,14 +15,13 @@ from pellucid.reader.tensors import COMPARISONS, Call, Data, carrier
 @operator(
     "Abs Acos Acosh Add And Asin Asinh Atan Atanh Ceil Celu Cos Cosh Div Elu Erf Exp Floor Gelu "
     "HardSigmoid HardSwish LeakyRelu Log Mish Mod Mul Neg Not Or Pow PRelu Reciprocal Relu Round "
-    "Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Sub Swish Tan Tanh ThresholdedRelu "
+    "Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Sub Tan Tanh ThresholdedRelu "
     "Where Xor " + " ".join(COMPARISONS)
 )
 def cellwise(call: Call) -> Any:
-    attributes = dict(call.attributes)
-    if call.node.op == "Swish":  # onnxruntime has no kernel of its own for every type
-        return _swish(call, call.input(0), attributes.get("alpha", 1.0))
-    return call.apply(call.node.op, *call.inputs, **attributes)
+    if len(call.inputs) != onnx.defs.get_schema(call.node.op).max_input:
+        raise ValueError(f"it has {len(call.inputs)} inputs")
+    return call.apply(call.node.op, *call.inputs, **call.attributes)
 
 
 @operator("Max Min Sum Mean")
@@ -46,9 +46,13 @@ def fused_gelu(call: Call) -> Any:
     return call.apply("Gelu", x, approximate="tanh" if call.node.op == "FastGelu" else "none")
 
 
-@operator("QuickGelu")
-def quick_gelu(call: Call) -> Any:
-    return _swish(call, call.input(0), call.attributes.get("alpha", 1.702))
+@operator("QuickGelu Swish")
+def swish(call: Call) -> Any:
+    x, alpha = (
+        call.input(0),
+        call.attributes.get("alpha", 1.0 if call.node.op == "Swish" else 1.702),
+    )
+    return call.apply("Mul", x, call.apply("Sigmoid", call.apply("Mul", x, alpha)))
 
 
 @operator("Cast CastLike")
@@ -124,7 +128,3 @@ def _as_dense(call: Call, total: Data) -> Data:
     neurons = np.arange(len(columns)) // step.attributes["size"]
     np.add.at(matrix, (columns, neurons), product.constants[0][columns])
     return total.refilled(call.dense(total.moved(product.inputs[0].cells), matrix))
-
-
-def _swish(call: Call, x: Data, alpha: float) -> Any:
-    return call.apply("Mul", x, call.apply("Sigmoid", call.apply("Mul", x, alpha)))
