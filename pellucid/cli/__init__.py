@@ -16,6 +16,9 @@ _LOCAL_COMMANDS = {
     "inspect": "Show how a model's graph was read.",
     "fcp": "Explain each row's prediction by its features.",
     "cvt": "Find the features and paths that matter over a data set.",
+    "importance": "Find what the decisions and the neurons are made of.",
+    "fairness": "Compare how protected groups are treated.",
+    "faithfulness": "Test whether feature rankings can be trusted.",
 }
 
 

@@ -167,6 +167,7 @@ def _agreement(by_network: Indices, by_composition: Indices) -> Agreement:
     return Agreement(
         kappa=kappa(by_network[decided], by_composition[decided]),
         decided=int(decided.sum()),
+        agreed=int((by_network == by_composition).sum()),
         undecided=int((~decided).sum()),
         kappa_all_rows=kappa(by_network - UNDECIDED, by_composition - UNDECIDED),
     )

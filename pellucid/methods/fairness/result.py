@@ -117,6 +117,8 @@ class Agreement(Record):
     kappa: float | None
     """Cohen's kappa over the rows that the composition decides."""
     decided: int
+    agreed: int
+    """How many of the decided rows get the same class from both."""
     undecided: int
     kappa_all_rows: float | None
     """Over all rows, with "undecided" as an answer that never agrees."""
