@@ -14,7 +14,7 @@ from pellucid.cli.inputs import DATA, DATA_HELP, METADATA, MODEL, load_model, lo
 from pellucid.cli.output import choose_format, open_output, output_flags
 from pellucid.columns import Rows
 from pellucid.cpus import usable_cpus
-from pellucid.errors import DataError, OptionError
+from pellucid.errors import OptionError
 from pellucid.methods.analysis import Progress
 from pellucid.methods.fcp import FcpOptions, FcpResult, cost, explain
 from pellucid.network import Network
@@ -73,12 +73,7 @@ def _in_chunks(
     step = max(1, _CHUNK_NUMBERS // cost(network, 1, options)[1])
     for start in range(0, len(rows), step):
         chunk = replace(rows, values=rows.values[start : start + step])
-        try:
-            yield explain(network, chunk, options, usable_cpus())
-        except DataError as error:
-            if not isinstance(row := error.details.get("row"), int):
-                raise
-            raise DataError(str(error).replace(f"Row {row}", f"Row {start + row}", 1)) from None
+        yield explain(network, chunk, options, usable_cpus(), first_row=start)
         progress((start + len(chunk)) / len(rows))
 
 

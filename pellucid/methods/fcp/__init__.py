@@ -33,8 +33,10 @@ def fcp(network: Network, data: Any, **options: Any) -> FcpResult:
     return explain(network, bind(network, data), FcpOptions.of(**options), usable_cpus())
 
 
-def explain(network: Network, rows: Rows, options: FcpOptions, threads: int = 1) -> FcpResult:
-    """FCP for rows that are known to fit."""
+def explain(
+    network: Network, rows: Rows, options: FcpOptions, threads: int = 1, first_row: int = 0
+) -> FcpResult:
+    """FCP for rows that are known to fit. Errors count rows from `first_row`."""
     head, hidden = network.head(options.head), options.hidden_layers(network)
     options.target_index(head)
     layers, features = [-1, *hidden], len(network.features)
@@ -42,8 +44,8 @@ def explain(network: Network, rows: Rows, options: FcpOptions, threads: int = 1)
     compositions = np.empty((len(rows), neurons, features), network.layers[-1].bias.dtype)
 
     def work(chunk: slice) -> list[Array]:
-        trace = network.run(rows.values[chunk], chunk.start)
-        compose(trace, layers, compositions[chunk], chunk.start)
+        trace = network.run(rows.values[chunk], first_row + chunk.start)
+        compose(trace, layers, compositions[chunk], first_row + chunk.start)
         kept = [trace.output, trace.values[:, :features], *map(trace.layer, hidden)]
         return [head.decide(trace), *(array.copy() for array in kept)]
 
