@@ -8,7 +8,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
+
+from pellucid.methods.jit import intrinsic
 
 NODE_WIDTH, ROOT_WIDTH = 32, 16
 CACHE_LINE = 64

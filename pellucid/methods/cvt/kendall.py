@@ -7,14 +7,16 @@ a quarter for two ReLUs, reach the tree.
 """
 
 import numpy as np
-from numba import int64, njit, uint64
+from numba import int64, uint64
 
 from pellucid.arrays import Array, Floats, Indices
+from pellucid.methods.cvt import contingency
 from pellucid.methods.cvt.instructions import prefetch
 from pellucid.methods.cvt.pool import Pool, runs
 from pellucid.methods.cvt.ranks import INDEX, REPEAT, TIED, Ranking, rank
 from pellucid.methods.cvt.sample import Sample
 from pellucid.methods.cvt.tree import Tree, clear, count_below, insert, new_tree
+from pellucid.methods.jit import compiled, inlined
 
 # What a row is in y: its slot in the tree, or `_SHARED` with the number of its tie, or `_FLOOR`.
 _SHARED = 1 << 30
@@ -32,11 +34,15 @@ def kendall(sample: Sample, pool: Pool) -> Floats:
     """Each pair's tau-b; 0 where a variable is constant."""
     ranking_pool, counting_pool = pool.split(0.15)
     ranking = rank(sample.values, ranking_pool)
-    firsts, seconds = np.ascontiguousarray(sample.pairs)
+    firsts, seconds = sample.pairs
 
     def count(some: slice) -> Array:
-        tree = new_tree(int(ranking.lengths[seconds[some]].max()))
-        sums: Array = _sum_signs(ranking, firsts[some], seconds[some], tree)
+        x, y = firsts[some], seconds[some]
+        small = contingency.is_small(ranking, x, y)
+        tree = new_tree(int(ranking.lengths[y].max()))
+        sums = np.empty(len(x), np.int64)
+        sums[small] = contingency.sum_signs(ranking, x[small], y[small])
+        sums[~small] = _sum_signs(ranking, x[~small], y[~small], tree)
         return sums
 
     tasks = runs(len(firsts), max(_LEAST_TASK_PAIRS, _TASK_STEPS / sample.values.shape[1]))
@@ -48,12 +54,13 @@ def kendall(sample: Sample, pool: Pool) -> Floats:
 
 def warm_up() -> None:
     """Run the kernels with every depth of tree that up to 2^30 rows need."""
-    ranking, pair = rank(np.zeros((1, 2), np.float32), Pool()), np.zeros(1, np.intp)
+    ranking, none = rank(np.zeros((1, 2), np.float32), Pool()), np.zeros(0, np.intp)
+    contingency.sum_signs(ranking, none, none)
     for bits in (15, 20, 25, 26):
-        _sum_signs(ranking, pair[:0], pair[:0], new_tree(1 << bits))
+        _sum_signs(ranking, none, none, new_tree(1 << bits))
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _sum_signs(ranking: Ranking, firsts: Indices, seconds: Indices, tree: Tree) -> Array:
     rows = ranking.orders.shape[1]
     slots, tie_room = np.empty(rows, np.uint32), np.empty((rows // 2, 3), np.uint32)
@@ -75,7 +82,7 @@ def _sum_signs(ranking: Ranking, firsts: Indices, seconds: Indices, tree: Tree) 
     return sums
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _give_slots(order: Array, spacing: int, slots: Array, ties: Array) -> Array:
     """Fill in what each row is in y, and return the part of `ties` that is used."""
     slots[:] = _FLOOR
@@ -92,7 +99,7 @@ def _give_slots(order: Array, spacing: int, slots: Array, ties: Array) -> Array:
     return ties[: tie + 1]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _walk(order: Array, slots: Array, walk: Array, places: Array) -> int:
     """List the rows above both floors in the order of x, and return their number.
 
@@ -109,7 +116,7 @@ def _walk(order: Array, slots: Array, walk: Array, places: Array) -> int:
     return kept
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _count(
     order: Array, walk: Array, places: Array, kept: int, ties: Array, tree: Tree
 ) -> tuple[int, int, int]:
@@ -161,7 +168,7 @@ def _count(
             root = insert(tree, root, slot)
 
 
-@njit(forceinline=True)
+@inlined
 def _tie_around(order: Array, place: int) -> tuple[int, int]:
     """The first and the last place that have the same value as this one."""
     first = last = int64(place)

@@ -35,10 +35,9 @@ class Pool:
             answers: list[AnswerT] = []
             while len(answers) < len(futures):
                 self.progress(len(answers) / len(futures))
-                wait(
-                    [futures[-1] if not futures[-1].done() else futures[len(answers)]],
-                    _TICK_SECONDS,
-                )
+                # Waking for each of many short tasks would take the GIL from them.
+                awaited = futures[len(answers)] if futures[-1].done() else futures[-1]
+                wait([awaited], _TICK_SECONDS)
                 while len(answers) < len(futures) and futures[len(answers)].done():
                     answers.append(futures[len(answers)].result())
             return answers

@@ -6,10 +6,10 @@ The rows at a variable's lowest value, its floor, are left out. For a ReLU they 
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from pellucid.arrays import Array, Floats
 from pellucid.methods.cvt.pool import Pool, runs
+from pellucid.methods.jit import compiled, inlined
 
 # An entry of `Ranking.orders` is a row's index and two flags.
 TIED = 1 << 31
@@ -26,6 +26,8 @@ class Ranking(NamedTuple):
     """[variables, rows]: the rows above the floor in ascending order, and then padding."""
     lengths: Array
     """How many rows of each variable are above its floor."""
+    levels: Array
+    """How many distinct values those rows have."""
     untied: Array
     """How many pairs of rows differ in each variable."""
 
@@ -34,7 +36,7 @@ def rank(values: Floats, pool: Pool) -> Ranking:
     """Rank [variables, rows]. Single-precision values give up their memory to the orders."""
     single = values.dtype == np.float32
     orders = values.view(np.uint32) if single else np.empty(values.shape, np.uint32)
-    ranking = Ranking(orders, *np.empty((2, len(values)), np.int64))
+    ranking = Ranking(orders, *np.empty((3, len(values)), np.int64))
 
     def rank_some(some: slice) -> None:
         keys = _single_keys(orders[some].view(np.int32)) if single else _double_keys(values[some])
@@ -49,7 +51,7 @@ def rank(values: Floats, pool: Pool) -> Ranking:
 # integers several times faster than it argsorts. Every row at the floor has the key 0.
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _single_keys(bits: Array) -> Array:
     keys = np.empty(bits.shape, np.int64)
     for variable in range(len(bits)):
@@ -63,7 +65,7 @@ def _single_keys(bits: Array) -> Array:
     return keys
 
 
-@njit(forceinline=True)
+@inlined
 def _ordinal(bits: int) -> int:
     """An integer that orders floats by their bits. Both zeros get the same."""
     magnitude = bits & 0x7FFFFFFF
@@ -75,12 +77,12 @@ def _double_keys(values: Floats) -> Array:
     return np.where(heights, heights << 31 | np.arange(values.shape[1]), 0)
 
 
-@njit(cache=True, nogil=True)
-def _read_keys(keys: Array, orders: Array, lengths: Array, untied: Array) -> None:
+@compiled
+def _read_keys(keys: Array, orders: Array, lengths: Array, levels: Array, untied: Array) -> None:
     for variable in range(len(keys)):
         floor = int(np.searchsorted(keys[variable], 1))
         above, order = keys[variable, floor:], orders[variable]
-        pairs = lower = previous = 0
+        distinct = pairs = lower = previous = 0
         for place in range(len(above)):
             height = above[place] >> 31
             order[place] = above[place] & INDEX
@@ -88,7 +90,8 @@ def _read_keys(keys: Array, orders: Array, lengths: Array, untied: Array) -> Non
                 order[place - 1] |= TIED
                 order[place] |= TIED | REPEAT
             else:
+                distinct += 1
                 lower = floor + place
             pairs += lower
             previous = height
-        lengths[variable], untied[variable] = len(above), pairs
+        lengths[variable], levels[variable], untied[variable] = len(above), distinct, pairs

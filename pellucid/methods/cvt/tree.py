@@ -1,18 +1,15 @@
 """A set of ranks that tells, in a few instructions, how many of its members are below a rank.
 
-The leaves are 64-bit words, and each rank has a bit there: its slot.
- A node above them holds, for each child, how
-many members lie in the children before it. A query is thus one lookup a level and a popcount, and
-an insertion is one vector addition a level. The root changes with every insertion, so it is
-passed around as a value and stays in registers.
+The leaves are 64-bit words, in which each rank has a bit: its slot. A node above them holds, for
+each child, how many members lie in the children before it. A query is thus one lookup a level and
+a popcount, and an insertion is one vector addition a level. The root changes with every insertion,
+so it is passed around as a value and stays in registers.
 """
 
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
-from numba.extending import register_jitable
 
 from pellucid.arrays import Array
 from pellucid.methods.cvt.instructions import (
@@ -25,8 +22,11 @@ from pellucid.methods.cvt.instructions import (
     empty_root,
     lane,
 )
+from pellucid.methods.jit import inlined
 
-_LEAF_BITS, _NODE_BITS = 6, NODE_WIDTH.bit_length() - 1
+_LEAF_BITS = 6
+_SHIFTS = tuple(range(_LEAF_BITS, 32, NODE_WIDTH.bit_length() - 1))
+"""By level: from a slot to the child that holds it, among all the children of the level's nodes."""
 
 
 class Tree(NamedTuple):
@@ -43,14 +43,14 @@ class Tree(NamedTuple):
 def new_tree(size: int) -> Tree:
     """An empty tree for `size` ranks."""
     depth = 1
-    while size > (capacity := ROOT_WIDTH << _shift(depth)):
+    while size > (capacity := ROOT_WIDTH << _SHIFTS[depth]):
         depth += 1
     # Ranks are spread over several of the root's children, so that consecutive insertions seldom
     # wait for the same node in memory.
     spacing = max(1, capacity // 2 // max(size, 1))
     slots = size * spacing
-    count_type = np.uint16 if _shift(depth) <= 16 else np.uint32
-    nodes = [1 + (slots >> _shift(level + 1)) for level in range(depth)]
+    count_type = np.uint16 if _SHIFTS[depth] <= 16 else np.uint32
+    nodes = [1 + (slots >> _SHIFTS[level + 1]) for level in range(depth)]
     return Tree(
         np.zeros(1 + (slots >> _LEAF_BITS), np.uint64),
         tuple(_aligned(np.zeros(count * NODE_WIDTH, count_type)) for count in nodes),
@@ -73,13 +73,7 @@ def _aligned(values: Array) -> Array:
     return copy
 
 
-@register_jitable
-def _shift(level: int) -> int:
-    """From a slot to the child that holds it, among all the children of a level's nodes."""
-    return _LEAF_BITS + level * _NODE_BITS
-
-
-@register_jitable
+@inlined
 def clear(tree: Tree) -> Any:
     """Empty the tree, and return its root."""
     tree.leaves[:] = 0
@@ -88,21 +82,21 @@ def clear(tree: Tree) -> Any:
     return empty_root()
 
 
-@njit(forceinline=True)
+@inlined
 def count_below(tree: Tree, root: Any, slot: int) -> int:
-    count: int = bits_below(tree.leaves[slot >> _LEAF_BITS], slot & 63)
+    count: int = lane(root, slot >> _SHIFTS[len(tree.levels)])
+    count += bits_below(tree.leaves[slot >> _LEAF_BITS], slot & 63)
     for level in range(len(tree.levels)):
-        count += tree.levels[level][slot >> _shift(level)]
-    count += lane(root, slot >> _shift(len(tree.levels)))
-    return count
+        count += tree.levels[level][slot >> _SHIFTS[level]]
+    return int(count)
 
 
-@njit(forceinline=True)
+@inlined
 def insert(tree: Tree, root: Any, slot: int) -> Any:
     """Fill an empty slot, and return the new root."""
     tree.leaves[slot >> _LEAF_BITS] |= np.uint64(1) << np.uint64(slot & 63)
     for level in range(len(tree.levels)):
-        index = slot >> _shift(level)
+        index = slot >> _SHIFTS[level]
         child = index & NODE_WIDTH - 1
         add_to_node(tree.levels[level], index - child, tree.steps, child * NODE_WIDTH)
-    return add_to_root(root, tree.root_steps, (slot >> _shift(len(tree.levels))) * ROOT_WIDTH)
+    return add_to_root(root, tree.root_steps, (slot >> _SHIFTS[len(tree.levels)]) * ROOT_WIDTH)

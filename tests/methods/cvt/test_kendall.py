@@ -2,10 +2,16 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from pellucid.methods.cvt import kendall, ranks, tree, warm_up
+from pellucid.methods.cvt import contingency, kendall, ranks, tree, warm_up
 from pellucid.methods.cvt.pool import Pool
 from pellucid.methods.cvt.sample import Sample
 from tests.methods.cvt.reference import dependence
+
+
+@pytest.fixture(params=["tree", "tables where small"], autouse=True)
+def _counting(request, monkeypatch):
+    if request.param == "tree":
+        monkeypatch.setattr(contingency, "_MOST_LEVELS", -1)
 
 
 def awkward_variables(rows, dtype):
@@ -70,7 +76,7 @@ def test_doubles_that_single_precision_would_tie_stay_apart():
 
 
 def test_nothing_compiles_after_warm_up():
-    kernels = (kendall._sum_signs, ranks._single_keys, ranks._read_keys)
+    kernels = (kendall._sum_signs, contingency.sum_signs, ranks._single_keys, ranks._read_keys)
     warm_up()
     before = [kernel.signatures for kernel in kernels]
     for rows, dtype in [(2, np.float32), (50, np.float64), (40_000, np.float32)]:
