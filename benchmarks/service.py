@@ -1,0 +1,153 @@
+"""FCP and CVT over HTTP, against their baselines, with keys, metrics and logging on."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import requests
+
+from benchmarks.common import (
+    ACTIVATIONS,
+    MIDDLE,
+    SMALL,
+    Line,
+    as_npy,
+    label,
+    random_rows,
+    wall_time,
+)
+from benchmarks.tau import baseline_seconds
+from pellucid.reader import read_network
+from pellucid.schemas.settings import Settings
+from tests import nets
+from tests.live import ENDED, ROOT, Redis, Service, free_port, until
+
+KEY = "benchmark-key"
+UNITS = {"us": 1e-6, "ms": 1e-3, "s": 1.0}
+
+
+@contextmanager
+def running(backend="SQLite", **settings):
+    with TemporaryDirectory() as folder, Redis(Path(folder, "redis")) as redis:
+        url = redis.url if backend == "Redis" else None
+        with Service(folder, api_keys=KEY, redis_url=url, **settings) as service:
+            yield service
+
+
+@contextmanager
+def baseline_server(folder, model):
+    """The baselines' Flask app under the gunicorn options that Pellucid uses."""
+    (folder / "baseline.onnx").write_bytes(model)
+    settings, address = Settings(), f"127.0.0.1:{free_port()}"
+    command = [sys.executable, "-m", "gunicorn", "benchmarks.baselines:flask_app()"]
+    command += ["--bind", address, "--no-control-socket", "--log-level", "warning"]
+    command += ["--workers", str(settings.api_processes), "--threads", str(settings.api_threads)]
+    extra = {"BASELINE_MODEL": str(folder / "baseline.onnx"), "OPENBLAS_NUM_THREADS": "1"}
+
+    def answers():
+        with suppress(requests.ConnectionError):
+            return requests.post(f"http://{address}/parse", json={"instances": []}, timeout=30).ok
+
+    with subprocess.Popen(command, cwd=ROOT, env=os.environ | extra) as server:
+        try:
+            until(answers)
+            yield f"http://{address}"
+        finally:
+            server.terminate()
+
+
+def load(url, body, folder, connections=16, seconds=3):
+    """From wrk: the seconds between replies, and the 99th percentile of latency."""
+    script = folder / "post.lua"
+    script.write_text(
+        f'wrk.method = "POST"\nwrk.body = [==[{json.dumps(body)}]==]\n'
+        f'wrk.headers["Content-Type"] = "application/json"\n'
+        f'wrk.headers["Authorization"] = "Bearer {KEY}"\n'
+    )
+    options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--latency", "--timeout", "30s"]
+    report = subprocess.check_output(["wrk", *options, "-s", script, url], text=True)
+    assert "Non-2xx" not in report, report
+    value, unit = re.search(r"99%\s+([\d.]+)(\w+)", report).groups()
+    rate = float(re.search(r"Requests/sec:\s+([\d.]+)", report)[1])
+    return 1 / rate, float(value) * UNITS[unit]
+
+
+def fcp_body(service, widths, activation, rows):
+    model = service.upload(nets.mlp(widths, activation))
+    return {
+        "model": model,
+        "instances": random_rows(rows, widths[0]).astype(float).round(4).tolist(),
+    }
+
+
+def side_by_side(service, widths, activation, rows, baseline_path):
+    """The median seconds between replies of each, over three alternating runs."""
+    body = fcp_body(service, widths, activation, rows)
+    with baseline_server(service.folder, nets.mlp(widths, activation)) as baseline:
+        replies = (
+            service.post("/explain/fcp", json=body),
+            requests.post(f"{baseline}/explain/fcp", json=body, timeout=60),
+        )
+        found = [[e["compositions"] for e in reply.json()["explanations"]] for reply in replies]
+        np.testing.assert_allclose(*found, atol=2e-4)
+        urls = f"{service.url}/explain/fcp", baseline + baseline_path
+        runs = [[load(url, body, service.folder)[0] for url in urls] for _ in range(3)]
+    return map(median, zip(*runs, strict=True))
+
+
+def one_row(service, backend):
+    ours, bare = side_by_side(service, SMALL, "Relu", 1, "/parse")
+    name = f"FCP, HTTP, 1 row, {label(SMALL, 'Relu')}, {backend}"
+    return Line(name, f"{1 / ours:,.0f}/s", f"{1 / bare:,.0f}/s", f"{bare / ours:.0%}")
+
+
+def many_rows(service, activation):
+    times = side_by_side(service, MIDDLE, activation, 256, "/explain/fcp")
+    return Line(f"FCP, HTTP, 256 rows, {label(MIDDLE, activation)}", *times)
+
+
+def run_job(service, kind, **body):
+    job_id = service.submit(kind, **body)
+    until(lambda: service.job(job_id)["status"] in ENDED, 3600, every=0.02)
+    return job_id
+
+
+def cvt_job(service, backend, activation, count=25_000):
+    model, rows = nets.mlp(MIDDLE, activation), random_rows(count, MIDDLE[0])
+    body = {"model": service.upload(model), "dataset": service.upload_data(as_npy(rows))}
+    ours, job_id = wall_time(lambda: run_job(service, "cvt", **body), budget=4)
+    taus = [np.array(m) for m in service.result(job_id, include="correlations")["correlations"]]
+    theirs = baseline_seconds(read_network(model), rows.astype(float), taus)
+    return Line(f"CVT job, {count:,} rows, {label(MIDDLE, activation)}, {backend}", ours, theirs)
+
+
+def latency_under_a_job(service):
+    body, url = fcp_body(service, SMALL, "Relu", 1), f"{service.url}/explain/fcp"
+    _, alone = load(url, body, service.folder, connections=2)
+    dataset = service.upload_data(as_npy(random_rows(400_000, MIDDLE[0])))
+    job_id = service.submit("cvt", model=service.upload(nets.mlp(MIDDLE, "Tanh")), dataset=dataset)
+    until(lambda: service.job(job_id)["status"] == "running")
+    _, beside = load(url, body, service.folder, connections=2)
+    assert service.post(f"/jobs/{job_id}/cancel").json()["status"] != "succeeded"
+    return Line(
+        "FCP p99 beside a CVT job, against idle", beside, alone, f"{beside / alone:.1f} times"
+    )
+
+
+def lines():
+    for backend in ("SQLite", "Redis"):
+        with running(backend) as service:
+            yield one_row(service, backend)
+            for activation in ACTIVATIONS:
+                yield cvt_job(service, backend, activation)
+            if backend == "Redis":
+                for activation in ACTIVATIONS:
+                    yield many_rows(service, activation)
+                yield latency_under_a_job(service)
