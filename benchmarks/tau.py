@@ -1,33 +1,19 @@
-"""CVT against its baselines, on one core: `python -m benchmarks.tau`.
+"""CVT in the library, on one core, against SciPy and wdm."""
 
-Each function checks its answers and returns (name, our seconds, the baseline's seconds).
-"""
-
-import time
 from itertools import product
 
 import numpy as np
 from pyvinecopulib.utils import wdm
 from scipy.stats import kendalltau
 
+from benchmarks.common import ACTIVATIONS, LARGE, MIDDLE, SMALL, Line, best_time, label
 from pellucid.methods.cvt import Cvt, CvtOptions, warm_up
 from pellucid.methods.cvt.graph import find_links
 from pellucid.methods.cvt.paths import Paths
 from pellucid.tables import bind
 from tests import nets
 
-NETWORKS = ((20, 40, 20, 2), (64, 128, 128, 10), (200, 400, 200, 2))
 BASELINES = (lambda x, y: kendalltau(x, y).statistic, lambda x, y: wdm(x, y, "kendall"))
-
-
-def best_time(work, budget=1.0):
-    """The least CPU time of up to five runs within the budget, and the answer."""
-    times = []
-    while len(times) < 5 and sum(times) < budget:
-        start = time.process_time()
-        answer = work()
-        times.append(time.process_time() - start)
-    return min(times), answer
 
 
 def run_job(widths, activation, rows):
@@ -55,11 +41,11 @@ def baseline_seconds(network, values, correlations, sample=60):
     return min(times) / sample * len(edges)
 
 
-def tau_stage(widths=NETWORKS[1], activation="Relu", rows=25_000):
+def tau_stage(widths, activation, rows):
     """Our whole job, forward passes and paths included, against the baseline's taus alone."""
     network, values, seconds, result = run_job(widths, activation, rows)
-    name = f"Tau, {'-'.join(map(str, widths))}, {activation}, {rows:,} rows"
-    return name, seconds, baseline_seconds(network, values, result.correlations)
+    name = f"Tau, {rows:,} rows, {label(widths, activation)}"
+    return Line(name, seconds, baseline_seconds(network, values, result.correlations))
 
 
 def top_paths(widths=(100, 512, 512, 512, 10), activation="Relu", rows=1000, count=100):
@@ -75,18 +61,13 @@ def top_paths(widths=(100, 512, 512, 512, 10), activation="Relu", rows=1000, cou
         kept = np.array([np.sort(kept * into[:, None] ** 2, None)[-count:] for into in taus.T])
     expected = np.sort(kept * last.var(axis=1, ddof=1)[:, None], None)[::-1][:count]
     np.testing.assert_allclose([score for _, _, score in best], expected, rtol=1e-9)
-    return f"Top {count} of {result.path_count:,} paths, against the job", seconds, job
+    name = f"Top {count} of {result.path_count:,} paths, against the job of {rows:,} rows"
+    return Line(name, seconds, job, f"{seconds / job:.1%}")
 
 
-def comparisons():
+def lines():
     """Every comparison, with each network at the row counts that keep the run short."""
-    small, middle, large = NETWORKS
-    sizes = [(small, 1000), (small, 100_000), (middle, 1000), (middle, 25_000), (large, 4000)]
-    for (widths, rows), activation in product(sizes, ("Relu", "Tanh")):
+    sizes = [(SMALL, 1000), (SMALL, 100_000), (MIDDLE, 25_000), (LARGE, 4000)]
+    for (widths, rows), activation in product(sizes, ACTIVATIONS):
         yield tau_stage(widths, activation, rows)
     yield top_paths()
-
-
-if __name__ == "__main__":
-    for name, ours, baseline in comparisons():
-        print(f"{name:<56}{ours:9.4f} s{baseline:9.2f} s{baseline / ours:7.0f}x")

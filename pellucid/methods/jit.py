@@ -14,6 +14,11 @@ def compiled(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def borrowing(function: Function) -> Function:
+    """A kernel's inner loop. It may not allocate, and in return counts no references to views."""
+    return cast(Function, numba.njit(_nrt=False, error_model="numpy")(function))
+
+
 def inlined(function: Function) -> Function:
     """A part of a kernel."""
     return cast(Function, numba.njit(inline="always", error_model="numpy")(function))

@@ -15,7 +15,7 @@ from numba import uint64
 
 from pellucid.arrays import Array, Floats, Indices
 from pellucid.methods.fcp.simd import LANES, add_absolute, add_product, add_up, load, store, zeros
-from pellucid.methods.jit import compiled, inlined
+from pellucid.methods.jit import borrowing, compiled, inlined
 from pellucid.network import Network
 
 _TILE = 6
@@ -83,15 +83,30 @@ def propagate(
 
     Returns the first row whose sums overflow, or -1.
     """
-    features = layers[0, 1]
-    stride = -(-features // LANES) * LANES
+    stride = -(-layers[0, 1] // LANES) * LANES
     lines = layers[-1, 0] - layers[1, 0] + layers[-1, 1] + len(layers)
     theta = _aligned_zeros((lines + 1) * stride, weights)
     sizes = _aligned_zeros(stride, weights)
     active = np.empty((len(layers), layers[1:, 1].max() + _TILE), np.uint32)
     counts = np.zeros(len(layers), np.int64)
-    targets = np.empty(active.shape[1], np.uint32)
+    room = theta, sizes, active, counts, np.empty(active.shape[1], np.uint32)
+    return _propagate(trace, weights, connections, layers, wires, embedded, places, out, room)
 
+
+@borrowing
+def _propagate(
+    trace: Floats,
+    weights: Floats,
+    connections: Indices,
+    layers: Indices,
+    wires: Indices,
+    embedded: Array,
+    places: Indices,
+    out: Floats,
+    room: tuple[Array, ...],
+) -> int:
+    theta, sizes, active, counts, targets = room
+    features, stride = layers[0, 1], len(sizes)
     for row in range(len(trace)):
         values = trace[row]
         for k in range(features):
