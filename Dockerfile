@@ -1,0 +1,39 @@
+# Any image with Python 3.11 or later as `python3`, and its venv module.
+ARG BASE=python:3.11-slim-bookworm
+
+FROM ${BASE} AS build
+ENV PATH=/opt/pellucid/bin:$PATH PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+WORKDIR /source
+RUN python3 -m venv /opt/pellucid
+
+# The dependencies come first, so that a change to the code does not install them again.
+COPY pyproject.toml constraints.txt ./
+RUN python -c "import tomllib; p = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
+print(*p['dependencies'], *p['optional-dependencies']['otel'], sep='\n')" > requirements.txt \
+    && pip install --constraint constraints.txt --requirement requirements.txt
+
+COPY LICENSE README.md ./
+COPY pellucid pellucid
+RUN pip install --no-deps . \
+    && python -P -c "from pellucid.methods import cvt, fcp; fcp.warm_up(); cvt.warm_up()"
+
+FROM ${BASE}
+LABEL org.opencontainers.image.title="Pellucid" \
+      org.opencontainers.image.description="See inside a tabular neural network given as ONNX" \
+      org.opencontainers.image.licenses="Apache-2.0"
+COPY --from=build /opt/pellucid /opt/pellucid
+RUN install --directory --owner 10001 --group 0 --mode 770 /data
+
+# Only /tmp and /data are written to. The caches of numba and matplotlib go under HOME.
+ENV PATH=/opt/pellucid/bin:$PATH \
+    HOME=/tmp \
+    PYTHONUNBUFFERED=1 \
+    PELLUCID_HOST=0.0.0.0 \
+    PELLUCID_DATA_DIR=/data
+USER 10001:10001
+VOLUME /data
+EXPOSE 8000
+HEALTHCHECK --interval=15s --timeout=10s --start-period=2m CMD ["python", "-c", \
+    "import os, urllib.request as r; r.urlopen(f'http://127.0.0.1:{os.getenv(\"PELLUCID_PORT\", 8000)}/v2/health/ready')"]
+ENTRYPOINT ["pellucid"]
+CMD ["serve"]
