@@ -39,8 +39,14 @@ def find_option(option: str, label: Label, known: Sequence[Label], noun: str) ->
         raise OptionError(f"'{option}': {error}.") from None
 
 
-def factorise(values: Sequence[Label | None]) -> tuple[list[Label | None], Indices]:
-    """The distinct values in order of appearance, and each row's place among them."""
+def factorise(rows: Rows, name: str) -> tuple[list[Label | None], Indices]:
+    """A column's distinct values, with None for a missing one, and each row's place among them."""
+    if (column := tables.find_column(rows, name).column) is not None:
+        numbers, codes = np.unique(rows.values[:, column], return_inverse=True)
+        own = rows.columns[column]
+        numbers[numbers == own.missing] = np.nan
+        return Rows([own], numbers[:, None], rows.unknown).typed(0), codes
+    values = tables.column_values(rows, name)
     places = {value: place for place, value in enumerate(dict.fromkeys(values))}
     return list(places), np.fromiter(map(places.__getitem__, values), np.intp, len(values))
 
@@ -55,18 +61,23 @@ def true_values(rows: Rows, name: str, head: Head) -> Array:
         )
     if head.classes is None:
         return _true_numbers(rows, name)
-    labels, codes = factorise(tables.column_values(rows, name))
+    labels, codes = factorise(rows, name)
     classes = []
     for code, label in enumerate(labels):
-        row = int((codes == code).argmax())
-        if label is None:
-            raise cell_error(row, name, "the label is missing")
         try:
-            classes.append(find_label(label, head.classes, "one of the model's classes"))
+            classes.append(_find_class(label, head.classes))
         except OptionError as error:
-            advice = "The model's metadata can name its `classes`"
-            raise cell_error(row, name, f"{error}. {advice}") from None
+            raise cell_error(int((codes == code).argmax()), name, str(error)) from None
     return np.array(classes)[codes]
+
+
+def _find_class(label: Label | None, classes: Sequence[Label]) -> int:
+    if label is None:
+        raise OptionError("the label is missing")
+    try:
+        return find_label(label, classes, "one of the model's classes")
+    except OptionError as error:
+        raise OptionError(f"{error}. The model's metadata can name its `classes`") from None
 
 
 def _true_numbers(rows: Rows, name: str) -> Floats:

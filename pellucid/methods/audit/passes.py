@@ -1,10 +1,11 @@
 """Passes over the rows in constant memory, and what they cost."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from pellucid.arrays import Floats, Indices
 from pellucid.methods.analysis import Progress
@@ -67,9 +68,15 @@ def sweep(
     """Like `Pool.map`, but only a few answers are held at a time."""
     waves = runs(len(items), _TASKS_A_THREAD * pool.threads)
     # BLAS's own threads would oversubscribe the CPUs, and make the rounding depend on their number.
-    with threadpool_limits(1, "blas"):
+    with _libraries().limit(limits=1, user_api="blas"):
         for wave, stage in zip(waves, stages(pool, [w.stop - w.start for w in waves]), strict=True):
             yield from stage.map(task, items[wave])
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    """Finding them takes longer than a small audit."""
+    return ThreadpoolController()
 
 
 def stages(pool: Pool, costs: Sequence[float]) -> list[Pool]:

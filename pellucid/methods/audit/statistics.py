@@ -20,6 +20,21 @@ def pearson(first: Floats, second: Floats) -> float | None:
     return float(np.corrcoef(x, y)[0, 1])
 
 
+def spearman(first: Floats, second: Floats) -> float | None:
+    return pearson(_ranks(first), _ranks(second))
+
+
+def kendall(first: Floats, second: Floats) -> float | None:
+    """Tau-b, pair by pair: for short series, where importing SciPy would take far longer."""
+    products = np.zeros((2, 2))
+    both = np.array([first, second])
+    for place in range(len(first)):
+        signs = np.sign(both[:, place:] - both[:, place, None])
+        products += signs @ signs.T
+    untied = products.diagonal().prod()
+    return float(products[0, 1] / np.sqrt(untied)) if untied else None
+
+
 def r_squared(truth: Floats, predicted: Floats) -> float | None:
     if not varies(truth):
         return None
@@ -28,3 +43,9 @@ def r_squared(truth: Floats, predicted: Floats) -> float | None:
 
 def varies(values: Array) -> bool:
     return bool((values != values[:1]).any())
+
+
+def _ranks(values: Floats) -> Floats:
+    """Tied values get their mean rank."""
+    ordered = np.sort(values)
+    return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")) / 2

@@ -98,8 +98,9 @@ def one_hot_codes(rows: Rows, group: Group) -> Indices | None:
 
 def _named_group(network: Network, name: str) -> Group | None:
     """A group that has a name of its own, unless one of the model's columns fits better."""
-    groups = [group for group in network.groups if group.name not in network.column_names]
-    place = match_names([name], [*(g.name for g in groups), *network.column_names]).get(0)
+    groups = [g for g in network.groups if [g.name] != [network.column_names[c] for c in g.columns]]
+    names = [group.name for group in groups]
+    place = match_names([name], list(dict.fromkeys([*names, *network.column_names]))).get(0)
     return groups[place] if place is not None and place < len(groups) else None
 
 
@@ -143,34 +144,31 @@ def _single(network: Network, rows: Rows, name: str, cuts: list[float] | None) -
 
 def _features(network: Network, column: int) -> tuple[int, ...]:
     """Those of the column's own group; in a wider group, those that bear its name."""
-    name = network.column_names[column]
+    name, features = network.column_names[column], network.features
     return tuple(
         feature
         for group in network.groups
-        for feature in (group.features if column in group.columns else ())
-        if len(group.columns) == 1 or name in (own := network.features[feature], own.split("=")[0])
+        if column in group.columns
+        for feature in group.features
+        if len(group.columns) == 1 or f"{features[feature]}=".startswith(f"{name}=")
     )
 
 
 def _grouped(rows: Rows, name: str, cuts: list[float] | None, *, ordered: bool) -> Protected:
     if cuts is not None:
         return _ranges(name, tables.column_numbers(rows, name), sorted(set(cuts)))
-    seen, codes = factorise(tables.column_values(rows, name))
-    missing = _stands_for_missing(rows, name)
-    labels = sorted(value for value in seen if value is not None and value != missing)
+    seen, codes = factorise(rows, name)
+    labels = [value for value in seen if value is not None]
     if ordered and len(labels) > _MOST_UNCUT and not isinstance(labels[0], str):
         numbers = tables.column_numbers(rows, name)
-        return _ranges(name, numbers, [max(_median(numbers[~np.isnan(numbers)]), float(labels[1]))])
+        above_least = numbers[numbers > np.nanmin(numbers)].min()  # so that both halves have rows
+        cut = max(_median(numbers[~np.isnan(numbers)]), float(above_least))
+        return _ranges(name, numbers, [cut])
     _check_count(name, len(labels))
+    labels = sorted(map(_whole, labels))
     places: dict[Label | None, int] = {label: place for place, label in enumerate(labels)}
     codes = np.array([places.get(value, len(labels)) for value in seen])[codes]
-    labels = list(map(_whole, labels))
     return Protected(name, labels, codes, labels)
-
-
-def _stands_for_missing(rows: Rows, name: str) -> float | None:
-    column = tables.find_column(rows, name).column
-    return None if column is None else rows.columns[column].missing
 
 
 def _ranges(name: str, numbers: Floats, cuts: list[float]) -> Protected:

@@ -14,7 +14,7 @@ from pellucid.methods.analysis import Part, Progress, ignore_progress
 from pellucid.methods.audit.base import Audit
 from pellucid.methods.audit.labels import true_values
 from pellucid.methods.audit.passes import forward_seconds, sample, stages
-from pellucid.methods.audit.statistics import varies
+from pellucid.methods.audit.statistics import kendall, spearman, varies
 from pellucid.methods.cvt.pool import Pool
 from pellucid.methods.faithfulness import compare, rankings
 from pellucid.methods.faithfulness.curves import Bench, prepare, removal_counts
@@ -31,7 +31,7 @@ _RANKERS = {
     "shap": compare.by_shap,
     "random_forest": compare.by_random_forest,
 }
-_POINT_SECONDS = 2e-4
+_POINT_SECONDS = 1e-4
 
 
 class Faithfulness(Audit[FaithfulnessOptions, FaithfulnessResult]):
@@ -89,7 +89,7 @@ class Faithfulness(Audit[FaithfulnessOptions, FaithfulnessResult]):
                 Ranking(method=m, **self._ranked(m, importances.get(m)), **flipped.get(m, {}))
                 for m in self.options.rankings
             ],
-            agreement=[_agreement(*pair, importances) for pair in combinations(importances, 2)],
+            agreement=_agreement(importances),
             notes=self._notes(bench, importances),
             options=self.options,
         )
@@ -157,15 +157,11 @@ def _order(importance: Floats) -> Indices:
     return np.argsort(-importance, kind="stable")
 
 
-def _agreement(
-    first: Method, second: Method, importances: Mapping[Method, Floats]
-) -> RankAgreement:
-    from scipy import stats
-
-    pair, rho, tau = (importances[first], importances[second]), None, None
-    if all(map(varies, pair)):
-        rho, tau = stats.spearmanr(*pair).statistic, stats.kendalltau(*pair).statistic
-    return RankAgreement(first=first, second=second, spearman=rho, kendall=tau)
+def _agreement(importances: Mapping[Method, Floats]) -> list[RankAgreement]:
+    return [
+        RankAgreement(first=first, second=second, spearman=spearman(x, y), kendall=kendall(x, y))
+        for (first, x), (second, y) in combinations(importances.items(), 2)
+    ]
 
 
 def faithfulness(

@@ -18,7 +18,7 @@ _SHAP_ROWS, _BACKGROUND_ROWS, _PERMUTATIONS = 200, 32, 2
 _FOREST_ROWS, _TREES, _TREES_A_TASK = 5000, 100, 5
 
 # Seconds: to import and compile, and then for each value that SHAP masks or that a tree sorts.
-_SHAP_START, _MASKED_VALUE = 6.0, 1e-8
+_SHAP_START, _MASKED_VALUE = 8.0, 1e-8
 _FOREST_START, _SORTED_VALUE = 1.0, 1.2e-6
 
 
@@ -44,7 +44,8 @@ def by_shap(subject: Subject) -> Ranker:
 
         def model(masked: Floats) -> Floats:
             mixed = np.take_along_axis(wires, masked.astype(np.intp)[:, owners], axis=0)
-            return network.run_wires(mixed).layer(-1)[:, head.neurons].astype(float)
+            traces = (network.run_wires(mixed[chunk]) for chunk in network.chunks(len(mixed)))
+            return np.concatenate([t.layer(-1)[:, head.neurons] for t in traces], dtype=float)
 
         masker = shap.maskers.Independent(numbers[len(explained) :], max_samples=len(background))
         state = np.random.get_state()

@@ -33,7 +33,8 @@ class Importance(Audit[ImportanceOptions, ImportanceResult]):
 
     @property
     def seconds(self) -> float:
-        return len(self.rows) * fcp_seconds(self.network)
+        """With the table of rows, which takes about half as long as the averages."""
+        return 1.5 * len(self.rows) * fcp_seconds(self.network)
 
     def finish(self, parts: Sequence[Part], progress: Progress) -> ImportanceResult:
         by_class, by_neuron, active = self._empty()
