@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import TypeVar
 
-from pellucid.arrays import Array
+from pellucid.arrays import Array, Indices
 from pellucid.columns import Rows
 from pellucid.methods.analysis import Analysis, Result
 from pellucid.network import Head, Network, Trace
@@ -48,6 +48,11 @@ def predict(head: Head, trace: Trace) -> Array:
     if head.classes is None:
         return trace.output[:, head.outputs.start].astype(float)
     return head.decide(trace)
+
+
+def deciding_neurons(head: Head, trace: Trace) -> Indices:
+    """Each row's neuron in the output layer: its predicted class's, or the head's only one."""
+    return head.neurons.start + head.decide(trace) * (len(head.neurons) > 1)
 
 
 def _find_head(network: Network, name: str | None) -> Head:

@@ -41,10 +41,15 @@ def spans(rows: int, row_seconds: float) -> list[slice]:
     return runs(rows, _TASK_SECONDS / row_seconds)
 
 
+def chunks(network: Network, span: slice) -> list[slice]:
+    """A span in the runs that the model takes at a time."""
+    parts = network.chunks(span.stop - span.start)
+    return [slice(span.start + part.start, span.start + part.stop) for part in parts]
+
+
 def traces(network: Network, values: Floats, span: slice) -> Iterator[tuple[slice, Trace]]:
     """The model's runs on a span of `Rows.values`, each with the rows that it covers."""
-    for part in network.chunks(span.stop - span.start):
-        chunk = slice(span.start + part.start, span.start + part.stop)
+    for chunk in chunks(network, span):
         yield chunk, network.run(values[chunk], chunk.start)
 
 

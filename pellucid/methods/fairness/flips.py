@@ -7,7 +7,7 @@ import numpy as np
 from pellucid.arrays import Array, Floats
 from pellucid.columns import Rows
 from pellucid.methods.audit.base import predict
-from pellucid.methods.audit.passes import forward_seconds, spans, sweep
+from pellucid.methods.audit.passes import chunks, forward_seconds, spans, sweep
 from pellucid.methods.cvt.pool import Pool
 from pellucid.methods.fairness.protected import Protected
 from pellucid.network import Head, Network
@@ -38,8 +38,7 @@ def try_other_values(
     stand_ins = protected.stand_ins(rows)
 
     def visit(span: slice) -> None:
-        for part in network.chunks(span.stop - span.start):
-            chunk = slice(span.start + part.start, span.start + part.stop)
+        for chunk in chunks(network, span):
             values, before = rows.values[chunk].copy(), predicted[chunk]
             for code, stand_in in enumerate(stand_ins):
                 values[:, protected.columns] = stand_in

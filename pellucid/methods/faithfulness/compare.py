@@ -8,7 +8,7 @@ import numpy as np
 
 from pellucid.arrays import Floats
 from pellucid.errors import OptionError
-from pellucid.methods.audit.base import predict
+from pellucid.methods.audit.base import deciding_neurons, predict
 from pellucid.methods.audit.passes import forward_seconds, sample, sweep
 from pellucid.methods.cvt.pool import Pool
 from pellucid.methods.faithfulness.curves import wire_groups
@@ -39,7 +39,7 @@ def by_shap(subject: Subject) -> Ranker:
         starting, explaining = replace(pool, threads=1).split(0.2)  # SHAP has global state
         [shap] = starting.map(import_module, ["shap"])
         trace = network.run(subject.rows.values[np.concatenate([explained, background])])
-        wires, neurons = trace.layer(0), head.decide(trace) * (len(head.neurons) > 1)
+        wires, neurons = trace.layer(0), deciding_neurons(head, trace) - head.neurons.start
         numbers = np.repeat(np.arange(len(wires), dtype=float)[:, None], groups, axis=1)
 
         def model(masked: Floats) -> Floats:

@@ -1,12 +1,13 @@
 """Layer-wise relevance propagation with the epsilon rule, over the graph of layers.
 
-From "On pixel-wise explanations for non-linear classifier decisions by layer-wise relevance
-propagation" by Bach and others, as the FCP paper uses it.
+A neuron hands its relevance to its sources in proportion to their parts of its weighted sum. The
+FCP paper compares with this rule, and gives the value of epsilon.
 """
 
 import numpy as np
 
 from pellucid.arrays import Floats
+from pellucid.methods.audit.base import deciding_neurons
 from pellucid.network import Head, Trace
 
 EPSILON = 1e-9
@@ -19,8 +20,7 @@ def relevance(head: Head, trace: Trace) -> Floats:
     for index in range(last, 0, -1):
         sums = trace.sums(index)
         if index == last:
-            neurons = head.neurons.start + head.decide(trace) * (len(head.neurons) > 1)
-            chosen = np.arange(len(sums)), neurons
+            chosen = np.arange(len(sums)), deciding_neurons(head, trace)
             received[last][chosen] = sums[chosen]
         shares = received[index] / (sums + np.copysign(EPSILON, sums))
         for connection in layers[index].connections:
