@@ -14,6 +14,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 if TYPE_CHECKING:
     from pellucid.errors import DataError, ModelError, OptionError, PellucidError
+    from pellucid.figures import plot, plots, report
     from pellucid.methods.cvt import cvt
     from pellucid.methods.fairness import fairness
     from pellucid.methods.faithfulness import faithfulness
@@ -38,7 +39,10 @@ _HOMES = {
     "fcp": "methods.fcp",
     "importance": "methods.importance",
     "load": "reader",
+    "plot": "figures",
+    "plots": "figures",
     "read_table": "tables",
+    "report": "figures",
 }
 __all__ = [
     "DataError",
@@ -52,7 +56,10 @@ __all__ = [
     "fcp",
     "importance",
     "load",
+    "plot",
+    "plots",
     "read_table",
+    "report",
 ]
 
 

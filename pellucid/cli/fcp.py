@@ -9,8 +9,9 @@ import click
 import numpy as np
 
 from pellucid.cli.display import Cell, Sheet, print_sheets, progress_bar, report_data
+from pellucid.cli.evidence import EVIDENCE_FLAGS, Evidence
 from pellucid.cli.flags import flags_of, options_from
-from pellucid.cli.inputs import DATA, DATA_HELP, METADATA, MODEL, load_model, load_rows
+from pellucid.cli.inputs import DATA, DATA_HELP, METADATA, MODEL, load_data, load_model
 from pellucid.cli.output import choose_format, open_output, output_flags
 from pellucid.columns import Rows
 from pellucid.cpus import usable_cpus
@@ -37,7 +38,7 @@ _TABLE_ROWS = 20
 
 @click.command(
     "fcp",
-    params=[MODEL, DATA, METADATA, *flags_of(FcpOptions), _LIMIT, *output_flags()],
+    params=[MODEL, DATA, METADATA, *flags_of(FcpOptions), _LIMIT, *output_flags(), *EVIDENCE_FLAGS],
     help=f"Explain each row's prediction by its features (FCP).\n\n{DATA_HELP}",
 )
 def command(
@@ -49,13 +50,21 @@ def command(
     format_: str | None,
     **flags: Any,
 ) -> None:
+    evidence = Evidence.take(flags)
     options, format_ = options_from(FcpOptions, flags), choose_format(format_, output)
     if format_ == "csv" and options.layers != "output":
         raise OptionError("CSV has no place for hidden layers. Use JSON, or leave out --layers.")
     loaded = load_model(model, metadata)
-    network = loaded.network
-    with open_output(output, [*loaded.files, data]) as sink:
-        rows = load_rows(network, data)
+    network, inputs = loaded.network, [*loaded.files, data]
+    with open_output(output, inputs) as sink:
+        with evidence.open(inputs, output) as write_evidence:
+            given = load_data(network, data, hashed=bool(evidence.report))
+            rows = given.rows
+            if evidence.wanted:
+                from pellucid.figures.fcp import MOST_ROWS
+
+                first = replace(rows, values=rows.values[:limit][:MOST_ROWS])
+                write_evidence("fcp", explain(network, first, options), loaded, given)
         limit = limit or (_TABLE_ROWS if format_ == "table" else len(rows))
         wanted = replace(rows, values=rows.values[:limit])
         if format_ == "table":

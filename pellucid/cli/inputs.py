@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,6 +38,16 @@ class Model:
     network: "Network"
     files: list[Path]
     """Everything that it was read from, which no output may replace."""
+    contents: dict[str, bytes]
+    """The ONNX file and its external weights, by name."""
+
+
+@dataclass(frozen=True)
+class Data:
+    rows: "Rows"
+    name: str
+    sha256: str
+    """Of the bytes that were read; empty unless it was asked for."""
 
 
 def load_model(path: Path, metadata: Path | None) -> Model:
@@ -45,14 +56,21 @@ def load_model(path: Path, metadata: Path | None) -> Model:
     names = _read_metadata(metadata) if metadata else None
     model, sidecars = read_files(path)
     files = [path, *(path.parent / name for name in sidecars), *([metadata] if metadata else [])]
-    return Model(read_network(model, sidecars, names), files)
+    return Model(read_network(model, sidecars, names), files, {path.name: model, **sidecars})
 
 
-def load_rows(network: "Network", path: Path) -> "Rows":
+def load_data(network: "Network", path: Path, *, hashed: bool) -> Data:
     _keep_pandas_out()
-    from pellucid.tables import bind, read_table
+    from pellucid.tables import bind
+    from pellucid.tables.files import read_path, read_table
 
-    return bind(network, read_table(sys.stdin.buffer.read() if str(path) == "-" else path))
+    piped = str(path) == "-"
+    name = "standard input" if piped else path.name
+    content = sys.stdin.buffer.read() if piped else read_path(path)
+    digest = sha256(content).hexdigest() if hashed else ""
+    table = read_table(content, name=name)
+    del content
+    return Data(bind(network, table), name, digest)
 
 
 def _read_metadata(path: Path) -> Metadata:

@@ -7,8 +7,9 @@ from typing import Any
 import click
 
 from pellucid.cli.display import Sheet, print_sheets, progress_bar, report_data, write_sheet
+from pellucid.cli.evidence import EVIDENCE_FLAGS, Evidence
 from pellucid.cli.flags import flags_of, options_from
-from pellucid.cli.inputs import DATA, DATA_HELP, METADATA, MODEL, load_model, load_rows
+from pellucid.cli.inputs import DATA, DATA_HELP, METADATA, MODEL, load_data, load_model
 from pellucid.cli.output import choose_format, open_output, output_flags
 from pellucid.cpus import usable_cpus
 from pellucid.errors import OptionError
@@ -32,12 +33,19 @@ def job_command(
         table: str | None,
         **flags: Any,
     ) -> None:
+        evidence = Evidence.take(flags)
         options, format_ = options_from(options_type, flags), choose_format(format_, output)
         loaded = load_model(model, metadata)
-        with open_output(output, [*loaded.files, data]) as sink:
-            with progress_bar(analysis_type.kind) as progress:
-                rows = load_rows(loaded.network, data)
+        inputs = [*loaded.files, data]
+        with open_output(output, inputs) as sink:
+            with (
+                evidence.open(inputs, output) as write_evidence,
+                progress_bar(analysis_type.kind) as progress,
+            ):
+                given = load_data(loaded.network, data, hashed=bool(evidence.report))
+                rows = given.rows
                 result = analysis_type(loaded.network, rows, options, usable_cpus()).run(progress)
+                write_evidence(analysis_type.kind, result, loaded, given)
             if format_ == "json":
                 sink.write(result.to_json() + b"\n")
             elif format_ == "csv":
@@ -60,6 +68,14 @@ def job_command(
     return click.Command(
         analysis_type.kind,
         callback=run,
-        params=[MODEL, DATA, METADATA, *flags_of(options_type), *output_flags(), table_flag],
+        params=[
+            MODEL,
+            DATA,
+            METADATA,
+            *flags_of(options_type),
+            *output_flags(),
+            table_flag,
+            *EVIDENCE_FLAGS,
+        ],
         help=f"{summary}\n\n{DATA_HELP}",
     )

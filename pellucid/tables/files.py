@@ -44,7 +44,7 @@ def read_table(
     after decompression. Most cells of a text file stay text until `bind` meets a model.
     """
     if not isinstance(source, bytes):
-        name, source = name or Path(source).name, _read_path(Path(source))
+        name, source = name or Path(source).name, read_path(Path(source))
     _check_size(len(source), max_bytes)
     hints = [(name or "").lower(), (content_type or "").partition(";")[0].strip().lower()]
     try:
@@ -86,7 +86,7 @@ def _read(data: bytes, hints: list[str], limit: int | None) -> pa.Table:
     return read_delimited(data)
 
 
-def _read_path(path: Path) -> bytes:
+def read_path(path: Path) -> bytes:
     try:
         return path.read_bytes()
     except OSError as error:

@@ -1,0 +1,103 @@
+"""Figures and reports. Each figure is drawn once, here, for the service, commands and notebooks."""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pellucid.errors import OptionError
+from pellucid.figures import cvt, fairness, faithfulness, fcp, importance
+from pellucid.figures.contents import Contents, Format, Plot
+from pellucid.figures.document import Inputs, Provenance, Report, Source, render
+from pellucid.methods.analysis import Result
+from pellucid.methods.cvt.result import CvtResult
+from pellucid.methods.fairness.result import FairnessResult
+from pellucid.methods.faithfulness.result import FaithfulnessResult
+from pellucid.methods.fcp import FcpResult
+from pellucid.methods.importance.result import ImportanceResult
+
+__all__ = [
+    "Format",
+    "Plot",
+    "Provenance",
+    "Report",
+    "Source",
+    "contents_of",
+    "plot",
+    "plots",
+    "report",
+    "report_with",
+]
+
+_KINDS: dict[type, tuple[str, Callable[[Any], Contents]]] = {
+    FcpResult: ("FCP", fcp.contents),
+    CvtResult: ("CVT", cvt.contents),
+    ImportanceResult: ("Importance", importance.contents),
+    FairnessResult: ("Fairness", fairness.contents),
+    FaithfulnessResult: ("Faithfulness", faithfulness.contents),
+}
+
+
+def plots(result: Result | FcpResult) -> dict[str, Plot]:
+    """Every figure of a result, by name."""
+    return contents_of(result).plots
+
+
+def plot(
+    result: Result | FcpResult,
+    name: str | None = None,
+    *,
+    row: int = 0,
+    neuron: tuple[str, int] | None = None,
+) -> Plot:
+    """One figure of a result; by default, the first.
+
+    For FCP, `row` is an index into the result, and `neuron` a layer's name and an index in it. The
+    neuron is marked in the figure "network", and is the subject of the figure "neuron".
+    """
+    if not isinstance(result, FcpResult):
+        if row or neuron:
+            raise OptionError("Only the figures of FCP have a 'row' or a 'neuron'.")
+        return contents_of(result).plot(name)
+    return fcp.row_plot(result, name or ("neuron" if neuron else "outputs"), row, neuron)
+
+
+def report(
+    result: Result | FcpResult,
+    *,
+    model: str | os.PathLike[str] | None = None,
+    data: str | os.PathLike[str] | None = None,
+) -> Report:
+    """A result as one HTML file. It records the hashes of the `model` and `data` files given."""
+    from pellucid.reader import read_files
+    from pellucid.tables.files import read_path
+
+    provenance = Provenance()
+    if model is not None:
+        content, sidecars = read_files(path := Path(model))
+        files = {path.name: content, **sidecars}
+        provenance = replace(provenance, model=[Source.of(*file) for file in files.items()])
+    if data is not None:
+        provenance = replace(provenance, data=Source.of(Path(data).name, read_path(Path(data))))
+    return report_with(result, provenance)
+
+
+def report_with(result: Result | FcpResult, provenance: Provenance) -> Report:
+    """`report`, for a caller that knows where the result came from."""
+    contents, kind = contents_of(result), _KINDS[type(result)][0]
+    if isinstance(result, FcpResult):
+        rows = result.rows
+        columns = dict(zip(result.network.column_names, rows.sources or (), strict=False))
+        unused = [] if rows.unused is None else rows.unused.column_names
+        inputs = Inputs(kind, len(rows), result.options, columns, unused)
+    else:
+        options = dict(result)["options"]
+        inputs = Inputs(kind, result.rows, options, result.columns or {}, result.unused_columns)
+    return render(contents, inputs, provenance)
+
+
+def contents_of(result: Result | FcpResult) -> Contents:
+    if type(result) not in _KINDS:
+        raise TypeError(f"A {type(result).__name__} is not a result of one of Pellucid's methods.")
+    return _KINDS[type(result)][1](result)

@@ -1,0 +1,162 @@
+"""The findings and tables of the fairness audit."""
+
+from pellucid.figures import citations
+from pellucid.figures.contents import Contents, Section, Table
+from pellucid.figures.fairness_plots import column_plots
+from pellucid.figures.wording import ABSENT, left_out, number, percent, quote, series, signed
+from pellucid.methods.fairness.result import Estimate, FairnessResult, Gap, ProtectedColumn
+from pellucid.tables.messages import count
+
+_FOUR_FIFTHS, _MOST_GROUPS = 0.8, 100
+
+
+def contents(result: FairnessResult) -> Contents:
+    level = f"{100 * result.options.confidence:.4g}%"
+    cautions = []
+    if result.defaulted:
+        cautions.append(
+            f"No favourable class was given, so {quote(result.favourable)} is taken to be it. "
+            "If it is the outcome that people do not want, every comparison reads the other way."
+        )
+    for column in result.protected:
+        cautions += [f"{quote(column.name)}: {note}" for note in _cautions(column)]
+    cautions.append(
+        "A gap between groups does not by itself show unlawful discrimination, and a small gap "
+        "does not rule it out."
+    )
+    return Contents(
+        "How the model treats protected groups",
+        [line for column in result.protected for line in _findings(result, column, level)],
+        cautions,
+        [
+            Section(
+                f"Protected column {quote(column.name)}",
+                column_plots(result, column, place, level),
+                _tables(result, column),
+            )
+            for place, column in enumerate(result.protected, start=1)
+        ],
+        f"The groups' outcomes are compared with {level} bootstrap intervals, from "
+        f"{result.options.resamples:,} resamples. Forward Composition Propagation (FCP) then "
+        f"shows the protected feature's own part in each decision, as in {citations.FCP}.",
+    )
+
+
+def _cautions(column: ProtectedColumn) -> list[str]:
+    notes = list(column.notes)
+    if "cuts" in column.defaulted and column.cuts:
+        notes.append(
+            f"The audit chose to cut it at {series([number(c, '.6g') for c in column.cuts])}."
+        )
+    if column.missing_rows:
+        notes.append(
+            f"It has no value in {count(column.missing_rows, 'row')}, which no measure counts."
+        )
+    return notes
+
+
+def _interval(estimate: Estimate, level: str, spec: str) -> str:
+    ends = [
+        "unbounded" if end is None else number(end, spec) for end in (estimate.low, estimate.high)
+    ]
+    return f"{level} interval {ends[0]} to {ends[1]}"
+
+
+def _findings(result: FairnessResult, column: ProtectedColumn, level: str) -> list[str]:
+    name, findings = quote(column.name), []
+    if (ratio := column.widest.impact_ratio) is not None:
+        findings.append(f"By {name}, {_impact(result, column, ratio, level)}")
+    elif (gap := column.widest.mean_difference) is not None:
+        findings.append(
+            f"By {name}, the mean prediction of {quote(gap.group)} minus that of "
+            f"{quote(gap.reference)} is {number(gap.value)} ({_interval(gap, level, '.3g')})."
+        )
+    elif result.classes is not None and column.groups[1:]:
+        findings.append(f"By {name}, no group is ever given {quote(result.favourable)}.")
+    if flips := column.flips:
+        if flips.share is not None:
+            findings.append(
+                f"Changing only {name} changes the decision in {count(flips.rows or 0, 'row')} "
+                f"({percent(flips.share.value)})."
+            )
+        elif flips.mean_change is not None:
+            change = number(flips.mean_change.value)
+            findings.append(
+                f"Changing only {name} moves a prediction by up to {change}, on average."
+            )
+    if column.proxies and (proxy := column.proxies[0]).dependence:
+        lead = (
+            "Of the other inputs"
+            if column.in_model
+            else f"The model does not take {name}. Of its inputs"
+        )
+        findings.append(
+            f"{lead}, {quote(proxy.name)} depends on {name} most "
+            f"({number(proxy.dependence, '.2f')} on a scale from 0 to 1)."
+        )
+    return findings
+
+
+def _impact(result: FairnessResult, column: ProtectedColumn, ratio: Gap, level: str) -> str:
+    rates = {g.label: g.selection_rate.value for g in column.groups if g.selection_rate}
+    if ratio.high is not None and ratio.high < _FOUR_FIFTHS:
+        verdict = "below the four-fifths mark of 0.8"
+    elif ratio.low is not None and ratio.low >= _FOUR_FIFTHS:
+        verdict = "not below the four-fifths mark of 0.8"
+    else:
+        verdict = "which leaves open whether it is below the four-fifths mark of 0.8"
+    return (
+        f"{percent(rates[ratio.group])} of {quote(ratio.group)} and "
+        f"{percent(rates[ratio.reference])} of {quote(ratio.reference)} are given "
+        f"{quote(result.favourable)}: an impact ratio of {number(ratio.value, '.3f')} "
+        f"({_interval(ratio, level, '.3f')}), {verdict}."
+    )
+
+
+def _value(estimate: Estimate | None, spec: str) -> str:
+    return number(None if estimate is None else estimate.value, spec)
+
+
+def _tables(result: FairnessResult, column: ProtectedColumn) -> list[Table]:
+    groups = column.groups[:_MOST_GROUPS]
+    columns = {
+        "Group": [f"{g.label}{' (reference)' * (g.label == column.reference)}" for g in groups],
+        "Rows": [f"{g.rows:,}" for g in groups],
+        "Selection rate": [_value(g.selection_rate, ".1%") for g in groups],
+        "True positive rate": [_value(g.true_positive_rate, ".1%") for g in groups],
+        "False positive rate": [_value(g.false_positive_rate, ".1%") for g in groups],
+        "Mean prediction": [_value(g.mean_prediction, ".4g") for g in groups],
+        "Mean error": [_value(g.mean_error, ".4g") for g in groups],
+        "Mean composition": [number(g.mean_composition, "+.3f") for g in groups],
+        "Gain as reference": [number(g.swap.gained if g.swap else None, ",") for g in groups],
+        "Lose as reference": [number(g.swap.lost if g.swap else None, ",") for g in groups],
+    }
+    columns = {title: cells for title, cells in columns.items() if set(cells) != {ABSENT}}
+    note = left_out(len(groups), len(column.groups), "groups", "the first")
+    if "Gain as reference" in columns:
+        note += (
+            "The last two columns count the rows that would gain or lose "
+            f"{quote(result.favourable)} if they had the reference group's value."
+        )
+    rows = list(zip(*columns.values(), strict=True))
+    by_group = Table(f"The groups of {quote(column.name)}", list(columns), rows, note=note)
+    inside = Table(
+        f"The hidden neurons that hold {quote(column.name)}",
+        ["Layer", "Largest mean share of it", "Most dependent on it"],
+        [
+            [
+                layer.name,
+                ", ".join(
+                    f"{i} ({signed(layer.composition[i])})"
+                    for i in layer.carriers
+                    if layer.composition is not None
+                )
+                or ABSENT,
+                ", ".join(f"{i} ({number(layer.dependence[i], '.2f')})" for i in layer.proxies),
+            ]
+            for layer in column.layers
+        ],
+        names=3,
+        note="Each neuron's number, with its mean composition or its dependence from 0 to 1.",
+    )
+    return [by_group, inside] if column.layers else [by_group]

@@ -1,0 +1,180 @@
+"""The figures of one protected column."""
+
+from collections.abc import Sequence
+from functools import partial
+from math import ceil
+
+import numpy as np
+
+from pellucid.figures.contents import Plot
+from pellucid.figures.drawing.bars import Panel, bar_chart, largest, stacked_chart
+from pellucid.figures.drawing.canvas import WIDTH, Box, Canvas, Heading
+from pellucid.figures.drawing.intervals import Block, Interval, interval_chart
+from pellucid.figures.drawing.style import BLUE, GREY, MUTED, RULE, SERIES, SMALL
+from pellucid.figures.wording import decimal, left_out, number, quote, signed
+from pellucid.methods.fairness.result import (
+    FairnessResult,
+    Points,
+    ProtectedColumn,
+    ProtectedGroup,
+)
+from pellucid.tables.messages import count
+
+_MOST_GROUPS, _MOST_CLASSES, _MOST_SCATTERS = 8, 5, 4
+
+_RATES = {
+    "selection_rate": "Selection rate",
+    "true_positive_rate": "True positive rate",
+    "false_positive_rate": "False positive rate",
+    "mean_prediction": "Mean prediction",
+    "mean_error": "Mean error",
+}
+_GAPS = {
+    "parity_difference": "Parity difference: of selection rates",
+    "impact_ratio": "Impact ratio: of selection rates, with 0.8 and 1 marked",
+    "equal_opportunity_difference": "Equal-opportunity difference: of true positive rates",
+    "false_positive_difference": "Difference of false positive rates",
+    "mean_difference": "Difference of mean predictions",
+    "error_difference": "Difference of mean errors",
+}
+
+
+def column_plots(
+    result: FairnessResult, column: ProtectedColumn, place: int, level: str
+) -> list[Plot]:
+    name, (groups, note) = quote(column.name), _shown_groups(column)
+    counted = "" if result.classes is None else f" The rates count {quote(result.favourable)}."
+    plots = []
+
+    def add(kind: str, title: str, caption: str, draw: "partial[Canvas]") -> None:
+        plots.append(Plot(f"{kind}-{place}", title, caption, draw))
+
+    against = [(f"{g.label} vs {column.reference}", g.gaps) for g in groups]
+    if gaps := _blocks(result, against, _GAPS):
+        add(
+            "gaps",
+            f"Gaps by {name}",
+            f"Each group minus {quote(column.reference)}, or divided by it for a ratio, with "
+            f"{level} intervals.{counted}",
+            partial(interval_chart, blocks=gaps, note=note),
+        )
+    add(
+        "rates",
+        f"Outcomes by {name}",
+        f"Each group's own measures, with {level} intervals.{counted}",
+        partial(
+            interval_chart,
+            blocks=_blocks(result, [(_sized(g), g) for g in groups], _RATES),
+            note=note,
+        ),
+    )
+    if result.classes is not None:
+        caption = "The share of each group that is given each class."
+        if agreement := column.agreement:
+            kappa, decided = number(agreement.kappa, ".2f"), count(agreement.decided, "row")
+            caption += (
+                " On the right, a row goes to the class in whose composition the feature has its "
+                f"largest share. Cohen's kappa between the two is {kappa}, over the {decided} that "
+                "it decides."
+            )
+        add("decisions", f"Decisions by {name}", caption, partial(_draw_decisions, result, column))
+    if column.points is not None:
+        add(
+            "composition",
+            f"The value of {name} against its composition",
+            f"Each of {len(column.points.classes):,} dots is a row: the feature's value, and its "
+            "signed share in the composition of that row's prediction.",
+            partial(_draw_points, column, column.points),
+        )
+    if column.proxies:
+        dependence = Panel("", np.array([proxy.dependence or 0 for proxy in column.proxies]))
+        names = [proxy.name for proxy in column.proxies]
+        add(
+            "proxies",
+            f"Inputs that could stand in for {name}",
+            "How far each input depends on the group, from 0 to 1: the correlation ratio of a "
+            "number, or Cramér's V of a category.",
+            partial(bar_chart, names=names, panels=[dependence], nouns="inputs"),
+        )
+    return plots
+
+
+def _shown_groups(column: ProtectedColumn) -> tuple[list[ProtectedGroup], str]:
+    """The largest groups, but never without the reference and the two that lie furthest apart."""
+    widest = column.widest.parity_difference or column.widest.mean_difference
+    kept = [column.reference, *([widest.group, widest.reference] if widest else [])]
+    sizes = np.array([np.inf if group.label in kept else group.rows for group in column.groups])
+    shown = [column.groups[index] for index in sorted(largest(sizes, _MOST_GROUPS))]
+    which = "the largest and the furthest apart"
+    return shown, left_out(len(shown), len(column.groups), "groups", which)
+
+
+def _sized(group: ProtectedGroup) -> str:
+    return f"{group.label} ({count(group.rows, 'row')})"
+
+
+def _blocks(
+    result: FairnessResult, holders: Sequence[tuple[str, object]], titles: dict[str, str]
+) -> list[Block]:
+    """A block for each of the `titles` fields that any of the holders has a value in."""
+    blocks = []
+    for field, title in titles.items():
+        estimates = [(name, getattr(holder, field, None)) for name, holder in holders]
+        intervals = [Interval(name, e.value, e.low, e.high) for name, e in estimates if e]
+        marks = (0.8, 1.0) if field == "impact_ratio" else (0.0,) if field in _GAPS else ()
+        if intervals:
+            blocks.append(Block(title, intervals, decimal if result.classes else number, marks))
+    return blocks
+
+
+def _draw_decisions(result: FairnessResult, column: ProtectedColumn, heading: Heading) -> Canvas:
+    """After Figures 4 and 5 of the FCP paper."""
+    (groups, note), classes = _shown_groups(column), result.classes or []
+    tables = {"By the network": np.array([[*(g.decisions or ()), 0] for g in groups])}
+    if column.agreement:
+        tables["By the feature's composition alone"] = np.array(
+            [[*(g.composition_decisions or ()), g.undecided] for g in groups]
+        )
+    frequency = tables["By the network"].sum(axis=0)[:-1].astype(float)
+    frequency[[label == result.favourable for label in classes]] = np.inf
+    shown = largest(frequency, _MOST_CLASSES)
+    others = [index for index in range(len(classes)) if index not in shown]
+    parts = [(str(classes[i]), colour, [i]) for i, colour in zip(shown, SERIES, strict=False)]
+    if others:
+        parts.append(("other classes", GREY, others))
+    if column.agreement and column.agreement.undecided:
+        parts.append(("undecided", RULE, [len(classes)]))
+    panels = [
+        Panel(title, np.column_stack([table[:, members].sum(axis=1) for *_, members in parts]))
+        for title, table in tables.items()
+    ]
+    key = [(label, colour) for label, colour, _ in parts]
+    return stacked_chart(heading, [_sized(group) for group in groups], panels, key, note)
+
+
+def _draw_points(column: ProtectedColumn, points: Points, heading: Heading) -> Canvas:
+    """After Figures 2 and 3 of the FCP paper."""
+    correlations, classes = column.correlations or [], np.array(points.classes)
+    sizes = np.array([correlation.rows for correlation in correlations])
+    shown = sorted(index for index in largest(sizes, _MOST_SCATTERS) if sizes[index])
+    note = left_out(
+        len(shown), int(np.count_nonzero(sizes)), "predicted classes", "the most frequent"
+    )
+    across = 3 if len(shown) == 3 else min(len(shown), 2)
+    pitch, height = WIDTH / across, 230
+    canvas = Canvas(heading, height * ceil(len(shown) / across) - 8, note)
+    for place, index in enumerate(shown):
+        x, y = pitch * (place % across) + 44, height * (place // across)
+        own, correlation = classes == index, correlations[index]
+        title = "All rows" if correlation.label is None else f"Predicted {quote(correlation.label)}"
+        measured = f"r = {signed(correlation.r)}" if correlation.r is not None else "r is undefined"
+        canvas.text(x, y + 6, title, bold=True, room=pitch - 56)
+        canvas.text(
+            x, y + 20, f"{measured}, {count(correlation.rows, 'row')}", size=SMALL, colour=MUTED
+        )
+        axes = canvas.axes(Box(x, y + 32, pitch - 62, 158), column.name)
+        axes.update_datalim(np.column_stack([points.values, points.compositions]))  # one scale
+        axes.axhline(0, color=MUTED, linewidth=0.8)
+        look = {"marker": "o", "markersize": 3.6, "markeredgewidth": 0, "linestyle": "none"}
+        axes.plot(points.values[own], points.compositions[own], color=BLUE, alpha=0.45, **look)  # type: ignore[arg-type]
+    return canvas

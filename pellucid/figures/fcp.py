@@ -1,0 +1,142 @@
+"""The figures and findings of FCP."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from pellucid.errors import OptionError
+from pellucid.figures import citations
+from pellucid.figures.contents import Contents, Plot, Section, Table, find_plot
+from pellucid.figures.drawing.bars import Panel, bar_chart, largest
+from pellucid.figures.drawing.canvas import Canvas, Heading
+from pellucid.figures.drawing.diagram import Neuron
+from pellucid.figures.fcp_network import draw_network
+from pellucid.figures.fcp_row import Row
+from pellucid.figures.wording import left_out, number, quote, series, signed
+from pellucid.methods.fcp import FcpResult
+
+MOST_ROWS = 10
+"""How many rows a report shows."""
+
+_MOST_PANELS, _MOST_LISTED, _MOST_TOLD = 3, 100, 5
+
+
+def contents(result: FcpResult) -> Contents:
+    rows = [Row(result, index) for index in range(min(len(result.rows), MOST_ROWS))]
+    cautions = [
+        "A sign says whether more of a feature excites the neuron, not whether this row's value "
+        "is high or low. A feature that enters the network as 0 has the composition 0."
+    ]
+    if shown := left_out(len(rows), len(result.rows), "rows", "the first"):
+        cautions.append(shown)
+    return Contents(
+        "What the predictions are made of" if rows[1:] else "What a prediction is made of",
+        [_finding(row, named=len(rows) > 1) for row in rows[:_MOST_TOLD]],
+        cautions,
+        [_section(row) for row in rows],
+        "Forward Composition Propagation (FCP) passes the features through the network's own "
+        "weights and activations, and gives each neuron a composition: signed shares of the "
+        f"features, whose absolute values sum to 1. It is the method of {citations.FCP}.",
+    )
+
+
+def row_plot(result: FcpResult, name: str, index: int, neuron: tuple[str, int] | None) -> Plot:
+    if not 0 <= index < len(result.rows):
+        raise OptionError(f"'row': The result's rows are numbered 0 to {len(result.rows) - 1}.")
+    if name == "neuron" and neuron is None:
+        raise OptionError("The figure 'neuron' needs a 'neuron': a layer and an index.")
+    row = Row(result, index)
+    return find_plot(_plots(row, _find_neuron(row, *neuron) if neuron else None), name)
+
+
+def _plots(row: Row, neuron: Neuron | None = None) -> list[Plot]:
+    """The figures of one row. A `neuron` is marked in the network, and has a figure of its own."""
+    plots = [
+        Plot(
+            "outputs",
+            f"What each output is made of, for {row.outcome}",
+            "Blue, to the right: more of the feature excites the output. Orange: it inhibits it.",
+            partial(_draw_outputs, row),
+        ),
+        Plot(
+            "network",
+            "What each neuron is made of",
+            "Each neuron shows its activation, and its composition in the features' colours: "
+            "above the line what excites it, below the line what inhibits it. Grey is all other "
+            "features. Darker edges carry more of this row's signal.",
+            partial(draw_network, row, neuron),
+        ),
+    ]
+    if neuron is not None:
+        layer, index = neuron
+        activation = number(float(row.activations(layer)[index]))
+        title, caption = f"Neuron {row.name(neuron)}", f"Its activation is {activation}."
+        plots.append(Plot("neuron", title, caption, partial(_draw_neuron, row, neuron)))
+    return plots
+
+
+def _find_neuron(row: Row, layer: str, index: int) -> Neuron:
+    layers = {each.name: place for place, each in enumerate(row.network.layers) if place}
+    if layer not in layers:
+        raise OptionError(f"'neuron': The layer must be one of {list(layers)}.")
+    if not 0 <= index < (width := row.network.layers[layers[layer]].width):
+        raise OptionError(f"'neuron': The neurons of '{layer}' are numbered 0 to {width - 1}.")
+    return layers[layer], index
+
+
+def _section(row: Row) -> Section:
+    plots, count = _plots(row), len(row.names)
+    if row.index:
+        plots = [replace(plot, name=f"{plot.name}-{row.index + 1}") for plot in plots]
+    listed = largest(np.abs(row.explained), _MOST_LISTED)
+    table = Table(
+        f"Row {row.index + 1}: the composition of {quote(row.target_name)}",
+        ["Feature", "Value", "Composition"],
+        [[row.names[g], row.values[g], number(row.explained[g], "+.4f")] for g in listed],
+        names=2,
+        note=left_out(len(listed), count, "features", "the largest"),
+    )
+    return Section(f"Row {row.index + 1}", plots, [table])
+
+
+def _finding(row: Row, named: bool) -> str:
+    lead = f"For row {row.index + 1}, the" if named else "The"
+    parts = [
+        f"{quote(row.names[group])} ({signed(row.explained[group])})"
+        for group in largest(np.abs(row.explained), 3)
+        if row.explained[group]
+    ]
+    made = f"The largest parts of {quote(row.target_name)} are {series(parts)}."
+    if len(parts) < 2:
+        made = (
+            f"{quote(row.target_name)} is made of {f'{parts[0]} alone' if parts else 'no feature'}."
+        )
+    return f"{lead} model gives {row.outcome}. {made}"
+
+
+def _draw_outputs(row: Row, heading: Heading) -> Canvas:
+    """The explained class, then its closest rivals, then other heads' outputs."""
+    result, network = row.result, row.network
+    scores, choices = row.activations(len(network.layers) - 1), []
+    for head in network.heads:
+        for place in range(len(head.classes or head.neurons)):
+            score = scores[head.neurons[min(place, len(head.neurons) - 1)]]
+            own = head is row.head
+            choices.append(((not (own and place == row.target), not own, -score), head, place))
+    chosen = sorted(sorted(range(len(choices)), key=lambda i: choices[i][0])[:_MOST_PANELS])
+    panels = []
+    for _, head, place in (choices[i] for i in chosen):
+        parts = head.composition(result.compositions[row.index, None], np.array([place]))
+        panels.append(Panel(row.class_name(head, place), network.sum_groups(parts[0])))
+    note = left_out(len(panels), len(choices), "outputs", "the explained one and the highest")
+    rank = np.abs(row.explained)
+    return bar_chart(
+        heading, row.names, panels, rank=rank, values=row.values, show=signed, note=note
+    )
+
+
+def _draw_neuron(row: Row, neuron: Neuron, heading: Heading) -> Canvas:
+    panel = Panel("", row.composition(neuron))
+    note = "" if panel.values.any() else "No feature reaches this neuron in this row."
+    return bar_chart(heading, row.names, [panel], values=row.values, show=signed, note=note)

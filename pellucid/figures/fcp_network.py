@@ -1,0 +1,144 @@
+"""The network with each neuron's composition, after Figure 1 of the FCP paper."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pellucid.arrays import Floats
+from pellucid.figures.drawing.bars import largest, room_for
+from pellucid.figures.drawing.canvas import Box, Canvas, Heading
+from pellucid.figures.drawing.diagram import Cards, Diagram, Neuron, Stack
+from pellucid.figures.drawing.style import (
+    GREY,
+    INK,
+    MUTED,
+    PAPER,
+    RULE,
+    SERIES,
+    SMALL,
+    WASH,
+    width_of,
+)
+from pellucid.figures.fcp_row import Row
+from pellucid.figures.wording import abridge, number, signed
+
+_EDGE_COLOURS = ("#dfe3e9", "#c3c9d2", "#9ea7b3", "#737f8e")
+_PAD, _STRIP = 5.0, 6.0
+
+Signals = dict[tuple[int, int], Floats]
+"""For each (source, target), the [from, to] sizes of weight times activation."""
+
+
+def draw_network(row: Row, selected: Neuron | None, heading: Heading) -> Canvas:
+    layers, signals = row.network.layers, _signals(row)
+    scores = [np.abs(row.explained), *_flow(row, signals)[1:]]
+    leading = largest(scores[0], 12)
+    names = room_for([text[g] for g in leading for text in (row.names, row.values)], 130)
+    diagram = Diagram(
+        heading,
+        [Stack(layer.name, score) for layer, score in zip(layers, scores, strict=True)],
+        Cards(input=max(names + 16, 80), hidden=84, output=112, height=31),
+        pinned=[*([selected] if selected else []), (len(layers) - 1, _target_neuron(row))],
+        which="those that carry the most signal to the output",
+        skips=any(target - source > 1 for source, target in signals),
+    )
+    for (source, target), sizes in signals.items():
+        if source in diagram.shown and target in diagram.shown:
+            between = sizes[np.ix_(diagram.shown[source], diagram.shown[target])]
+            diagram.weigh(diagram.strongest(source, target, between), _EDGE_COLOURS)
+
+    colours = dict(zip(sorted(leading[: len(SERIES)]), SERIES, strict=False))
+    pieces: list[tuple[Box, str]] = []
+    for neuron in diagram.boxes:
+        if neuron[0] == 0:
+            pieces.append(_input(diagram, row, neuron, colours.get(neuron[1], GREY)))
+        else:
+            pieces += _neuron(diagram, row, neuron, colours, neuron == selected)
+    diagram.canvas.boxes(pieces)
+    return diagram.canvas
+
+
+def _target_neuron(row: Row) -> int:
+    return row.head.neurons[min(row.target, len(row.head.neurons) - 1)]
+
+
+def _signals(row: Row) -> Signals:
+    network, signals = row.network, Signals()
+    for target, layer in enumerate(network.layers):
+        for connection in layer.connections:
+            source, gain = connection.source, row.trace.gains[0, connection.gain]
+            sent = connection.weights * (gain * row.activations(source))[:, None]
+            if source == 0:
+                count = len(network.features)
+                np.add.at(sent, network.wires[count:], sent[count:].copy())
+                sent = network.sum_groups(sent[:count].T).T
+            sizes = np.abs(sent, out=sent)
+            if (source, target) in signals:
+                sizes += signals[source, target]
+            signals[source, target] = sizes
+    return signals
+
+
+def _flow(row: Row, signals: Signals) -> list[Floats]:
+    """How much of the signal that reaches the outputs passes through each neuron."""
+    layers = row.network.layers
+    shares: list[Floats] = [np.zeros(len(row.names)), *(np.zeros(x.width) for x in layers[1:])]
+    shares[-1][:] = 1 / layers[-1].width
+    shares[-1][_target_neuron(row)] += 1
+    for target in range(len(layers) - 1, 0, -1):
+        incoming = {source: signals[source, target] for source in layers[target].sources}
+        total = np.sum([sizes.sum(axis=0) for sizes in incoming.values()], axis=0)
+        each = shares[target] / np.maximum(total, 1e-30)
+        for source, sizes in incoming.items():
+            shares[source] += sizes @ each.astype(sizes.dtype)
+    shares[-1] = row.activations(len(layers) - 1)
+    return shares
+
+
+def _input(diagram: Diagram, row: Row, neuron: Neuron, colour: str) -> tuple[Box, str]:
+    name, value = row.names[neuron[1]], row.values[neuron[1]]
+    x, y, width, height = diagram.card(neuron, abridge(f"{name}: {value}"), WASH, RULE, 0.6)
+    diagram.canvas.text(x + 18, y + 10, name, size=SMALL + 0.5, room=width - 22)
+    diagram.canvas.text(x + 18, y + 22, value, size=SMALL, colour=MUTED, room=width - 22)
+    return Box(x + _PAD, y + _PAD, 8, height - 2 * _PAD), colour
+
+
+def _neuron(
+    diagram: Diagram, row: Row, neuron: Neuron, colours: dict[int, str], selected: bool
+) -> Iterator[tuple[Box, str]]:
+    (layer, index), canvas = neuron, diagram.canvas
+    parts, value = row.composition(neuron), row.activations(layer)[index]
+    activation = number(value, ".2f" if abs(value) < 10 else ".2g")
+    told = [
+        f"{abridge(row.names[group], 60)} {signed(parts[group])}"
+        for group in largest(np.abs(parts), 3)
+        if parts[group]
+    ]
+    tooltip = "; ".join([f"{row.name(neuron)}: activation {number(value)}", *told])
+    outline, pen = (INK, 1.8) if selected else (GREY, 0.7)
+    x, y, width, _ = diagram.card(neuron, tooltip, PAPER, outline, pen)
+    is_output, room = layer == len(row.network.layers) - 1, width - 2 * _PAD
+    canvas.text(
+        x + _PAD,
+        y + 8,
+        row.network.output_names[index] if is_output else str(index),
+        size=SMALL,
+        colour=INK if is_output else MUTED,
+        bold=is_output and index == _target_neuron(row),
+        room=room - width_of(activation, SMALL) - 3 if is_output else None,
+    )
+    rest = room if is_output else room - width_of(str(index), SMALL) - 2
+    canvas.text(x + width - _PAD, y + 8, activation, "right", size=SMALL, room=rest)
+
+    others = np.delete(parts, list(colours))
+    shares = [(float(parts[group]), colour) for group, colour in colours.items()]
+    shares += [(float(others[others > 0].sum()), GREY), (float(others[others < 0].sum()), GREY)]
+    left, line = x + _PAD, y + 21
+    yield Box(left, line - 0.25, room, 0.5), MUTED
+    for share, colour in shares:
+        if length := abs(share) * room:
+            yield (
+                Box(left, line - _STRIP - 0.25 if share > 0 else line + 0.25, length, _STRIP),
+                colour,
+            )
+        left += length

@@ -1,0 +1,76 @@
+"""One explained row, with all that its figures need."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from pellucid.arrays import Floats
+from pellucid.figures.drawing.diagram import Neuron
+from pellucid.figures.wording import number, quote, series, typed
+from pellucid.methods.fcp import FcpResult, compose
+from pellucid.network import Head, Trace
+
+
+class Row:
+    """It speaks of groups of features: the one-hot columns of a category are one."""
+
+    def __init__(self, result: FcpResult, index: int) -> None:
+        self.result, self.index, self.network = result, index, result.network
+        one = slice(index, index + 1)
+        self._alone = alone = replace(
+            result,
+            rows=replace(result.rows, values=result.rows.values[one]),
+            output=result.output[one],
+            classes=result.classes[one],
+            compositions=result.compositions[one],
+        )
+        self.head = self.network.head(result.options.head)
+        self.target = int(alone.targets[0])
+        self.target_name = self.class_name(self.head, self.target)
+        self.explained: Floats = alone.grouped[0]
+        """The composition of the target."""
+        self.names = [group.name for group in self.network.groups]
+        given = {each["name"]: each["value"] for each in alone.top_features(len(self.names))[0]}
+        self.values = [typed(given[name]) for name in self.names]
+
+    @property
+    def outcome(self) -> str:
+        """The prediction, as the object of a sentence."""
+        prediction = self._alone.predictions[0]
+        if self.head.classes is not None:
+            return f"the prediction {quote(prediction)}"
+        values = [number(value, ".5g") for value in np.atleast_1d(prediction).tolist()]
+        more = [f"{len(values) - 3} more"] if values[3:] else []
+        return f"the prediction {series(values[:3] + more)}"
+
+    @cached_property
+    def trace(self) -> Trace:
+        return self.network.run(self._alone.rows.values, self.index)
+
+    def activations(self, layer: int) -> Floats:
+        values: Floats = self.trace.layer(layer)[0]
+        return values
+
+    def composition(self, neuron: Neuron) -> Floats:
+        layer, index = neuron
+        offsets = self.network.offsets
+        return self.network.sum_groups(self._compositions[offsets[layer] - offsets[1] + index])
+
+    def name(self, neuron: Neuron) -> str:
+        layer, index = neuron
+        if layer == len(self.network.layers) - 1:
+            return quote(self.network.output_names[index])
+        return f"{self.network.layers[layer].name}[{index}]"
+
+    def class_name(self, head: Head, place: int) -> str:
+        if head.classes is None:
+            return self.network.output_names[head.neurons[place]]
+        prefix = f"{head.name}: " if self.network.heads[1:] else ""
+        return f"{prefix}{head.classes[place]}"
+
+    @cached_property
+    def _compositions(self) -> Floats:
+        """Of every neuron, whichever layers the result was asked for."""
+        every: Floats = compose(self.trace, range(1, len(self.network.layers)))[0]
+        return every

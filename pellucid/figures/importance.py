@@ -1,0 +1,119 @@
+"""The figures and findings of the importance audit."""
+
+from functools import partial
+
+import numpy as np
+
+from pellucid.figures import citations
+from pellucid.figures.contents import Contents, Plot, Section
+from pellucid.figures.drawing import heatmap
+from pellucid.figures.drawing.bars import Panel, bar_chart, largest
+from pellucid.figures.drawing.canvas import Canvas, Heading
+from pellucid.figures.rankings import leaders, ranking_table
+from pellucid.figures.wording import decimal, left_out, number, percent, quote
+from pellucid.methods.importance.result import ImportanceResult, LayerImportance
+from pellucid.tables.messages import count
+
+_MOST_CLASSES, _MOST_LAYERS = 4, 12
+_signed = partial(number, spec="+.3f")
+
+
+def contents(result: ImportanceResult) -> Contents:
+    groups, scores = result.groups, result.group_importance
+    predicted = sorted((c for c in result.by_class if c.rows), key=lambda c: -c.rows)
+    shown = predicted[:_MOST_CLASSES]
+    note = left_out(len(shown), len(predicted), "predicted classes", "the most frequent")
+    sizes = [Panel(str(c.label), np.asarray(c.group_importance)) for c in shown]
+    signs = [Panel(str(c.label), np.asarray(c.group_composition)) for c in shown]
+    overall = Plot(
+        "importance",
+        "Feature importance",
+        "Each feature's mean share, without its sign, in the composition of the prediction.",
+        lambda heading: bar_chart(heading, groups, [Panel("", scores)]),
+    )
+    by_class = [
+        Plot(
+            "classes",
+            "Importance for each class",
+            "The same share, over the rows that are predicted as each class.",
+            lambda heading: bar_chart(heading, groups, sizes, rank=scores, note=note),
+        ),
+        Plot(
+            "directions",
+            "Direction for each class",
+            "The mean composition with its sign. Blue: more of the feature excites the class. "
+            "Orange: it inhibits it.",
+            lambda heading: bar_chart(heading, groups, signs, rank=scores, show=_signed, note=note),
+        ),
+    ]
+    maps = [
+        Plot(
+            f"neurons-{index}",
+            f"What the neurons of {layer.name} are made of",
+            "Each cell is a feature's mean share, without its sign, in a neuron's composition.",
+            partial(_draw_layer, result, layer),
+        )
+        for index, layer in enumerate(result.layers[:_MOST_LAYERS], start=1)
+    ]
+    beside = {f"In {quote(panel.title)}": panel.values for panel in sizes}
+    table = ranking_table("Feature importance", groups, scores, beside)
+    cautions = [
+        "A feature that enters the network as 0 has no share in that row, so importance depends "
+        "on how the features are scaled and coded. The faithfulness audit tests this ranking.",
+        left_out(_MOST_LAYERS, len(result.layers), "layers", "the first"),
+    ]
+    return Contents(
+        "Which features the predictions are made of",
+        _findings(result, sizes),
+        list(filter(None, cautions)),
+        [
+            Section("Features", [overall, *(by_class if shown else [])], [table]),
+            Section("Neurons", maps),
+        ],
+        "Forward Composition Propagation (FCP) gives every neuron, in every row, signed shares of "
+        f"the features. This audit averages them over the rows. FCP comes from {citations.FCP}.",
+    )
+
+
+def _findings(result: ImportanceResult, classes: list[Panel]) -> list[str]:
+    rows, scores = count(result.rows, "row"), result.group_importance
+    if not scores.any():
+        return [f"In none of the {rows} does a feature reach the prediction."]
+    top = leaders(result.groups, scores, decimal)
+    findings = [f"Over {rows}, the predictions draw most on {top}."]
+    if len(scores) > 3:
+        shares = np.cumsum(np.sort(scores)[::-1]) / scores.sum()
+        needed = int(np.searchsorted(shares, 0.8))
+        findings.append(
+            f"The first {needed + 1:,} of {len(scores):,} features hold "
+            f"{percent(shares[needed])} of all importance."
+        )
+    findings += [
+        f"Where the model predicts {quote(label)}, {quote(result.groups[int(sizes.argmax())])} "
+        f"counts most ({decimal(sizes.max())})."
+        for label, sizes in classes[:3]
+        if sizes.any()
+    ]
+    hidden = result.layers[:-1]
+    if silent := sum(int((layer.active_share == 0).sum()) for layer in hidden):
+        total = sum(layer.width for layer in hidden)
+        findings.append(f"On these rows, {silent:,} of {total:,} hidden neurons never fire.")
+    return findings
+
+
+def _draw_layer(result: ImportanceResult, layer: LayerImportance, heading: Heading) -> Canvas:
+    is_output, shares = layer is result.layers[-1], layer.group_importance
+    rows = largest(shares.mean(axis=0), heatmap.MOST_ROWS)
+    most = heatmap.MOST_NAMED_COLUMNS if is_output else heatmap.MOST_COLUMNS
+    columns = sorted(largest(layer.active_share * shares.max(axis=1), most))
+    note = left_out(len(rows), len(result.groups), "features", "the largest")
+    note += left_out(len(columns), layer.width, "neurons", "the most active and specialised")
+    return heatmap.heat_map(
+        heading,
+        shares[np.ix_(columns, rows)].T,
+        [result.groups[row] for row in rows],
+        [result.outputs[column] if is_output else str(column) for column in columns],
+        ("Feature", "Neuron"),
+        signed=False,
+        note=note,
+    )
