@@ -1,0 +1,47 @@
+"""The bodies of KServe's V1 protocol."""
+
+from pydantic import AliasChoices, ConfigDict, Field
+
+from pellucid.methods.fcp import FcpOptions
+from pellucid.records import Label, Record
+from pellucid.schemas.replies import ModelFcpReply
+from pellucid.schemas.requests import Instance
+
+
+class V1PredictRequest(Record):
+    """Instances to predict for. Other keys are ignored."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"instances": [[5, 3.5, 1.4, 0.2]]}]})
+
+    instances: list[Instance] = Field(
+        min_length=1, validation_alias=AliasChoices("instances", "inputs")
+    )
+    """Rows, each a list in the model's input order or an object keyed by column name."""
+
+
+class V1ExplainRequest(FcpOptions, V1PredictRequest):
+    """Instances to explain, with the options of `/explain/fcp`."""
+
+
+class V1PredictReply(Record):
+    """An entry for each instance; with several heads, each is an object keyed by head."""
+
+    model_id: str
+    predictions: list[list[float] | dict[str, list[float]]]
+    """The model's own output."""
+    labels: list[Label | dict[str, Label]] | None = None
+    """The predicted class. Absent for a regression."""
+
+
+class V1ExplainReply(ModelFcpReply, V1PredictReply):
+    """The replies of `:predict` and `/explain/fcp` in one."""
+
+
+class V1ModelList(Record):
+    models: list[str]
+    """Names, and the ids of the models that have none."""
+
+
+class ModelReadiness(Record):
+    name: str
+    ready: bool

@@ -1,0 +1,106 @@
+"""/v2/repository: Triton's index, load and unload. None of them deletes a model."""
+
+from base64 import b64decode
+from typing import Any
+
+from flask import Response, request
+from flask_openapi import APIBlueprint, Tag
+from pydantic import RootModel
+
+from pellucid.errors import OptionError
+from pellucid.metadata import Metadata
+from pellucid.records import to_json
+from pellucid.schemas.inference import IndexEntry, IndexRequest, LoadRequest
+from pellucid.schemas.kserve import ModelReadiness
+from pellucid.schemas.requests import ModelPath
+from pellucid.service.bodies import RecordT, parse_json, read_body
+from pellucid.service.serving import VERSION, set_unloaded
+from pellucid.service.web import core, json_body, needs, reply
+from pellucid.tables.messages import listing, show
+
+api = APIBlueprint("repository", __name__, abp_tags=[Tag(name="Open Inference V2")])
+
+BODIES = [IndexRequest, LoadRequest]
+
+_OPTIONAL = {"required": False}
+
+
+class RepositoryIndex(RootModel[list[IndexEntry]]):
+    """Every stored model, by its name, or else by its id."""
+
+
+@api.post(
+    "/v2/repository/index",
+    request_body=json_body(IndexRequest) | _OPTIONAL,
+    responses={200: RepositoryIndex},
+)
+def index() -> Response:
+    """List the models and their states"""
+    only_ready, models = _read_optional(IndexRequest).ready, core().store.models
+    unloaded = models.unloaded()
+    states = {
+        False: {"state": "READY", "reason": ""},
+        True: {"state": "UNAVAILABLE", "reason": "unloaded"},
+    }
+    entries = [
+        {"name": name, "version": VERSION, **states[model_id in unloaded]}
+        for name, model_id in models.references().items()
+        if not (only_ready and model_id in unloaded)
+    ]
+    return reply(to_json(entries))
+
+
+@api.post(
+    "/v2/repository/models/<model>/load",
+    request_body=json_body(LoadRequest) | _OPTIONAL,
+    responses={200: ModelReadiness},
+)
+@needs("manage")
+def load(path: ModelPath) -> Response:
+    """Upload a model under this name, or serve a stored one again"""
+    if files := _files(_read_optional(LoadRequest).parameters):
+        _upload(path.model, files)
+    set_unloaded(core(), path.model, False)
+    return reply(ModelReadiness(name=path.model, ready=True))
+
+
+@api.post("/v2/repository/models/<model>/unload", responses={200: ModelReadiness})
+@needs("manage")
+def unload(path: ModelPath) -> Response:
+    """Stop serving a model under /v1 and /v2
+
+    It stays stored, and the other routes and its jobs go on using it.
+    """
+    _read_optional(LoadRequest)
+    set_unloaded(core(), path.model, True)
+    return reply(ModelReadiness(name=path.model, ready=False))
+
+
+def _read_optional(kind: type[RecordT]) -> RecordT:
+    settings = core().settings
+    return parse_json(
+        read_body(request.environ, settings, "max_json_bytes") or b"{}", settings, kind
+    )
+
+
+def _files(parameters: dict[str, Any]) -> dict[str, bytes]:
+    """By file name, without Triton's folders."""
+    files: dict[str, bytes] = {}
+    for key, text in parameters.items():
+        if key.startswith("file:"):
+            if (name := key.removeprefix("file:").rpartition("/")[2]) in files:
+                raise OptionError(f"Two files are named {show(name)}. Send one version of a model.")
+            try:
+                files[name] = b64decode(text, validate=True)
+            except (TypeError, ValueError):
+                raise OptionError(f"The parameter {show(key)} is not base64.") from None
+    return files
+
+
+def _upload(name: str, files: dict[str, bytes]) -> None:
+    graphs = [file for file in files if file.endswith(".onnx")]
+    if len(graphs) != 1:
+        raise OptionError(f"Exactly one of the files must end in .onnx: {listing(files)}.")
+    given = parse_json(files.pop("metadata.json", b"{}"), core().settings, Metadata, "The metadata")
+    model = files.pop(graphs[0])
+    core().uploads.add_model(model, files, Metadata.of(**{**dict(given), "name": name}))
