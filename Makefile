@@ -1,9 +1,11 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+CLIENTS := .venv-clients
+KUBERNETES := .tools/kubernetes
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: serve test lint bench pins
+.PHONY: serve test test-clients test-deploy lint bench pins
 
 # The service, with a small Iris model and data set loaded.
 serve: $(VENV)/.service
@@ -11,6 +13,14 @@ serve: $(VENV)/.service
 
 test: $(VENV)/.dev redis-server.program chromium.program
 	$(BIN)/pytest
+
+# The stock KServe and Triton clients. Their pins clash with ours, so they have their own venv.
+test-clients: $(VENV)/.service $(CLIENTS)/.installed
+	$(CLIENTS)/bin/pytest --confcutdir tests/clients tests/clients
+
+# The Helm chart, against a Kubernetes API server on loopback.
+test-deploy: $(VENV)/.dev $(KUBERNETES)/bin/helm redis-server.program openssl.program
+	$(BIN)/pytest tests/deploy
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -25,6 +35,8 @@ bench: $(VENV)/.dev redis-server.program wrk.program
 pins:
 	uv pip compile pyproject.toml --extra dev --extra compare --extra otel --universal \
 		--python-version 3.11 --no-header --no-annotate --quiet --output-file constraints.txt
+	uv pip compile tests/clients/requirements.in --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file tests/clients/requirements.txt
 
 $(BIN)/python:
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11+: make PYTHON=python3.11")'
@@ -37,6 +49,17 @@ $(VENV)/.service: pyproject.toml constraints.txt | $(BIN)/python
 $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(PIP) --editable '.[dev,compare,otel]'
 	touch $@ $(VENV)/.service
+
+$(CLIENTS)/.installed: tests/clients/requirements.txt
+	$(PYTHON) -m venv $(CLIENTS)
+	$(CLIENTS)/bin/python -m pip install --quiet --requirement $<
+	touch $@
+
+$(KUBERNETES)/bin/helm:
+	@command -v micromamba >/dev/null || { \
+		echo "Install micromamba, which fetches helm, kube-apiserver, kubectl and etcd." >&2; exit 1; }
+	micromamba create --yes --quiet --prefix "$(CURDIR)/$(KUBERNETES)" --channel conda-forge \
+		kubernetes-helm=4.2.0 kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16
 
 %.program:
 	@scripts/need-program $*
