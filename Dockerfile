@@ -25,7 +25,8 @@ LABEL org.opencontainers.image.title="Pellucid" \
       org.opencontainers.image.description="See inside a tabular neural network given as ONNX" \
       org.opencontainers.image.licenses="Apache-2.0"
 COPY --from=build /opt/pellucid /opt/pellucid
-RUN install --directory --owner 10001 --group 0 --mode 770 /data
+RUN useradd --uid 10001 --user-group --home-dir /tmp --no-create-home pellucid \
+    && install --directory --owner pellucid --group 0 --mode 770 /data
 
 # Only /tmp and /data are written to. The caches of numba and matplotlib go under HOME.
 ENV PATH=/opt/pellucid/bin:$PATH \

@@ -19,10 +19,11 @@ _MODEL_PATH = re.compile(r"(/v[12]/models/)([\w.-]+)([:/]\w+)", re.ASCII)
 
 def bypass(core: Core, flask: WSGIApplication, verbs: Mapping[str, Verb]) -> WSGIApplication:
     """`verbs` is keyed by Flask's rule, which still documents the route and takes odd names."""
+    rules = {re.sub("<.+>", "", rule): rule for rule in verbs}
 
     def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         found = environ["REQUEST_METHOD"] == "POST" and _MODEL_PATH.fullmatch(environ["PATH_INFO"])
-        if not found or (rule := f"{found[1]}<model>{found[3]}") not in verbs:
+        if not (found and (rule := rules.get(found[1] + found[3]))):
             return flask(environ, start_response)
         environ[ROUTE] = rule
         body, headers = verbs[rule](core, environ, found[2])

@@ -282,6 +282,12 @@ def test_a_route_needs_its_scope(service, path, wrong_key):
     assert service.post(path, headers={"Authorization": f"Bearer {wrong_key}"}).status_code == 403
 
 
+def test_the_verbs_are_documented(service):
+    paths = service.get("/openapi.json").json()["paths"]
+
+    assert {"/v1/models/{model}:predict", "/v1/models/{model}:explain"} <= paths.keys()
+
+
 def load(service, name, parameters=None):
     return service.post(f"/v2/repository/models/{name}/load", json={"parameters": parameters or {}})
 

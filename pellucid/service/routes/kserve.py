@@ -28,7 +28,8 @@ api = APIBlueprint("kserve", __name__, abp_tags=[Tag(name="KServe V1")])
 
 BODIES = [V1PredictRequest, V1ExplainRequest]
 
-_PREDICT, _EXPLAIN = "/v1/models/<model>:predict", "/v1/models/<model>:explain"
+# Without "string:", flask-openapi takes the verb's colon for a converter's.
+_PREDICT, _EXPLAIN = "/v1/models/<string:model>:predict", "/v1/models/<string:model>:explain"
 
 
 @api.get("/v1/models", responses={200: V1ModelList})
