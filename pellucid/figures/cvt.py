@@ -44,8 +44,8 @@ def contents(result: CvtResult) -> Contents:
     network = Plot(
         "network",
         "The paths that tell the outputs apart",
-        "Darker neurons and edges carry more of all paths' score. The best path is picked out in "
-        "dark orange, and the next best in light orange.",
+        "Darker neurons and edges carry more score. The best path is dark orange, and the next "
+        "best are light orange.",
         partial(_draw_network, result),
     )
     importance = Plot(
@@ -179,9 +179,9 @@ def _draw_paths(result: CvtResult, heading: Heading) -> Canvas:
     if any(len(path.layers) < len(result.layers) - 1 for path in paths):
         note += "A dash stands for a layer that the path skips."
     canvas = Canvas(heading, ROW * (len(paths) + 1), note)
-    cell, scores = min(90, 256 / len(outputs)), WIDTH - 104
+    cell, scores = min(90, 256 / len(outputs)), WIDTH - 110
     cells = scores - 10 - cell * len(outputs)
-    room = room_for(["Feature", *(path.names[0] for path in paths)], (cells - 20) * 0.55) + 4
+    room = min(room_for(["Feature", *(path.names[0] for path in paths)], WIDTH) + 4, cells - 130)
     for x, title in ((20, "Feature"), (room + 28, "Hidden neurons"), (scores, "Score")):
         canvas.text(x, ROW / 2, title, size=SMALL, bold=True)
     for place, output in enumerate(outputs):

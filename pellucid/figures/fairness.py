@@ -127,7 +127,7 @@ def _tables(result: FairnessResult, column: ProtectedColumn) -> list[Table]:
         "False positive rate": [_value(g.false_positive_rate, ".1%") for g in groups],
         "Mean prediction": [_value(g.mean_prediction, ".4g") for g in groups],
         "Mean error": [_value(g.mean_error, ".4g") for g in groups],
-        "Mean composition": [number(g.mean_composition, "+.3f") for g in groups],
+        "Mean FCP share": [number(g.mean_composition, "+.3f") for g in groups],
         "Gain as reference": [number(g.swap.gained if g.swap else None, ",") for g in groups],
         "Lose as reference": [number(g.swap.lost if g.swap else None, ",") for g in groups],
     }
@@ -147,12 +147,12 @@ def _tables(result: FairnessResult, column: ProtectedColumn) -> list[Table]:
             [
                 layer.name,
                 ", ".join(
-                    f"{i} ({signed(layer.composition[i])})"
+                    f"{i}\xa0({signed(layer.composition[i])})"
                     for i in layer.carriers
                     if layer.composition is not None
                 )
                 or ABSENT,
-                ", ".join(f"{i} ({number(layer.dependence[i], '.2f')})" for i in layer.proxies),
+                ", ".join(f"{i}\xa0({number(layer.dependence[i], '.2f')})" for i in layer.proxies),
             ]
             for layer in column.layers
         ],

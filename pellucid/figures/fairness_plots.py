@@ -49,8 +49,7 @@ def column_plots(
     def add(kind: str, title: str, caption: str, draw: "partial[Canvas]") -> None:
         plots.append(Plot(f"{kind}-{place}", title, caption, draw))
 
-    against = [(f"{g.label} vs {column.reference}", g.gaps) for g in groups]
-    if gaps := _blocks(result, against, _GAPS):
+    if gaps := _blocks(result, [(_sized(g), g.gaps) for g in groups], _GAPS):
         add(
             "gaps",
             f"Gaps by {name}",

@@ -109,13 +109,14 @@ def _draw_curves(result: FaithfulnessResult, metric: str, heading: Heading) -> C
         return Canvas(heading, 0, "There is no curve: the scored rows all have the same outcome.")
     banded = any(ranking.low is not None for ranking in scored)
     note = "The grey band spans the random orders, and the dashed line is their mean."
-    canvas, key = Canvas(heading, 300, note if banded else ""), WIDTH - 150
+    canvas, key = Canvas(heading, 300, note if banded else ""), WIDTH - 160
     axes = canvas.axes(Box(40, 18, key - 60, 250), "Features taken away", whole_x=True)
     canvas.text(0, 5, metric, size=SMALL, bold=True)
     canvas.text(WIDTH, 22, "Area", "right", size=SMALL, bold=True)
     for place, ranking in enumerate(scored):
         name, colour, marker = _LOOKS[ranking.method]
-        look = {"color": colour, "marker": marker, "markersize": 4.5, "linewidth": 1.6}
+        pen = 3 - 0.4 * place  # each thinner than the last, so that equal curves all show
+        look = {"color": colour, "marker": marker, "markersize": 2.4 * pen, "linewidth": pen}
         look["linestyle"] = "solid" if marker else "dashed"
         if ranking.low is not None and ranking.high is not None:
             axes.fill_between(removed, ranking.low, ranking.high, color=style.RULE, alpha=0.6, lw=0)

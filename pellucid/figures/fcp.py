@@ -5,10 +5,11 @@ from functools import partial
 
 import numpy as np
 
+from pellucid.arrays import Floats
 from pellucid.errors import OptionError
 from pellucid.figures import citations
 from pellucid.figures.contents import Contents, Plot, Section, Table, find_plot
-from pellucid.figures.drawing.bars import Panel, bar_chart, largest
+from pellucid.figures.drawing.bars import Panel, bar_chart, largest, room_for
 from pellucid.figures.drawing.canvas import Canvas, Heading
 from pellucid.figures.drawing.diagram import Neuron
 from pellucid.figures.fcp_network import draw_network
@@ -55,8 +56,9 @@ def _plots(row: Row, neuron: Neuron | None = None) -> list[Plot]:
     plots = [
         Plot(
             "outputs",
-            f"What each output is made of, for {row.outcome}",
-            "Blue, to the right: more of the feature excites the output. Orange: it inhibits it.",
+            "What each output is made of",
+            f"The model gives {row.outcome}. Blue, to the right: more of the feature excites the "
+            "output. Orange, to the left: it inhibits it.",
             partial(_draw_outputs, row),
         ),
         Plot(
@@ -107,11 +109,10 @@ def _finding(row: Row, named: bool) -> str:
         for group in largest(np.abs(row.explained), 3)
         if row.explained[group]
     ]
-    made = f"The largest parts of {quote(row.target_name)} are {series(parts)}."
+    target = quote(row.target_name)
+    made = f"The largest parts of {target} are {series(parts)}."
     if len(parts) < 2:
-        made = (
-            f"{quote(row.target_name)} is made of {f'{parts[0]} alone' if parts else 'no feature'}."
-        )
+        made = f"Only {parts[0]} reaches {target}." if parts else f"No feature reaches {target}."
     return f"{lead} model gives {row.outcome}. {made}"
 
 
@@ -130,13 +131,25 @@ def _draw_outputs(row: Row, heading: Heading) -> Canvas:
         parts = head.composition(result.compositions[row.index, None], np.array([place]))
         panels.append(Panel(row.class_name(head, place), network.sum_groups(parts[0])))
     note = left_out(len(panels), len(choices), "outputs", "the explained one and the highest")
-    rank = np.abs(row.explained)
-    return bar_chart(
-        heading, row.names, panels, rank=rank, values=row.values, show=signed, note=note
-    )
+    return _bars(row, heading, panels, np.abs(row.explained), note)
 
 
 def _draw_neuron(row: Row, neuron: Neuron, heading: Heading) -> Canvas:
     panel = Panel("", row.composition(neuron))
     note = "" if panel.values.any() else "No feature reaches this neuron in this row."
-    return bar_chart(heading, row.names, [panel], values=row.values, show=signed, note=note)
+    return _bars(row, heading, [panel], np.abs(panel.values), note)
+
+
+def _bars(row: Row, heading: Heading, panels: list[Panel], rank: Floats, note: str) -> Canvas:
+    """Narrow enough to stand beside the network, unless long names need the room."""
+    width = max(420, room_for(row.names, 130) + 70 + 115 * len(panels))
+    return bar_chart(
+        heading,
+        row.names,
+        panels,
+        rank=rank,
+        values=row.values,
+        show=signed,
+        note=note,
+        width=width,
+    )

@@ -37,7 +37,7 @@ def draw_network(row: Row, selected: Neuron | None, heading: Heading) -> Canvas:
     diagram = Diagram(
         heading,
         [Stack(layer.name, score) for layer, score in zip(layers, scores, strict=True)],
-        Cards(input=max(names + 16, 80), hidden=84, output=112, height=31),
+        Cards(input=max(names + 16, 80), hidden=84, output=116, height=32, gaps=180),
         pinned=[*([selected] if selected else []), (len(layers) - 1, _target_neuron(row))],
         which="those that carry the most signal to the output",
         skips=any(target - source > 1 for source, target in signals),
@@ -98,8 +98,8 @@ def _flow(row: Row, signals: Signals) -> list[Floats]:
 def _input(diagram: Diagram, row: Row, neuron: Neuron, colour: str) -> tuple[Box, str]:
     name, value = row.names[neuron[1]], row.values[neuron[1]]
     x, y, width, height = diagram.card(neuron, abridge(f"{name}: {value}"), WASH, RULE, 0.6)
-    diagram.canvas.text(x + 18, y + 10, name, size=SMALL + 0.5, room=width - 22)
-    diagram.canvas.text(x + 18, y + 22, value, size=SMALL, colour=MUTED, room=width - 22)
+    diagram.canvas.text(x + 18, y + 10, name, size=SMALL, room=width - 22)
+    diagram.canvas.text(x + 18, y + 23, value, size=SMALL, colour=MUTED, room=width - 22)
     return Box(x + _PAD, y + _PAD, 8, height - 2 * _PAD), colour
 
 
@@ -133,7 +133,7 @@ def _neuron(
     others = np.delete(parts, list(colours))
     shares = [(float(parts[group]), colour) for group, colour in colours.items()]
     shares += [(float(others[others > 0].sum()), GREY), (float(others[others < 0].sum()), GREY)]
-    left, line = x + _PAD, y + 21
+    left, line = x + _PAD, y + 22
     yield Box(left, line - 0.25, room, 0.5), MUTED
     for share, colour in shares:
         if length := abs(share) * room:

@@ -52,26 +52,25 @@ def bar_chart(
     show: Callable[[float], str] = decimal,
     nouns: str = "features",
     note: str = "",
+    width: float = WIDTH,
 ) -> Canvas:
     """Panels on one scale. The rows are the largest by `rank`, or by any panel's value."""
     table = np.array([panel.values for panel in panels], float)
     rows = largest(np.abs(table).max(axis=0) if rank is None else rank, _MOST_ROWS)
     top = ROW + 2 if any(panel.title for panel in panels) else 0
     note = left_out(len(rows), len(names), nouns, "the largest") + note
-    canvas = Canvas(heading, top + ROW * len(rows), note)
+    canvas = Canvas(heading, top + ROW * len(rows), note, width)
     middles = [top + ROW * (place + 0.5) for place in range(len(rows))]
-    canvas.boxes((Box(0, y - ROW / 2, WIDTH, ROW), WASH) for y in middles[::2])
+    canvas.boxes((Box(0, y - ROW / 2, width, ROW), WASH) for y in middles[::2])
 
-    room = WIDTH * (0.42 if len(panels) == 1 else 0.26)
-    left = name_rows(
-        canvas, 4, middles, [names[row] for row in rows], room * (0.8 if values else 1)
-    )
+    room = width * (0.42 if len(panels) == 1 else 0.3)
+    left = name_rows(canvas, 4, middles, [names[row] for row in rows], room - 10 * bool(values))
     if values:
-        left = name_rows(canvas, left, middles, [values[row] for row in rows], 72, MUTED)
+        left = name_rows(canvas, left, middles, [values[row] for row in rows], 60, MUTED)
     table = table[:, rows]
     low, high = min(0.0, table.min()), max(0.0, table.max())
     label = max(width_of(show(value), SMALL) for value in (low, high)) + 6
-    pitch = (WIDTH - left) / len(panels)
+    pitch = (width - left) / len(panels)
     scale = max(pitch - _GAP - label, 10) / ((high - low) or 1)
     for place, (panel, amounts) in enumerate(zip(panels, table.tolist(), strict=True)):
         start = left + place * pitch

@@ -23,7 +23,7 @@ from pellucid.figures.drawing.style import INK, MUTED, PAPER, RULE, SIZE, SMALL
 from pellucid.figures.wording import abridge, clean, number
 
 WIDTH = 640.0
-"""Of a figure's body. On an A4 page its text is then about 8 points."""
+"""Of a figure's body. On an A4 page its text is then 7 to 8 points."""
 
 Point = tuple[float, float]
 Align = Literal["left", "center", "right"]

@@ -32,6 +32,8 @@ class Cards(NamedTuple):
     hidden: float
     output: float
     height: float
+    gaps: float = WIDTH
+    """The most room that all the edges between them may take."""
 
 
 class Edge(NamedTuple):
@@ -59,8 +61,8 @@ class Diagram:
         """The neurons that are drawn, by layer."""
         hidden, pitch = len(self.shown) - 2, cards.height + 5
         spare = WIDTH - cards.input - cards.output
-        middle = max(min(cards.hidden, (spare - 36) / max(hidden, 1) - 36), 0.7 * cards.hidden)
-        gap = max(_LEAST_GAP, (spare - hidden * middle) / (hidden + 1))
+        middle = max(min(cards.hidden, (spare - 36) / max(hidden, 1) - 36), 0.76 * cards.hidden)
+        gap = max(_LEAST_GAP, min(spare - hidden * middle, cards.gaps) / (hidden + 1))
         widths = [cards.input, *[middle] * hidden, cards.output]
         height = pitch * max(map(len, self.shown.values()))
 

@@ -13,7 +13,7 @@ from pellucid.figures.wording import number
 
 MOST_ROWS, MOST_COLUMNS, MOST_NAMED_COLUMNS = 20, 20, 6
 
-_STEPS, _ROW, _TOP, _WIDEST_CELL, _NAMES = 20, 18.0, 32.0, 80.0, 170.0
+_STEPS, _ROW, _TOP, _WIDEST_CELL, _NAMES = 20, 15.5, 32.0, 80.0, 170.0
 _RAMP = LinearSegmentedColormap.from_list("signed", [NEGATIVE, WASH, POSITIVE], 2 * _STEPS + 1)
 _SHADES = [to_hex(_RAMP(step)) for step in range(2 * _STEPS + 1)]
 

@@ -10,7 +10,7 @@ from pellucid.figures.drawing.canvas import WIDTH, Canvas, Heading
 from pellucid.figures.drawing.style import BLUE, MUTED, RULE, SMALL
 from pellucid.figures.wording import number
 
-_LEFT, _RIGHT, _AROUND = 205.0, 455.0, 46.0
+_LEFT, _RIGHT, _AROUND = 200.0, 440.0, 46.0
 
 
 class Interval(NamedTuple):

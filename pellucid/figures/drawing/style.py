@@ -15,7 +15,7 @@ BLUE, ORANGE, GREEN, PINK, SKY, RED = SERIES = (
 )  # fmt: skip
 POSITIVE, NEGATIVE = BLUE, RED
 
-SIZE, SMALL = 10.0, 8.5
+SIZE, SMALL = 10.5, 9.5
 """Of text, in points."""
 
 _FAMILIES = (

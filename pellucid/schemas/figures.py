@@ -1,0 +1,88 @@
+"""The requests and replies of figures, and of what else the web page reads."""
+
+from typing import Literal
+
+from pydantic import ConfigDict, Field
+
+from pellucid.records import Label, Options, Record
+from pellucid.schemas.replies import Page
+from pellucid.schemas.requests import Instance, JobPath, ModelPath
+
+
+class NeuronChoice(Options):
+    """A hidden or output neuron."""
+
+    layer: str
+    """Its layer's name."""
+    index: int = Field(ge=0)
+
+
+class FcpFigureRequest(Options):
+    """One instance to draw."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"model": "iris", "instance": [5.1, 3.5, 1.4, 0.2]}]}
+    )
+
+    model: str = Field(min_length=1, max_length=128)
+    """The model's id or name."""
+    instance: Instance
+    """A list in the model's input order, or an object keyed by column name."""
+    target: Label | None = None
+    """The class to explain. By default, the predicted class."""
+    head: str | None = None
+    """For a model with several outputs, the one to explain. By default, the first."""
+    neuron: NeuronChoice | None = None
+    """The subject of the figure "neuron". The figure "network" marks it."""
+
+
+class FcpFigurePath(Record):
+    figure: Literal["outputs", "network", "neuron"]
+
+
+class JobFigurePath(JobPath):
+    figure: str = Field(examples=["importance"])
+    """A name from the job's list of figures."""
+
+
+class FigureQuery(Record):
+    format: Literal["svg", "png"] = "svg"
+
+
+class FigureSummary(Record):
+    name: str
+    title: str
+    caption: str
+
+
+class FigureList(Record):
+    """What a job's report says and shows."""
+
+    findings: list[str]
+    cautions: list[str]
+    """What to bear in mind when reading the findings."""
+    figures: list[FigureSummary]
+
+
+class InstancesQuery(ModelPath):
+    limit: int = Field(100, ge=1, le=1000)
+    offset: int = Field(0, ge=0, le=1_000_000_000)
+    """How many rows to skip."""
+
+
+class InstancePage(Page):
+    """Rows of a data set, as one model takes them."""
+
+    columns: list[str]
+    """The model's columns."""
+    sources: list[str] | None
+    """The data set's column that fed each of them."""
+    instances: list[list[Label | None]]
+    unused_columns: list[str]
+    """The data set's other columns, such as a label."""
+    unused: list[list[str]]
+    """Their cells in each row, as text."""
+
+
+class Alive(Record):
+    status: Literal["alive"] = "alive"

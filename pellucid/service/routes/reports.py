@@ -1,0 +1,152 @@
+"""Reports and figures: of a finished job, and of FCP."""
+
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from flask import Response, request
+from flask_openapi import APIBlueprint, Tag
+
+from pellucid import figures
+from pellucid.figures import Format, Plot, Provenance, Report, Source
+from pellucid.figures.document import POLICY
+from pellucid.figures.fcp import MOST_ROWS
+from pellucid.methods.analysis import Result
+from pellucid.methods.fcp import FcpOptions
+from pellucid.records import to_json
+from pellucid.schemas.errors import NotFoundError
+from pellucid.schemas.figures import (
+    FcpFigurePath,
+    FcpFigureRequest,
+    FigureList,
+    FigureQuery,
+    FigureSummary,
+    JobFigurePath,
+)
+from pellucid.schemas.requests import FcpRequest, JobPath
+from pellucid.schemas.stored import Job
+from pellucid.service.bodies import read_json
+from pellucid.service.web import BINARY, core, json_body, needs, reply
+
+api = APIBlueprint("reports", __name__, abp_tags=[Tag(name="Reports and figures")])
+
+_TEXT = {"schema": {"type": "string"}}
+_HTML = {"content": {"text/html": _TEXT}}
+_IMAGE = {"content": {"image/svg+xml": _TEXT, "image/png": {"schema": BINARY}}}
+_MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
+_IN_REQUEST = "Instances in the request"
+
+
+@api.get("/jobs/<job_id>/report", responses={200: _HTML})
+@needs("explain")
+def read_report(path: JobPath) -> Response:
+    """Get a job's report
+
+    One HTML file that needs no network. It outlives the job's model and data set. 409 until the
+    job has a result.
+    """
+    results = core().results
+    job = results.succeeded(path.job_id)
+    ids = {"Model id": job.model_id, "Data set id": job.dataset_id, "Job id": job.job_id}
+    data = f"Data set {job.dataset_id[:8]}" if job.dataset_id else _IN_REQUEST
+    provenance = Provenance(
+        model=[Source(job.model_name or job.model_id[:8], job.model_sha256)],
+        data=Source(data, job.data_sha256),
+        description=results.description(job),
+        ids={label: value for label, value in ids.items() if value},
+        version=job.version,
+        time=datetime.fromtimestamp(job.finished_at or 0, UTC),
+    )
+    return _html(figures.report_with(_result(job), provenance), f"{job.kind}-{job.job_id}")
+
+
+@api.get("/jobs/<job_id>/figures", responses={200: FigureList})
+@needs("explain")
+def list_figures(path: JobPath) -> Response:
+    """List a job's findings and figures"""
+    contents = figures.contents_of(_result(core().results.succeeded(path.job_id)))
+    listed = [
+        FigureSummary(name=plot.name, title=plot.title, caption=plot.caption)
+        for plot in contents.plots.values()
+    ]
+    findings, cautions = list(contents.findings), list(contents.cautions)
+    return reply(FigureList(findings=findings, cautions=cautions, figures=listed))
+
+
+@api.get("/jobs/<job_id>/figures/<figure>", responses={200: _IMAGE})
+@needs("explain")
+def read_figure(path: JobFigurePath, query: FigureQuery) -> Response:
+    """Download one of a job's figures"""
+    job = core().results.succeeded(path.job_id)
+    plots = figures.plots(_result(job))
+    if path.figure not in plots:
+        message = f"The job has no figure {path.figure[:128]!r}. It has {list(plots)}."
+        raise NotFoundError(message, code="figure_not_found")
+    return _image(plots[path.figure], query.format, job.kind)
+
+
+@api.post(
+    "/explain/fcp/figures/<figure>",
+    request_body=json_body(FcpFigureRequest),
+    responses={200: _IMAGE},
+)
+@needs("explain")
+def draw_fcp(path: FcpFigurePath, query: FigureQuery) -> Response:
+    """Draw the explanation of one instance
+
+    "outputs" has signed bars for the outputs, "network" the neurons with their compositions, and
+    "neuron" the bars of any one neuron.
+    """
+    asked = read_json(request.environ, core().settings, FcpFigureRequest)
+    options = FcpOptions(layers="all", target=asked.target, head=asked.head)
+    result = core().explain(core().model(asked.model), [asked.instance], options)
+    neuron = (asked.neuron.layer, asked.neuron.index) if asked.neuron else None
+    return _image(figures.plot(result, path.figure, neuron=neuron), query.format, "fcp")
+
+
+@api.post("/explain/fcp/report", request_body=json_body(FcpRequest), responses={200: _HTML})
+@needs("explain")
+def report_fcp() -> Response:
+    """Get a report on instances at once
+
+    It covers the first ten, with every layer.
+    """
+    asked = read_json(request.environ, core().settings, FcpRequest)
+    loaded, instances = core().model(asked.model), asked.instances or [asked.instance]
+    options = FcpOptions(layers="all", target=asked.target, head=asked.head)
+    result, model = core().explain(loaded, instances[:MOST_ROWS], options), loaded.model
+    provenance = Provenance(
+        model=[Source(model.name or model.id[:8], model.sha256)],
+        data=Source.of(_IN_REQUEST, to_json(instances)),
+        rows=len(instances),
+        description=model.description,
+        ids={"Model id": model.id},
+    )
+    return _html(figures.report_with(result, provenance), "fcp")
+
+
+def _result(job: Job) -> Result:
+    size = sum(blob.size for name, blob in job.outputs.items() if name != "rows")
+    advice = "Download it as JSON, and draw it with the library."
+    core().settings.enforce("max_drawn_bytes", size, "The result has {} bytes", advice)
+    return _parse(job.job_id)
+
+
+@lru_cache(maxsize=1)
+def _parse(job_id: str) -> Result:
+    """For a wide network this takes longer than drawing, and a job's figures come in a run."""
+    return core().results.result(core().results.succeeded(job_id))
+
+
+def _html(report: Report, stem: str) -> Response:
+    return _file(report.html.encode(), "text/html", f"{stem}.html")
+
+
+def _image(plot: Plot, format_: Format, kind: str) -> Response:
+    return _file(plot.to_bytes(format_), _MEDIA_TYPES[format_], f"{kind}-{plot.name}.{format_}")
+
+
+def _file(content: bytes, media_type: str, name: str) -> Response:
+    response = Response(content, mimetype=media_type)
+    response.headers.set("Content-Disposition", "inline", filename=name)
+    response.headers["Content-Security-Policy"] = POLICY
+    return response
