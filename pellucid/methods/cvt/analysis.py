@@ -15,10 +15,10 @@ from pellucid.methods.cvt.cost import Cost, block_variables
 from pellucid.methods.cvt.graph import Link, find_links
 from pellucid.methods.cvt.options import CvtOptions
 from pellucid.methods.cvt.plan import Block, plan_blocks
-from pellucid.methods.cvt.pool import Pool
 from pellucid.methods.cvt.report import report
 from pellucid.methods.cvt.result import CvtResult
 from pellucid.methods.cvt.sample import Sample, activation_type, draw_sample, histogram_cdf
+from pellucid.methods.pool import Pool
 from pellucid.network import Network
 
 

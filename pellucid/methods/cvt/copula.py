@@ -6,8 +6,8 @@ import numpy as np
 
 from pellucid.arrays import Array, Floats, Indices
 from pellucid.methods.cvt.options import FAMILIES, CvtOptions
-from pellucid.methods.cvt.pool import Pool
 from pellucid.methods.cvt.sample import Sample
+from pellucid.methods.pool import Pool
 
 LEAST_ROWS = 10
 """With fewer, pyvinecopulib calls every pair independent."""

@@ -12,11 +12,11 @@ from numba import int64, uint64
 from pellucid.arrays import Array, Floats, Indices
 from pellucid.methods.cvt import contingency
 from pellucid.methods.cvt.instructions import prefetch
-from pellucid.methods.cvt.pool import Pool, runs
 from pellucid.methods.cvt.ranks import INDEX, REPEAT, TIED, Ranking, rank
 from pellucid.methods.cvt.sample import Sample
 from pellucid.methods.cvt.tree import Tree, clear, count_below, insert, new_tree
 from pellucid.methods.jit import compiled, inlined
+from pellucid.methods.pool import Pool, runs
 
 # What a row is in y: its slot in the tree, or `_SHARED` with the number of its tie, or `_FLOOR`.
 _SHARED = 1 << 30

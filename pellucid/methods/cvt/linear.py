@@ -4,8 +4,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from pellucid.arrays import Floats, Indices
-from pellucid.methods.cvt.pool import Pool, runs
 from pellucid.methods.cvt.sample import Sample
+from pellucid.methods.pool import Pool, runs
 
 _CHUNK_ROWS = 2048
 _TASK_VARIABLES = 64

@@ -12,7 +12,7 @@ import numpy as np
 
 from pellucid.arrays import Indices
 from pellucid.methods.cvt.graph import Link
-from pellucid.methods.cvt.pool import runs
+from pellucid.methods.pool import runs
 from pellucid.network import Network
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pellucid.arrays import Array, Floats
-from pellucid.methods.cvt.pool import Pool, runs
 from pellucid.methods.jit import compiled, inlined
+from pellucid.methods.pool import Pool, runs
 
 # An entry of `Ranking.orders` is a row's index and two flags.
 TIED = 1 << 31

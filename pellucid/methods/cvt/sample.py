@@ -6,7 +6,7 @@ import numpy as np
 
 from pellucid.arrays import Array, Floats, Indices
 from pellucid.methods.cvt.plan import Block, Tile
-from pellucid.methods.cvt.pool import Pool, runs
+from pellucid.methods.pool import Pool, runs
 from pellucid.network import Network, Trace
 
 _CHUNK_VALUES = 1 << 18

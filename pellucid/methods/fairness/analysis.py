@@ -10,12 +10,12 @@ from pellucid.methods.analysis import Part, Progress, ignore_progress
 from pellucid.methods.audit.base import Audit
 from pellucid.methods.audit.labels import find_option, true_values
 from pellucid.methods.audit.passes import stages
-from pellucid.methods.cvt.pool import Pool
 from pellucid.methods.fairness import flips, inside
 from pellucid.methods.fairness.options import FairnessOptions
 from pellucid.methods.fairness.protected import find_protected
 from pellucid.methods.fairness.report import ColumnReport
 from pellucid.methods.fairness.result import FairnessResult, ProtectedColumn
+from pellucid.methods.pool import Pool
 from pellucid.network import Network
 from pellucid.tables import bind
 

@@ -8,8 +8,8 @@ from pellucid.arrays import Array, Floats
 from pellucid.columns import Rows
 from pellucid.methods.audit.base import predict
 from pellucid.methods.audit.passes import chunks, forward_seconds, spans, sweep
-from pellucid.methods.cvt.pool import Pool
 from pellucid.methods.fairness.protected import Protected
+from pellucid.methods.pool import Pool
 from pellucid.network import Head, Network
 
 

@@ -15,9 +15,9 @@ from pellucid.methods.audit.passes import (
     sweep,
     traces,
 )
-from pellucid.methods.cvt.pool import Pool
 from pellucid.methods.fairness.protected import Protected
 from pellucid.methods.fairness.proxies import moments
+from pellucid.methods.pool import Pool
 from pellucid.network import Head, Network, Trace
 
 UNDECIDED = -1

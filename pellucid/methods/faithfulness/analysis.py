@@ -15,11 +15,11 @@ from pellucid.methods.audit.base import Audit
 from pellucid.methods.audit.labels import true_values
 from pellucid.methods.audit.passes import forward_seconds, sample, stages
 from pellucid.methods.audit.statistics import kendall, spearman, varies
-from pellucid.methods.cvt.pool import Pool
 from pellucid.methods.faithfulness import compare, rankings
 from pellucid.methods.faithfulness.curves import Bench, prepare, removal_counts
 from pellucid.methods.faithfulness.options import FaithfulnessOptions, Method
 from pellucid.methods.faithfulness.result import FaithfulnessResult, RankAgreement, Ranking
+from pellucid.methods.pool import Pool
 from pellucid.network import Network
 from pellucid.tables import bind
 from pellucid.tables.messages import show

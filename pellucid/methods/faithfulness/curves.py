@@ -10,7 +10,7 @@ from pellucid.arrays import Array, Floats, Indices
 from pellucid.methods.audit.base import predict
 from pellucid.methods.audit.passes import forward_seconds, spans, sweep, traces
 from pellucid.methods.audit.statistics import kappa, r_squared
-from pellucid.methods.cvt.pool import Pool
+from pellucid.methods.pool import Pool
 from pellucid.network import Head, Network
 
 

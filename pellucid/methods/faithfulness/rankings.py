@@ -19,9 +19,9 @@ from pellucid.methods.audit.passes import (
 from pellucid.methods.cvt import Cvt, CvtOptions
 from pellucid.methods.cvt.graph import find_links
 from pellucid.methods.cvt.paths import Paths
-from pellucid.methods.cvt.pool import Pool
 from pellucid.methods.faithfulness.curves import wire_groups
 from pellucid.methods.faithfulness.lrp import relevance
+from pellucid.methods.pool import Pool
 from pellucid.network import Head, Network
 
 

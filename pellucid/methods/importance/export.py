@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from pellucid.arrays import Floats
 from pellucid.methods.audit.base import predict
 from pellucid.methods.audit.passes import compositions, fcp_seconds, spans, sweep
-from pellucid.methods.cvt.pool import Pool
+from pellucid.methods.pool import Pool
 from pellucid.network import Head, Network
 
 _ROW_GROUP_VALUES = 1 << 22

@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from pellucid.methods.cvt import contingency, kendall, ranks, tree, warm_up
-from pellucid.methods.cvt.pool import Pool
 from pellucid.methods.cvt.sample import Sample
+from pellucid.methods.pool import Pool
 from tests.methods.cvt.reference import dependence
 
 

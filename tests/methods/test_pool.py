@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from pellucid.methods.cvt.pool import Pool
+from pellucid.methods.pool import Pool
 
 
 def test_a_task_that_never_reports_cannot_hold_up_a_cancel():

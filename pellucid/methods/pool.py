@@ -29,7 +29,7 @@ class Pool:
 
     def map(self, task: Callable[[ItemT], AnswerT], items: Iterable[ItemT]) -> list[AnswerT]:
         """Every answer, in order. After an error, running tasks are left to end on their own."""
-        executor = ThreadPoolExecutor(self.threads, thread_name_prefix="cvt")
+        executor = ThreadPoolExecutor(self.threads, thread_name_prefix="pellucid")
         try:
             futures = [executor.submit(task, item) for item in items]
             answers: list[AnswerT] = []
