@@ -125,6 +125,8 @@ def _keeps_order(records: list[dict[str, Any]], names: list[str]) -> bool:
 def _column(values: Sequence[Any]) -> pa.Array:
     """Of the values' own type where they share one, else their text, for `bind` to judge."""
     types = set(map(type, values)) - {type(None)}
+    if float in types and not types <= {int, float}:  # pandas writes a missing word as NaN
+        values = [None if value != value else value for value in values]
     with suppress(ValueError, TypeError, OverflowError):
         if types == {list}:
             matrix = np.array(values, np.float64).reshape(len(values), -1)

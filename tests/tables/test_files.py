@@ -266,3 +266,8 @@ def test_text_stays_text_in_a_spreadsheet():
     assert header == ["'=h", "n"]
     assert [word for word, _ in rows] == ["'=1+1", "' @x", "'-2+3", "'+x", "-1.5", 'a,"b"', ""]
     assert {n for _, n in rows} == {"-1.5"}
+
+
+def test_nan_among_words_is_a_missing_value():
+    table = read_table(b'[{"sex": "f", "age": 30}, {"sex": NaN, "age": 40}]')
+    assert table.column("sex").to_pylist() == ["f", None]
