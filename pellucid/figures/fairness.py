@@ -82,7 +82,8 @@ def _findings(result: FairnessResult, column: ProtectedColumn, level: str) -> li
         elif flips.mean_change is not None:
             change = number(flips.mean_change.value)
             findings.append(
-                f"Changing only {name} moves a prediction by up to {change}, on average."
+                f"Changing only {name} moves a prediction by {change} on average, "
+                "at the value that moves it most."
             )
     if column.proxies and (proxy := column.proxies[0]).dependence:
         lead = (

@@ -39,7 +39,7 @@ def draw_network(row: Row, selected: Neuron | None, heading: Heading) -> Canvas:
         [Stack(layer.name, score) for layer, score in zip(layers, scores, strict=True)],
         Cards(input=max(names + 16, 80), hidden=84, output=116, height=32, gaps=180),
         pinned=[*([selected] if selected else []), (len(layers) - 1, _target_neuron(row))],
-        which="those that carry the most signal to the output",
+        which="those that matter most to the output",
         skips=any(target - source > 1 for source, target in signals),
     )
     for (source, target), sizes in signals.items():

@@ -21,7 +21,7 @@ from pellucid.figures.drawing.style import (
 )
 from pellucid.figures.wording import abridge, decimal, left_out, number
 
-ROW = 19.0
+ROW, VALUE_ROOM = 19.0, 100.0
 _MOST_ROWS, _GAP, _BAR = 15, 16.0, 11.0
 
 
@@ -66,7 +66,7 @@ def bar_chart(
     room = width * (0.42 if len(panels) == 1 else 0.3)
     left = name_rows(canvas, 4, middles, [names[row] for row in rows], room - 10 * bool(values))
     if values:
-        left = name_rows(canvas, left, middles, [values[row] for row in rows], 60, MUTED)
+        left = name_rows(canvas, left, middles, [values[row] for row in rows], VALUE_ROOM, MUTED)
     table = table[:, rows]
     low, high = min(0.0, table.min()), max(0.0, table.max())
     label = max(width_of(show(value), SMALL) for value in (low, high)) + 6

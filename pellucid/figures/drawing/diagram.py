@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from pellucid.arrays import Floats
@@ -69,6 +70,8 @@ class Diagram:
         drawn, total = sum(map(len, self.shown.values())), sum(len(s.scores) for s in stacks)
         note = left_out(len(self.shown), len(stacks), "layers", "those nearest the ends")
         note += left_out(drawn, total, "neurons", which)
+        if any(len(a) * len(b) > _MOST_EDGES for a, b in pairwise(self.shown.values())):
+            note += "Only the strongest edges are drawn. "
         note += "Dashed edges pass over a layer." if skips else ""
         self.canvas = Canvas(heading, _TOP + height, note, sum(widths) + gap * (hidden + 1))
         self.boxes: dict[Neuron, Box] = {}

@@ -28,10 +28,13 @@ export async function request(path, body) {
   const isJson = body !== undefined && !(body instanceof FormData);
   if (isJson) headers["Content-Type"] = "application/json";
   const method = body === undefined ? "GET" : "POST";
-  const reply = await fetch(path, { method, headers, body: isJson ? JSON.stringify(body) : body })
-    .catch(() => {
-      throw new Error("The service does not answer. Check that it is running.");
-    });
+  const reply = await fetch(path, {
+    method,
+    headers,
+    body: isJson ? JSON.stringify(body) : body,
+  }).catch(() => {
+    throw new Error("The service does not answer. Check that it is running.");
+  });
   if (key || reply.status === 401) $("#change-key").hidden = false;
   if (reply.ok) return reply;
 

@@ -48,7 +48,8 @@ function showPrediction({ prediction, output }) {
   const names = output.length === model.output_names.length ? model.output_names : classes;
   const scores = classes && names?.length === output.length ? output : [];
   const highest = [...scores.keys()].sort((a, b) => scores[b] - scores[a]).slice(0, MOST_SCORES);
-  const chip = (i) => el("span", { className: "chip" }, `${names[i]} `, el("b", {}, scores[i].toFixed(3)));
+  const chip = (i) =>
+    el("span", { className: "chip" }, `${names[i]} `, el("b", {}, scores[i].toFixed(3)));
   $("#scores").replaceChildren(...highest.sort((a, b) => a - b).map(chip));
 }
 
@@ -58,7 +59,9 @@ async function draw() {
   const bodies = { outputs: asked, network: { ...asked, neuron }, neuron: { ...asked, neuron } };
   const stale = FIGURES.filter((name) => drawn[name] !== JSON.stringify(bodies[name]));
   const [, ...figures] = await Promise.all([
-    json("explain/fcp", asked).then((reply) => own === model && showPrediction(reply.explanations[0])),
+    json("explain/fcp", asked).then(
+      (reply) => own === model && showPrediction(reply.explanations[0]),
+    ),
     ...stale.map((name) => fetchFigure(`explain/fcp/figures/${name}`, bodies[name])),
   ]);
   if (own !== model) return;
@@ -100,8 +103,15 @@ export function showExplanation(chosenModel, dataset) {
     for (const name of FIGURES) $(`#${name}-figure`).replaceChildren();
     $("#prediction").textContent = $("#scores").textContent = "";
     if (model) {
-      fill($("#head"), model.heads.map(({ name }) => name));
-      fill($("#neuron-layer"), model.layers.slice(1).map(({ name }) => name), 1);
+      fill(
+        $("#head"),
+        model.heads.map(({ name }) => name),
+      );
+      fill(
+        $("#neuron-layer"),
+        model.layers.slice(1).map(({ name }) => name),
+        1,
+      );
       $("#neuron-index").value = 0;
       fillTargets();
     }

@@ -18,8 +18,14 @@ function table(caption, header, rows) {
 
 export function showGraph(model) {
   if (!model) {
-    const text = el("p", {}, "Choose one to see the layers, outputs and columns found in its graph.");
-    $("#graph").replaceChildren(el("div", { className: "empty" }, el("h2", {}, "No model yet"), text));
+    const text = el(
+      "p",
+      {},
+      "Choose one to see the layers, outputs and columns found in its graph.",
+    );
+    $("#graph").replaceChildren(
+      el("div", { className: "empty" }, el("h2", {}, "No model yet"), text),
+    );
     return;
   }
   const { layers, heads, columns, groups, features, inputs } = model;
@@ -33,7 +39,10 @@ export function showGraph(model) {
     table(
       "Outputs",
       ["Name", "Predicts"],
-      heads.map((h) => [h.name, h.classes ? `One of ${listed(h.classes)}` : count(h.neurons.length, "number")]),
+      heads.map((h) => [
+        h.name,
+        h.classes ? `One of ${listed(h.classes)}` : count(h.neurons.length, "number"),
+      ]),
     ),
     table(
       "ONNX inputs",
@@ -46,7 +55,12 @@ export function showGraph(model) {
     table(
       "Columns",
       ["Name", "Kind", "Categories", "May be missing"],
-      columns.map((c) => [c.name, c.kind, listed(c.categories ?? []), c.accepts_missing ? "yes" : "no"]),
+      columns.map((c) => [
+        c.name,
+        c.kind,
+        listed(c.categories ?? []),
+        c.accepts_missing ? "yes" : "no",
+      ]),
     ),
     joined.length > 0 &&
       table(

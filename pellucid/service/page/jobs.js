@@ -23,7 +23,8 @@ function findingsOf(path, alert) {
   const details = el("details", {}, el("summary", {}, "Findings and figures"));
   const load = async () => {
     const { findings, cautions, figures } = await json(`${path}/figures`);
-    const list = (lines, className) => el("ul", { className }, ...lines.map((line) => el("li", {}, line)));
+    const list = (lines, className) =>
+      el("ul", { className }, ...lines.map((line) => el("li", {}, line)));
     const options = figures.map(({ title, name }) => new Option(title, name));
     const [select, frame] = [el("select", {}, ...options), el("figure")];
     const show = async () => {
@@ -47,7 +48,10 @@ function findingsOf(path, alert) {
 
 function headingOf(job) {
   const data = job.dataset_id ? `${labelOf(job.dataset_id)}, ` : "";
-  const when = new Date(job.created_at).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  const when = new Date(job.created_at).toLocaleString([], {
+    dateStyle: "medium",
+    timeStyle: "short",
+  });
   const about = `${labelOf(job.model_id, job.model_name)} · ${data}${count(job.rows, "row")} · ${when}`;
   const title = el("h2", {}, KINDS[job.kind]?.title ?? job.kind);
   return el("div", { className: "grow" }, title, el("p", { className: "muted" }, about));
@@ -57,7 +61,10 @@ function cardOf(job, unfold) {
   const path = `jobs/${job.job_id}`;
   const alert = el("p", { className: "error", role: "alert" });
   const act = (label, work, className) => button(label, () => reporting(alert, work), className);
-  const [status, progress] = [el("span", { role: "status" }), el("progress", { ariaLabel: "Progress" })];
+  const [status, progress] = [
+    el("span", { role: "status" }),
+    el("progress", { ariaLabel: "Progress" }),
+  ];
   const cancel = act("Cancel", () => json(`${path}/cancel`, {}));
   const bar = el("div", { className: "toolbar" }, headingOf(job), progress, status, cancel);
   const card = el("li", { className: "card job" }, bar, alert);
@@ -82,7 +89,10 @@ function cardOf(job, unfold) {
     alert.textContent = job.error ?? "";
     if (job.status !== "succeeded") return;
     const report = `${path}/report`;
-    bar.append(act("Open report", () => openReport(report), "primary"), act("Download", () => download(report)));
+    bar.append(
+      act("Open report", () => openReport(report), "primary"),
+      act("Download", () => download(report)),
+    );
     card.append(Object.assign(findingsOf(path, alert), { open: unfold }));
   }
 
@@ -98,7 +108,9 @@ export function addJob(job) {
 
 async function listOlder() {
   const list = $("#job-list");
-  const { jobs, next_offset } = await json(`jobs?limit=${PAGE_JOBS}&offset=${list.childElementCount}`);
+  const { jobs, next_offset } = await json(
+    `jobs?limit=${PAGE_JOBS}&offset=${list.childElementCount}`,
+  );
   const unlisted = jobs.filter(({ job_id }) => !$(`[data-job="${job_id}"]`));
   list.append(...unlisted.map((job) => cardOf(job, false)));
   $("#older-jobs").hidden = next_offset === null;

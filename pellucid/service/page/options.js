@@ -19,9 +19,14 @@ function choicesFrom(model, dataset) {
 // Each control is an element, and a function that reads it; undefined leaves the default.
 
 function several(choices, ticked = []) {
-  const boxes = choices.map((choice) => el("input", { type: "checkbox", checked: ticked.includes(choice) }));
+  const boxes = choices.map((choice) =>
+    el("input", { type: "checkbox", checked: ticked.includes(choice) }),
+  );
   const labels = boxes.map((box, index) => el("label", {}, box, String(choices[index])));
-  return [el("div", { className: "ticks" }, ...labels), () => choices.filter((_, i) => boxes[i].checked)];
+  return [
+    el("div", { className: "ticks" }, ...labels),
+    () => choices.filter((_, i) => boxes[i].checked),
+  ];
 }
 
 function oneOf(choices, initial) {
@@ -54,7 +59,8 @@ function controlFor(schema, known) {
   const [kind] = kinds;
   const choices = known ?? kind.enum ?? kind.items?.enum;
   if (choices) return (kind.type === "array" ? several : oneOf)(choices, schema.default);
-  if (kinds.length === 1 && ["integer", "number"].includes(kind.type)) return number(kind, schema.default);
+  if (kinds.length === 1 && ["integer", "number"].includes(kind.type))
+    return number(kind, schema.default);
   const takesList = kinds.some(({ type }) => type === "array");
   return textOrJson(takesList ? '[25, 60] or {"age": [25, 60]}' : "");
 }
@@ -67,16 +73,25 @@ export function optionFields({ properties }, model, dataset) {
     const schema = properties[name];
     if (!schema || NOT_OPTIONS.includes(name)) continue;
     const [control, read] = controlFor(schema, known[name]);
-    const help = el("small", { id: `help-${name}` }, (schema.description ?? "").replaceAll("`", ""));
+    const help = el(
+      "small",
+      { id: `help-${name}` },
+      (schema.description ?? "").replaceAll("`", ""),
+    );
     const title = name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
     control.setAttribute("aria-describedby", help.id);
     const field =
       control.tagName === "DIV"
         ? el("fieldset", {}, el("legend", {}, title), control)
         : el("label", {}, title, control);
-    (SHOWN_FIRST.includes(name) ? first : more).push(el("div", { className: "option" }, field, help));
+    (SHOWN_FIRST.includes(name) ? first : more).push(
+      el("div", { className: "option" }, field, help),
+    );
     readers.push([name, read]);
   }
   const rest = el("details", {}, el("summary", {}, "More options"), ...more);
-  return [[...first, rest], () => Object.fromEntries(readers.map(([name, read]) => [name, read()]))];
+  return [
+    [...first, rest],
+    () => Object.fromEntries(readers.map(([name, read]) => [name, read()])),
+  ];
 }

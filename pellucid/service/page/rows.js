@@ -22,8 +22,12 @@ function fieldFor(column, value, change) {
     return select;
   }
   const isText = column.kind === "text";
-  const input = el("input", { value: value ?? "", placeholder: column.accepts_missing ? "missing" : "" });
-  if (!isText) Object.assign(input, { type: "number", step: "any", required: !column.accepts_missing });
+  const input = el("input", {
+    value: value ?? "",
+    placeholder: column.accepts_missing ? "missing" : "",
+  });
+  if (!isText)
+    Object.assign(input, { type: "number", step: "any", required: !column.accepts_missing });
   input.oninput = () => {
     if (!input.validity.valid) change(undefined);
     else change(isText ? input.value : input.value === "" ? null : input.valueAsNumber);
@@ -74,7 +78,9 @@ async function pick() {
     if (ownModel !== model || ownData !== dataset) return;
     page = { ...fetched, offset };
   }
-  const others = page.unused[index - offset].map((cell, i) => `${page.unused_columns[i]}: ${cell || "missing"}`);
+  const others = page.unused[index - offset].map(
+    (cell, i) => `${page.unused_columns[i]}: ${cell || "missing"}`,
+  );
   $("#row-about").textContent = others.length ? `Not model inputs: ${others.join(" · ")}` : "";
   $("#row-count").textContent = `of ${page.total.toLocaleString("en")}`;
   $("#row-number").max = page.total;

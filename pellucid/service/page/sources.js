@@ -13,8 +13,10 @@ export const labelOf = (id, name) => name ?? localStorage.getItem(labelKey(id)) 
 
 function modelForm(files) {
   const models = files.length === 1 ? files : files.filter(isOnnx);
-  if (models.length !== 1) throw new Error("Choose one .onnx file, with the files that belong to it.");
-  const part = (file) => (file === models[0] ? "model" : isJson(file) ? "metadata" : "external_data");
+  if (models.length !== 1)
+    throw new Error("Choose one .onnx file, with the files that belong to it.");
+  const part = (file) =>
+    file === models[0] ? "model" : isJson(file) ? "metadata" : "external_data";
   const form = new FormData();
   for (const file of files) form.append(part(file), file);
   return [form, models[0].name];
@@ -33,17 +35,22 @@ function aboutModel({ layers, columns, heads }) {
   return `${count(columns.length, "column")} · layers ${widths} · ${tasks.join(", ")}`;
 }
 
-const aboutData = ({ rows, columns }) => `${count(rows, "row")} · ${count(columns.length, "column")}`;
+const aboutData = ({ rows, columns }) =>
+  `${count(rows, "row")} · ${count(columns.length, "column")}`;
 
 function setUpSource(card, { path, id, formOf, about }, onChoice) {
-  const [select, input, status, alert] = ["select", "input", ".about", ".error"].map((s) => $(s, card));
+  const [select, input, status, alert] = ["select", "input", ".about", ".error"].map((s) =>
+    $(s, card),
+  );
   const hint = status.textContent;
 
   async function list(wanted) {
     const stored = (await json(`${path}?limit=1000`))[path];
     const options = stored.map((each) => new Option(labelOf(each[id], each.name), each[id]));
     select.replaceChildren(new Option(stored.length ? "None" : "None stored yet", ""), ...options);
-    select.value = options.some(({ value }) => value === wanted) ? wanted : (options[0]?.value ?? "");
+    select.value = options.some(({ value }) => value === wanted)
+      ? wanted
+      : (options[0]?.value ?? "");
     await choose();
   }
 
@@ -84,7 +91,9 @@ function setUpSource(card, { path, id, formOf, about }, onChoice) {
 function belongsToModel(file, files) {
   const stem = files.find(isOnnx)?.name.slice(0, -".onnx".length);
   if (stem === undefined) return false;
-  return isOnnx(file) || /\.(data|bin)$|\.onnx_data$/i.test(file.name) || file.name === `${stem}.json`;
+  return (
+    isOnnx(file) || /\.(data|bin)$|\.onnx_data$/i.test(file.name) || file.name === `${stem}.json`
+  );
 }
 
 export function setUpSources(onModel, onData) {
@@ -106,7 +115,8 @@ export function setUpSources(onModel, onData) {
     event.preventDefault();
     classList.remove("dragging");
     const onModelCard = $("#model-source").contains(event.target);
-    const isModels = (file) => belongsToModel(file, files) || (onModelCard && (isJson(file) || !files[1]));
+    const isModels = (file) =>
+      belongsToModel(file, files) || (onModelCard && (isJson(file) || !files[1]));
     uploadModel(files.filter(isModels));
     uploadData(files.filter((file) => !isModels(file)));
   };
