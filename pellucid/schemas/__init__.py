@@ -1,0 +1,1 @@
+"""Every setting, request, reply and stored record of the service."""

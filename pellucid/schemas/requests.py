@@ -1,0 +1,98 @@
+"""What clients send."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Field, WithJsonSchema, model_validator
+
+from pellucid.methods.fcp import FcpOptions
+from pellucid.records import Options, Record
+
+_ROW: list[Any] = [5.1, 3.5, 1.4, 0.2]
+
+# `pellucid.tables.bind` checks the values, far more quickly than pydantic would.
+Instance = Annotated[
+    Any, WithJsonSchema({"anyOf": [{"type": "array", "items": {}}, {"type": "object"}]})
+]
+
+
+def _one_of(request: Options, first: str, second: str) -> None:
+    if (getattr(request, first) is None) == (getattr(request, second) is None):
+        raise ValueError(f"Give either '{first}' or '{second}'")
+
+
+class ModelRequest(Options):
+    """What every request for an explanation has."""
+
+    model: str = Field(min_length=1, max_length=128)
+    """The model's id or name."""
+    instances: list[Instance] | None = Field(None, min_length=1)
+    """Rows, each a list in the model's input order or an object keyed by column name."""
+
+
+class FcpRequest(FcpOptions, ModelRequest):
+    """One instance or a batch to explain at once."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"model": "iris", "instance": _ROW}]})
+
+    instance: Instance = None
+    """One row, in place of `instances`."""
+
+    @model_validator(mode="after")
+    def _has_rows(self) -> Self:
+        _one_of(self, "instance", "instances")
+        return self
+
+
+class JobRequest(ModelRequest):
+    """The model and the data of a job. Each kind adds its own options."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"model": "iris", "dataset": "iris"}]}
+    )
+
+    dataset: str | None = Field(None, min_length=1, max_length=128)
+    """A stored data set's id or name, in place of `instances`."""
+
+    @model_validator(mode="after")
+    def _has_rows(self) -> Self:
+        _one_of(self, "dataset", "instances")
+        return self
+
+
+class JobHeaders(Record):
+    idempotency_key: str | None = Field(None, alias="Idempotency-Key", min_length=1, max_length=255)
+    """Repeating a request with the same key gives the same job."""
+
+
+class ModelPath(Record):
+    model: str = Field(examples=["iris"])
+    """The model's id or name."""
+
+
+class DatasetPath(Record):
+    dataset: str = Field(examples=["iris"])
+    """The data set's id or name."""
+
+
+class JobPath(Record):
+    job_id: str
+
+
+class UploadQuery(Record):
+    name: str | None = None
+    """A name to call it by. It points to the latest upload that has it."""
+
+
+class PageQuery(Record):
+    limit: int = Field(100, ge=1, le=1000)
+    offset: int = Field(0, ge=0, le=1_000_000_000)
+    """How many of the newest to skip."""
+
+
+class ResultQuery(Record):
+    include: str = Field("", examples=["correlations,edges"])
+    """Large optional parts, comma-separated. A CVT job has `correlations` and `edges`."""
+
+
+class RowsQuery(Record):
+    format: Literal["parquet", "csv"] = "parquet"

@@ -1,0 +1,109 @@
+"""Starting the service: the work that is done once, and then a fork for each role.
+
+The children share the imports and the compiled kernels, and a dead one is replaced at once.
+"""
+
+import fcntl
+import gc
+import os
+import shutil
+import socket
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from multiprocessing import get_context
+
+from pellucid.errors import PellucidError
+from pellucid.schemas.settings import Settings
+from pellucid.service.supervisor import Supervisor
+from pellucid.workers import logs
+
+_STOP_MARGIN_SECONDS = 5
+
+
+def launch(settings: Settings, *, api: bool, worker: bool) -> None:
+    """Run until SIGTERM or Ctrl-C."""
+    logs.configure(settings.log_level)
+    os.umask(0o077)
+    if worker or not settings.redis_url:
+        settings.make_data_dir()
+    scratch = tempfile.mkdtemp(prefix="pellucid-")
+    clean_up = partial(shutil.rmtree, scratch, ignore_errors=True)
+    # prometheus_client reads this when it is imported, which is why the imports below are late.
+    os.environ["PROMETHEUS_MULTIPROC_DIR"] = scratch
+    try:
+        from pellucid.service.server import bind, run_api
+
+        listener = bind(settings) if api else socket.socket()
+        _prepare_apart(settings, api)
+        _warm_up()
+        roles: dict[str, Callable[[], object]] = {}
+        if worker:
+            roles["worker"] = partial(_work, settings, listener)
+        if api:
+            roles["api"] = partial(run_api, settings, listener)
+        grace = settings.drain_seconds + _STOP_MARGIN_SECONDS
+        Supervisor(roles, on_orphaned=clean_up).run(grace, on_stopping=listener.close)
+    finally:
+        clean_up()
+
+
+def _work(settings: Settings, listener: socket.socket) -> None:
+    from pellucid.workers.worker import run_worker
+
+    listener.close()
+    sys.exit(run_worker(settings))
+
+
+def _prepare_apart(settings: Settings, api: bool) -> None:
+    """In a child, because SQLite's locks and the table readers' threads do not survive a fork."""
+    child = get_context("fork").Process(target=_prepare, args=(settings, api), daemon=True)
+    child.start()
+    child.join()
+    if child.exitcode:
+        sys.exit(1)
+
+
+def _prepare(settings: Settings, api: bool) -> None:
+    from pellucid.service.core import Core
+    from pellucid.service.preload import preload
+
+    try:
+        core = Core(settings)
+        if not settings.redis_url:
+            with (settings.data_dir / "start.lock").open("w") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                core.store.create()
+                core.queue.create()
+        if api:
+            preload(core)
+    except PellucidError as error:
+        sys.exit(f"Error: {error}")
+
+
+def _load_ahead() -> None:
+    """Do the imports and build the validators that each child's first request would wait for."""
+    from pellucid import tables
+    from pellucid.records import Record
+
+    for name in tables.__all__:
+        getattr(tables, name)
+    for module in ("celery.app.amqp", "celery.backends.base", "kombu.transport.redis"):
+        import_module(module)
+    records = [Record]
+    for record in records:
+        records += record.__subclasses__()
+        record.model_rebuild()
+
+
+def _warm_up() -> None:
+    from pellucid.methods import fcp
+    from pellucid.workers.kinds import KINDS
+
+    logs.log("loading kernels; the first start compiles them")
+    for warm_up in [fcp.warm_up, *(kind.warm_up for kind in KINDS if kind.warm_up)]:
+        warm_up()
+    _load_ahead()
+    gc.freeze()  # or each child's collector would copy, and keep scanning, what they share

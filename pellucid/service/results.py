@@ -1,0 +1,76 @@
+"""Reading what finished jobs have left."""
+
+import tempfile
+from collections.abc import Collection
+from typing import BinaryIO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pellucid import tables
+from pellucid.description import Description
+from pellucid.errors import OptionError
+from pellucid.methods.analysis import Result
+from pellucid.schemas.errors import ConflictError, NotFoundError
+from pellucid.schemas.stored import Blob, Job
+from pellucid.storage.store import Store
+from pellucid.workers.kinds import kind_named
+
+_CSV_ROWS = 8192
+
+
+class Results:
+    def __init__(self, store: Store) -> None:
+        self._jobs, self._blobs = store.jobs, store.blobs
+
+    def succeeded(self, job_id: str) -> Job:
+        """A job that has a result."""
+        job = self._jobs.get(job_id)
+        if job.status == "succeeded":
+            return job
+        if job.ended:
+            message = f"The job has no result: it has the status '{job.status}'. {job.error or ''}"
+            raise ConflictError(message.rstrip(), code=f"job_{job.status}", status=job.status)
+        raise ConflictError(
+            f"The job has no result yet: it is {job.status}.",
+            code="job_not_finished",
+            status=job.status,
+        )
+
+    def json(self, job: Job, include: Collection[str] = ()) -> bytes:
+        """The result with some of its optional parts, joined without being parsed."""
+        optional = kind_named(job.kind).optional
+        if unknown := [name for name in include if name not in optional]:
+            raise OptionError(
+                f"'include': A {job.kind} job has no part {unknown[0]!r}. "
+                f"Its optional parts are {list(optional)}."
+            )
+        names = ["result", *(field for name, field in optional.items() if name in include)]
+        return b"{%b}" % b",".join(self._blobs.read(job.outputs[name])[1:-1] for name in names)
+
+    def result(self, job: Job) -> Result:
+        """The whole result, as the library would have returned it."""
+        kind = kind_named(job.kind)
+        result: Result = kind.result_type.model_validate_json(self.json(job, kind.optional))
+        return result
+
+    def description(self, job: Job) -> Description:
+        """That of the job's model, which may be gone."""
+        return Description.model_validate_json(self._blobs.read(job.description))
+
+    def rows(self, job: Job) -> Blob:
+        """The table with a line for each row, as Parquet."""
+        if "rows" not in job.outputs:
+            raise NotFoundError(f"This {job.kind} job has no table of rows.", code="rows_not_found")
+        return job.outputs["rows"]
+
+    def rows_as_csv(self, job: Job) -> BinaryIO:
+        """The same table as CSV, in a temporary file so that memory stays constant."""
+        text = tempfile.TemporaryFile()  # noqa: SIM115
+        with tempfile.TemporaryFile() as copy:
+            copy.writelines(self._blobs.stream(self.rows(job)))
+            parquet = pq.ParquetFile(copy)
+            batches = parquet.iter_batches(_CSV_ROWS)
+            tables.write_csv(pa.RecordBatchReader.from_batches(parquet.schema_arrow, batches), text)
+        text.seek(0)
+        return text

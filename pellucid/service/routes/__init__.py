@@ -1,0 +1,1 @@
+"""One blueprint a file. A route only translates HTTP."""

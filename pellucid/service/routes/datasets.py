@@ -1,0 +1,61 @@
+"""/datasets"""
+
+from flask import Response
+from flask_openapi import APIBlueprint, Tag
+
+from pellucid.schemas.replies import DatasetPage, DatasetReply
+from pellucid.schemas.requests import DatasetPath, PageQuery, UploadQuery
+from pellucid.service.web import BINARY, core, needs, no_content, paging, read_upload, reply
+
+api = APIBlueprint("datasets", __name__, abp_tags=[Tag(name="Data sets")])
+
+_UPLOAD = {
+    "required": True,
+    "content": {
+        "multipart/form-data": {
+            "schema": {"type": "object", "properties": {"data": BINARY}, "required": ["data"]}
+        },
+        "text/csv": {"schema": {"type": "string"}, "example": "age,income\n42,51000\n23,18000\n"},
+        "application/octet-stream": {"schema": BINARY},
+    },
+}
+
+
+@api.post("/datasets", request_body=_UPLOAD, responses={200: DatasetReply, 201: DatasetReply})
+@needs("manage")
+def upload_dataset(query: UploadQuery) -> Response:
+    """Upload a data set
+
+    CSV, TSV, Parquet, JSON records, JSON Lines or .npy. 200 means that it was known.
+    """
+    file = read_upload("max_dataset_bytes", "data")["data"]
+    dataset, new = core().uploads.add_dataset(
+        file.read(), name=query.name, file_name=file.filename, content_type=file.content_type
+    )
+    body = DatasetReply.model_validate(dict(dataset))
+    return reply(body, 201 if new else 200, f"/datasets/{dataset.id}")
+
+
+@api.get("/datasets", responses={200: DatasetPage})
+def list_datasets(query: PageQuery) -> Response:
+    """List the data sets"""
+    datasets, total = core().store.datasets.page(query.limit, query.offset)
+    replies = [DatasetReply.model_validate(dict(dataset)) for dataset in datasets]
+    return reply(DatasetPage(datasets=replies, **paging(query, total)))
+
+
+@api.get("/datasets/<dataset>", responses={200: DatasetReply})
+def read_dataset(path: DatasetPath) -> Response:
+    """See a data set's size and columns"""
+    return reply(DatasetReply.model_validate(dict(core().store.datasets.get(path.dataset))))
+
+
+@api.delete("/datasets/<dataset>", responses={204: None})
+@needs("manage")
+def delete_dataset(path: DatasetPath) -> Response:
+    """Delete a data set
+
+    409 while a job needs it.
+    """
+    core().store.datasets.delete(path.dataset)
+    return no_content()

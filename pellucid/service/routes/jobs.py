@@ -1,0 +1,85 @@
+"""/jobs"""
+
+from flask import Response, send_file
+from flask_openapi import APIBlueprint, Tag
+
+from pellucid.schemas.replies import JobPage, JobReply
+from pellucid.schemas.requests import JobPath, PageQuery, ResultQuery, RowsQuery
+from pellucid.service.web import BINARY, core, needs, no_content, paging, reply
+from pellucid.workers.kinds import KINDS
+
+api = APIBlueprint("jobs", __name__, abp_tags=[Tag(name="Jobs")])
+
+_PARQUET = "application/vnd.apache.parquet"
+_RESULTS = [{"$ref": f"#/components/schemas/{kind.result_type.__name__}"} for kind in KINDS]
+_RESULT = {"content": {"application/json": {"schema": {"anyOf": _RESULTS}}}}
+_ROWS = {"content": {_PARQUET: {"schema": BINARY}, "text/csv": {"schema": {"type": "string"}}}}
+
+
+@api.get("/jobs", responses={200: JobPage})
+@needs("explain")
+def list_jobs(query: PageQuery) -> Response:
+    """List the jobs"""
+    jobs, total = core().store.jobs.page(query.limit, query.offset)
+    replies = [JobReply.model_validate(dict(job)) for job in jobs]
+    return reply(JobPage(jobs=replies, **paging(query, total)))
+
+
+@api.get("/jobs/<job_id>", responses={200: JobReply})
+@needs("explain")
+def read_job(path: JobPath) -> Response:
+    """See a job's status and progress"""
+    return reply(JobReply.model_validate(dict(core().store.jobs.get(path.job_id))))
+
+
+@api.get("/jobs/<job_id>/result", responses={200: _RESULT})
+@needs("explain")
+def read_result(path: JobPath, query: ResultQuery) -> Response:
+    """Get a job's result
+
+    409 until it exists.
+    """
+    results = core().results
+    include = [name.strip() for name in query.include.split(",") if name.strip()]
+    return reply(results.json(results.succeeded(path.job_id), include))
+
+
+@api.get("/jobs/<job_id>/rows", responses={200: _ROWS})
+@needs("explain")
+def read_rows(path: JobPath, query: RowsQuery) -> Response:
+    """Download a job's table of rows
+
+    For the kinds of job that give a line for each row.
+    """
+    results = core().results
+    job = results.succeeded(path.job_id)
+    if query.format == "csv":
+        response = send_file(results.rows_as_csv(job), mimetype="text/csv")
+    else:
+        blob = results.rows(job)
+        response = Response(core().store.blobs.stream(blob), mimetype=_PARQUET)
+        response.content_length = blob.size
+    name = f"{job.kind}-{job.job_id}.{query.format}"
+    response.headers.set("Content-Disposition", "attachment", filename=name)
+    return response
+
+
+@api.post("/jobs/<job_id>/cancel", responses={200: JobReply})
+@needs("explain")
+def cancel_job(path: JobPath) -> Response:
+    """Cancel a job
+
+    One that has ended stays as it is.
+    """
+    return reply(JobReply.model_validate(dict(core().store.jobs.cancel(path.job_id))))
+
+
+@api.delete("/jobs/<job_id>", responses={204: None})
+@needs("manage")
+def delete_job(path: JobPath) -> Response:
+    """Delete a job and its result
+
+    One that has not ended is cancelled.
+    """
+    core().store.jobs.delete(path.job_id)
+    return no_content()

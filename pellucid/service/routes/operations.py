@@ -1,0 +1,37 @@
+"""Health and metrics."""
+
+from flask import Response
+from flask_openapi import APIBlueprint, Tag
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from pellucid.schemas.replies import Live, Ready
+from pellucid.service import metrics
+from pellucid.service.web import core, reply
+
+api = APIBlueprint("operations", __name__, abp_tags=[Tag(name="Operations")])
+
+
+@api.get("/v2/health/live", responses={200: Live})
+def live() -> Response:
+    """Is the service up?
+
+    Needs no key and no storage. The port opens only once the kernels are compiled.
+    """
+    return reply(Live())
+
+
+@api.get("/v2/health/ready", responses={200: Ready})
+def ready() -> Response:
+    """Can every request be served?
+
+    Needs no key. 503 while storage does not answer.
+    """
+    core().store.jobs.unfinished()
+    return reply(Ready())
+
+
+@api.get("/metrics", responses={200: {"content": {"text/plain": {"schema": {"type": "string"}}}}})
+def read_metrics() -> Response:
+    """Metrics for Prometheus"""
+    text = metrics.render(core().store, core().queue)
+    return Response(text, content_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -1,0 +1,1 @@
+"""Models, data sets, jobs and results, over Redis or SQLite."""

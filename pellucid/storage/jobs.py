@@ -1,0 +1,185 @@
+"""The life of a job, as its client sees it. `steps.py` has the workers' side.
+
+Every change is one transaction on the job's record, which also keeps the indexes in step with it.
+"""
+
+import math
+from functools import partial
+
+from pellucid.schemas.errors import ConflictError, NotFoundError, QueueFullError
+from pellucid.schemas.settings import Settings, variable
+from pellucid.schemas.stored import Job, Pointer, Status, StoredDataset, StoredModel, Tally
+from pellucid.storage import blobs
+from pellucid.storage.backend import Backend, Transaction
+from pellucid.storage.catalog import Catalog
+
+ALL = "jobs"
+UNFINISHED = "jobs-unfinished"
+READY = "jobs-ready"
+"""The jobs with a free step, the most deserving first."""
+LEASED = "jobs-leased"
+"""The jobs that are being worked on, by when their first lease runs out."""
+_EXPIRY = "job-expiry"
+
+DURATION_BOUNDS = (0.1, 0.5, 1.0, 5.0, 15.0, 60.0, 300.0, 900.0, 3600.0, math.inf)
+
+
+def job_key(job_id: str) -> str:
+    return f"job:{job_id}"
+
+
+def save(transaction: Transaction, job: Job) -> None:
+    key = job_key(job.job_id)
+    transaction.put(key, job)
+    # Jobs are served by when they could be done: short ones pass long ones, and none waits forever.
+    due = transaction.now + job.seconds * (1 - job.progress)
+    transaction.index(READY, key, due if job.free_steps else None)
+    transaction.index(LEASED, key, min((one.until for one in job.leases.values()), default=None))
+
+
+def drop_work(transaction: Transaction, job: Job) -> None:
+    """Forget the finished blocks, and turn every running attempt into a stale one."""
+    for part in job.parts.values():
+        blobs.delete(transaction, part)
+    job.parts, job.leases = {}, {}
+
+
+class Jobs:
+    def __init__(
+        self,
+        backend: Backend,
+        models: Catalog[StoredModel],
+        datasets: Catalog[StoredDataset],
+        settings: Settings,
+    ) -> None:
+        self._backend, self._settings = backend, settings
+        self._models, self._datasets = models, datasets
+
+    def get(self, job_id: str) -> Job:
+        return _require(Transaction(self._backend), job_id)
+
+    def page(self, limit: int, offset: int) -> tuple[list[Job], int]:
+        """Some jobs, newest first, and the number of them all."""
+        return self._backend.listed(Job, ALL, limit, offset), self._backend.count(ALL)
+
+    def unfinished(self) -> int:
+        return self._backend.count(UNFINISHED)
+
+    def tally(self, kind: str) -> Tally:
+        return self._backend.get(Tally, f"tally:{kind}") or Tally()
+
+    def check_room(self) -> None:
+        if self.unfinished() >= (limit := self._settings.max_queued_jobs):
+            setting = variable("max_queued_jobs")
+            raise QueueFullError(
+                f"{limit:,} jobs are unfinished, which is the limit ({setting}). Try again later.",
+                setting=setting,
+                limit=limit,
+            )
+
+    def repeated(self, key: str | None, fingerprint: str | None) -> Job | None:
+        """The job that an idempotency key has already made."""
+        return _repeated(Transaction(self._backend), key, fingerprint)
+
+    def add(self, job: Job) -> Job:
+        """Accept a job and adopt its blobs, or return the one that its key has already made."""
+
+        def add(transaction: Transaction) -> Job:
+            if earlier := _repeated(transaction, job.idempotency_key, job.fingerprint):
+                return earlier
+            self.check_room()
+            self._models.hold(transaction, job.model_id, job.job_id)
+            if job.dataset_id:
+                self._datasets.hold(transaction, job.dataset_id, job.job_id)
+            for blob in filter(None, [job.description, job.instances]):
+                blobs.adopt(transaction, blob)
+            if job.idempotency_key:
+                transaction.put(f"idempotency:{job.idempotency_key}", Pointer(target=job.job_id))
+            job.created_at = transaction.now
+            transaction.index(ALL, job_key(job.job_id), -job.created_at)
+            transaction.index(UNFINISHED, job_key(job.job_id), job.created_at)
+            save(transaction, job)
+            return job
+
+        return self._backend.transact(add)
+
+    def cancel(self, job_id: str) -> Job:
+        """End a job now. One that has ended already stays as it is."""
+
+        def cancel(transaction: Transaction) -> Job:
+            job = _require(transaction, job_id)
+            if not job.ended:
+                self.end(transaction, job, "cancelled")
+            return job
+
+        return self._backend.transact(cancel)
+
+    def delete(self, job_id: str) -> None:
+        """Delete a job and its result, cancelling it if need be."""
+        self._backend.transact(lambda each: self._remove(each, _require(each, job_id)))
+
+    def sweep(self, now: float) -> None:
+        """Delete the jobs that have expired."""
+
+        def expire(key: str, transaction: Transaction) -> None:
+            if job := transaction.get(Job, key):
+                self._remove(transaction, job)
+
+        for key in self._backend.members(_EXPIRY, 100, until=now):
+            self._backend.transact(partial(expire, key))
+
+    def end(self, transaction: Transaction, job: Job, status: Status) -> None:
+        """Put a job in its final state, and free all that only its work needed."""
+        job.status, job.finished_at = status, transaction.now
+        job.expires_at = job.finished_at + self._settings.job_ttl_seconds
+        drop_work(transaction, job)
+        if job.instances:
+            blobs.delete(transaction, job.instances)
+            job.instances = None
+        self._models.let_go(transaction, job.model_id, job.job_id)
+        if job.dataset_id:
+            self._datasets.let_go(transaction, job.dataset_id, job.job_id)
+        transaction.index(UNFINISHED, job_key(job.job_id), None)
+        transaction.index(_EXPIRY, job_key(job.job_id), job.expires_at)
+        save(transaction, job)
+        _count(transaction, job)
+
+    def _remove(self, transaction: Transaction, job: Job) -> None:
+        if not job.ended:
+            self.end(transaction, job, "cancelled")
+        for blob in [job.description, *job.outputs.values()]:
+            blobs.delete(transaction, blob)
+        if job.idempotency_key:
+            transaction.delete(f"idempotency:{job.idempotency_key}")
+        transaction.delete(job_key(job.job_id))
+        for index in (ALL, _EXPIRY):
+            transaction.index(index, job_key(job.job_id), None)
+
+
+def _require(transaction: Transaction, job_id: str) -> Job:
+    if job := transaction.get(Job, job_key(job_id)):
+        return job
+    raise NotFoundError(f"There is no job {job_id[:128]!r}.", code="job_not_found")
+
+
+def _repeated(transaction: Transaction, key: str | None, fingerprint: str | None) -> Job | None:
+    pointer = transaction.get(Pointer, f"idempotency:{key}") if key else None
+    job = transaction.get(Job, job_key(pointer.target)) if pointer else None
+    if job and job.fingerprint != fingerprint:
+        raise ConflictError(
+            "This Idempotency-Key was used for a different request.", code="idempotency_key_reused"
+        )
+    return job
+
+
+def _count(transaction: Transaction, job: Job) -> None:
+    key = f"tally:{job.kind}"
+    tally = transaction.get(Tally, key) or Tally()
+    tally.outcomes[job.status] = tally.outcomes.get(job.status, 0) + 1
+    if job.status == "succeeded":
+        seconds = transaction.now - job.created_at
+        tally.rows += job.rows
+        tally.seconds += seconds
+        for bound in DURATION_BOUNDS:
+            tally.durations[str(bound)] = tally.durations.get(str(bound), 0) + (seconds <= bound)
+    transaction.put(key, tally)

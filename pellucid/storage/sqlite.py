@@ -1,0 +1,109 @@
+"""The back end that needs no set-up: one file, for the processes of one machine."""
+
+import math
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from pellucid.schemas.errors import StorageFullError, UnavailableError
+from pellucid.storage.backend import Backend, Transaction
+
+_BUSY_SECONDS = 10
+_SCHEMA = """
+PRAGMA page_size = 16384;
+PRAGMA auto_vacuum = FULL;
+PRAGMA journal_mode = WAL;
+CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS members (
+    key TEXT, member TEXT, score REAL NOT NULL, PRIMARY KEY (key, member)
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS members_by_score ON members (key, score);
+"""
+_PRAGMAS = """
+PRAGMA synchronous = FULL;
+PRAGMA secure_delete = FAST;
+PRAGMA journal_size_limit = 16777216;
+"""
+_WRITES = {
+    "put": "INSERT OR REPLACE INTO entries VALUES (:key, :value)",
+    "delete": "DELETE FROM entries WHERE key = :key",
+    "add": "INSERT OR REPLACE INTO members VALUES (:key, :value, :score)",
+    "remove": "DELETE FROM members WHERE key = :key AND member = :value",
+}
+
+
+class SqliteBackend(Backend):
+    """SQLite's locks do not survive a fork, so a process that will fork must not use this."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._idle: list[sqlite3.Connection] = []
+
+    def create(self) -> None:
+        """Make the file and its tables, if they are not there."""
+        with closing(sqlite3.connect(self._path, timeout=_BUSY_SECONDS)) as connection:
+            if not connection.execute("SELECT 1 FROM sqlite_master LIMIT 2, 1").fetchall():
+                connection.executescript(_SCHEMA)
+
+    def now(self) -> float:
+        return time.time()
+
+    def read(self, keys: Sequence[str]) -> list[bytes | None]:
+        with self._connected() as connection:
+            return [_value(connection, key) for key in keys]
+
+    def members(
+        self, index: str, limit: int, offset: int = 0, until: float = math.inf
+    ) -> list[str]:
+        query = (
+            "SELECT member FROM members WHERE key = ? AND score <= ? "
+            "ORDER BY score, member LIMIT ? OFFSET ?"
+        )
+        with self._connected() as connection:
+            return [row[0] for row in connection.execute(query, (index, until, limit, offset))]
+
+    def count(self, index: str) -> int:
+        with self._connected() as connection:
+            [(size,)] = connection.execute("SELECT count(*) FROM members WHERE key = ?", (index,))
+        return int(size)
+
+    def commit(self, transaction: Transaction) -> bool:
+        with self._connected() as connection, connection:
+            connection.execute("BEGIN IMMEDIATE")
+            if any(_value(connection, key) != seen for key, seen in transaction.seen.items()):
+                return False
+            for write in transaction.writes:
+                connection.execute(_WRITES[write.action], write._asdict())
+        return True
+
+    @contextmanager
+    def _connected(self) -> Iterator[sqlite3.Connection]:
+        try:
+            connection = self._take()
+            try:
+                yield connection
+            finally:
+                self._idle.append(connection)
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE):
+                raise StorageFullError(
+                    "The disk of the data folder is full or cannot be written. Free some space."
+                ) from error
+            raise UnavailableError(f"SQLite is not available ({error}). Try again.") from error
+
+    def _take(self) -> sqlite3.Connection:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            connection = sqlite3.connect(
+                self._path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            )
+            connection.executescript(_PRAGMAS)
+            return connection
+
+
+def _value(connection: sqlite3.Connection, key: str) -> bytes | None:
+    rows = connection.execute("SELECT value FROM entries WHERE key = ?", (key,)).fetchall()
+    return rows[0][0] if rows else None

@@ -1,0 +1,190 @@
+"""What a worker process does when it is called: claim a step, load, compute, store."""
+
+import logging
+import math
+import multiprocessing
+import threading
+import time
+from contextlib import nullcontext, suppress
+from typing import Any, NamedTuple
+
+from pellucid import __version__, tables
+from pellucid.cpus import usable_cpus
+from pellucid.errors import PellucidError
+from pellucid.methods.analysis import Analysis
+from pellucid.schemas.errors import StorageFullError, UnavailableError
+from pellucid.schemas.settings import Settings
+from pellucid.schemas.stored import Blob, Job
+from pellucid.storage.arrays import pack_part, unpack_part, unpack_rows
+from pellucid.storage.blobs import Drafts
+from pellucid.storage.networks import Networks
+from pellucid.storage.steps import Claim, StaleError
+from pellucid.storage.store import Store
+from pellucid.workers.attempt import Attempt, InterruptError, settle
+from pellucid.workers.kinds import kind_named
+from pellucid.workers.logs import crash_fields, log
+from pellucid.workers.queue import MOST_CALLS
+from pellucid.workers.tracing import Tracer
+
+_IDLE_SECONDS = 5
+"""How long a process keeps a job's data in the hope of another block."""
+_STAY = 5
+"""A process stays with a job for this many times as long as it took to load."""
+
+
+def blocks_of(analysis: Analysis[Any, Any]) -> int:
+    """How many blocks a job is spread in. A lone block is not worth storing."""
+    return analysis.blocks if analysis.blocks > 1 else 0
+
+
+class _Held(NamedTuple):
+    job_id: str
+    analysis: Analysis[Any, Any]
+    stay_until: float
+
+
+class Runner:
+    """Made once, before Celery forks its processes."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._store = settings, Store(settings)
+        self._networks = Networks(self._store, settings)
+        self._tracer = Tracer(settings.otel_endpoint) if settings.otel_endpoint else None
+        self._deadline = multiprocessing.RawValue("d", math.inf)
+        self._held: _Held | None = None
+        self._idle: threading.Timer | None = None
+
+    def drain(self) -> None:
+        """In every process: start nothing more, and hand back what does not end in time."""
+        deadline = time.monotonic() + self._settings.drain_seconds
+        self._deadline.value = min(self._deadline.value, deadline)
+
+    def work(self) -> None:
+        """Answer one call from the queue."""
+        if self._idle:
+            self._idle.cancel()
+        with suppress(UnavailableError, StorageFullError):  # the janitor will call again
+            self._take_steps()
+        if self._held:
+            self._idle = threading.Timer(_IDLE_SECONDS, self._let_go)
+            self._idle.daemon = True
+            self._idle.start()
+
+    def _take_steps(self) -> None:
+        """One step, and then any that no call was queued for."""
+        finishing = None
+        while self._deadline.value == math.inf:
+            if not (claim := self._store.steps.claim(finishing or self._staying())):
+                return
+            job = self._take(claim)
+            finishing = job.job_id if job and job.free_steps == [job.blocks] else None
+            if not finishing and len(claim.job.free_steps) < MOST_CALLS:
+                return
+
+    def _staying(self) -> str | None:
+        held = self._held
+        return held.job_id if held and time.monotonic() < held.stay_until else None
+
+    def _let_go(self) -> None:
+        self._held = None
+
+    def _take(self, claim: Claim) -> Job | None:
+        """Run a step. Returns the job as that left it, if all went well."""
+        started, job = time.monotonic(), claim.job
+        about: dict[str, Any] = {
+            "request_id": job.request_id,
+            "job_id": job.job_id,
+            "kind": job.kind,
+            "step": claim.step,
+            "steps": job.blocks + 1,
+        }
+        log("block started", **about)
+        span = (
+            self._tracer.span(job.kind, job.traceparent, about) if self._tracer else nullcontext()
+        )
+        try:
+            with span, Attempt(claim, self._store.steps, self._settings, self._overdue) as attempt:
+                after = self._run(claim, attempt)
+        except Exception as error:
+            self._let_go()
+            if not isinstance(error, PellucidError | InterruptError | StaleError):
+                log("block crashed", logging.ERROR, **about, **crash_fields(error))
+            log("block stopped", **about, cause=type(error).__name__)
+            self._settle(claim, error)
+            return None
+        log("block done", **about, status=after.status, seconds=time.monotonic() - started)
+        if after.ended:
+            self._let_go()
+        return after
+
+    def _run(self, claim: Claim, attempt: Attempt) -> Job:
+        job, steps = claim.job, self._store.steps
+        analysis = attempt.insist(lambda: self._analysis(job))
+        if job.version != __version__:
+            return steps.replan(claim, __version__, blocks_of(analysis))
+        last = claim.step == job.blocks
+        analysis.threads = max(1, usable_cpus() // (1 if last else self._settings.worker_processes))
+        with self._store.blobs.drafting() as drafts:
+            if last:
+                outputs = self._finish(job, analysis, attempt, drafts)
+                return attempt.insist(lambda: steps.succeed(claim, outputs))
+            packed = pack_part(analysis.compute(claim.step, attempt.progress))
+            part = attempt.insist(lambda: drafts.write(packed))
+            return attempt.insist(lambda: steps.keep_part(claim, part))
+
+    def _finish(
+        self, job: Job, analysis: Analysis[Any, Any], attempt: Attempt, drafts: Drafts
+    ) -> dict[str, Blob]:
+        share = 0.5 if analysis.exports_rows else 1
+
+        def progress(done: float) -> None:
+            attempt.progress(share * done)
+
+        if job.blocks:
+            stored = [job.parts[str(block)] for block in range(job.blocks)]
+            read = self._store.blobs.read
+            parts = attempt.insist(lambda: [unpack_part(read(blob)) for blob in stored])
+            result = analysis.finish(parts, progress)
+        else:
+            result = analysis.run(progress)
+
+        # Apart, so that serving a result never means parsing it.
+        optional = kind_named(job.kind).optional.values()
+        texts = {field: result.to_json(include={field}) for field in optional}
+        texts["result"] = result.to_json(exclude=set(optional))
+        outputs = attempt.insist(lambda: {name: drafts.write(text) for name, text in texts.items()})
+        if analysis.exports_rows:
+            outputs["rows"], sink = drafts.open()
+            with sink:
+                analysis.export_rows(sink, lambda done: progress(1 + done))
+        return outputs
+
+    def _analysis(self, job: Job) -> Analysis[Any, Any]:
+        if (held := self._held) and held.job_id == job.job_id:
+            return held.analysis
+        self._held = held = None
+        started, store = time.monotonic(), self._store
+        network = self._networks.load(job.model_id).network
+        if job.instances:
+            rows = unpack_rows(network, store.blobs.read(job.instances))
+        else:
+            dataset = store.datasets.get(str(job.dataset_id))
+            rows = tables.bind(network, tables.from_bytes(store.blobs.read(dataset.file)))
+        kind = kind_named(job.kind)
+        analysis = kind.analysis(network, rows, kind.options_type.of(**job.options))
+        self._held = _Held(job.job_id, analysis, started + _STAY * (time.monotonic() - started))
+        return analysis
+
+    def _settle(self, claim: Claim, error: Exception) -> None:
+        """Wait for storage if need be: an outage must not count against the job."""
+        while True:
+            with suppress(UnavailableError, StorageFullError):
+                with suppress(StaleError):
+                    settle(self._store.steps, claim, error)
+                return
+            if self._overdue():
+                return
+            time.sleep(0.5)
+
+    def _overdue(self) -> bool:
+        return bool(time.monotonic() > self._deadline.value)
