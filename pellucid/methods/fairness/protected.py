@@ -98,7 +98,11 @@ def one_hot_codes(rows: Rows, group: Group) -> Indices | None:
 
 def _named_group(network: Network, name: str) -> Group | None:
     """A group that has a name of its own, unless one of the model's columns fits better."""
-    groups = [g for g in network.groups if [g.name] != [network.column_names[c] for c in g.columns]]
+    groups = [
+        g
+        for g in network.groups
+        if g.columns and [g.name] != [network.column_names[c] for c in g.columns]
+    ]
     names = [group.name for group in groups]
     place = match_names([name], list(dict.fromkeys([*names, *network.column_names]))).get(0)
     return groups[place] if place is not None and place < len(groups) else None
@@ -161,9 +165,7 @@ def _grouped(rows: Rows, name: str, cuts: list[float] | None, *, ordered: bool) 
     labels = [value for value in seen if value is not None]
     if ordered and len(labels) > _MOST_UNCUT and not isinstance(labels[0], str):
         numbers = tables.column_numbers(rows, name)
-        above_least = numbers[numbers > np.nanmin(numbers)].min()  # so that both halves have rows
-        cut = max(_median(numbers[~np.isnan(numbers)]), float(above_least))
-        return _ranges(name, numbers, [cut])
+        return _ranges(name, numbers, [_middle_cut(numbers[~np.isnan(numbers)])])
     _check_count(name, len(labels))
     labels = sorted(map(_whole, labels))
     places: dict[Label | None, int] = {label: place for place, label in enumerate(labels)}
@@ -187,6 +189,15 @@ def _ranges(name: str, numbers: Floats, cuts: list[float]) -> Protected:
             raise OptionError(message, column=name)
         medians.append(_whole(_median(members)))
     return Protected(name, labels, codes, medians, cuts)
+
+
+def _middle_cut(numbers: Floats) -> float:
+    """The median, with the fewest digits that split the rows in the same place."""
+    above_least = numbers[numbers > numbers.min()].min()  # so that both halves have rows
+    cut = max(_median(numbers), float(above_least))
+    below = numbers[numbers < cut].max()
+    rounded = (float(f"{cut:.{digits}g}") for digits in range(3, 18))
+    return next(short for short in rounded if below < short <= cut)
 
 
 def _check_count(name: str, groups: int) -> None:

@@ -61,9 +61,12 @@ def find_proxies(
 
 
 def _categories(network: Network, rows: Rows, group: Group) -> Floats | Indices | None:
-    if len(group.columns) > 1:
-        return one_hot_codes(rows, group)
-    return rows.values[:, group.columns[0]] if is_encoded(network, group.columns[0]) else None
+    match group.columns:
+        case []:  # a constant
+            return None
+        case [column]:
+            return rows.values[:, column] if is_encoded(network, column) else None
+    return one_hot_codes(rows, group)
 
 
 def _beyond_chance(phi_squared: float, levels: int, groups: int, rows: int) -> float | None:
