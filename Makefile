@@ -5,7 +5,7 @@ CLIENTS := .venv-clients
 KUBERNETES := .tools/kubernetes
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: serve test test-clients test-deploy lint bench pins
+.PHONY: serve test test-clients test-deploy lint bench chaos soak pins
 
 # The service, with a small Iris model and data set loaded.
 serve: $(VENV)/.service
@@ -30,6 +30,13 @@ lint: $(VENV)/.dev
 
 bench: $(VENV)/.dev redis-server.program wrk.program
 	$(BIN)/python -m benchmarks $(ONLY)
+
+chaos: $(VENV)/.dev redis-server.program
+	$(BIN)/python -m benchmarks.chaos
+
+# Ten minutes, or DURATION seconds.
+soak: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.soak $(DURATION)
 
 # Rewrites constraints.txt after a change of dependencies. Needs uv.
 pins:

@@ -25,9 +25,10 @@ _data_dir = click.option(
 @_host
 @_port
 @_data_dir
-def serve(**options: Any) -> None:
+@click.option("--demo", is_flag=True, help="Load a small Iris model and data set to try.")
+def serve(demo: bool, **options: Any) -> None:
     """Run the API and a worker. Every setting is also a PELLUCID_* variable."""
-    _launch(options, api=True, worker=True)
+    _launch(options, api=True, worker=True, demo=demo)
 
 
 @click.command()
@@ -75,7 +76,7 @@ def _settings(options: dict[str, Any]) -> "Settings":
         raise click.ClickException(f"{variable(str(first['loc'][0]))}: {first['msg']}.") from None
 
 
-def _launch(options: dict[str, Any], *, api: bool, worker: bool) -> None:
+def _launch(options: dict[str, Any], *, api: bool, worker: bool, demo: bool = False) -> None:
     # The service's own processes and threads fill the CPUs; BLAS must add none that spin.
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[name] = "1"
@@ -83,6 +84,6 @@ def _launch(options: dict[str, Any], *, api: bool, worker: bool) -> None:
     from pellucid.service.launch import launch
 
     try:
-        launch(_settings(options), api=api, worker=worker)
+        launch(_settings(options), api=api, worker=worker, demo=demo)
     except (PellucidError, OSError) as error:
         raise click.ClickException(str(error)) from None

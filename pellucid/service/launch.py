@@ -15,6 +15,7 @@ from functools import partial
 from importlib import import_module
 from multiprocessing import get_context
 
+from pellucid.demo import DATA, MODEL
 from pellucid.errors import PellucidError
 from pellucid.schemas.settings import Settings
 from pellucid.service.supervisor import Supervisor
@@ -23,8 +24,15 @@ from pellucid.workers import logs
 _STOP_MARGIN_SECONDS = 5
 
 
-def launch(settings: Settings, *, api: bool, worker: bool) -> None:
+def launch(settings: Settings, *, api: bool, worker: bool, demo: bool = False) -> None:
     """Run until SIGTERM or Ctrl-C."""
+    if demo:
+        settings = settings.model_copy(
+            update={
+                "preload_models": [*settings.preload_models, MODEL],
+                "preload_datasets": [*settings.preload_datasets, DATA],
+            }
+        )
     logs.configure(settings.log_level)
     os.umask(0o077)
     if worker or not settings.redis_url:
@@ -43,7 +51,7 @@ def launch(settings: Settings, *, api: bool, worker: bool) -> None:
         if worker:
             roles["worker"] = partial(_work, settings, listener)
         if api:
-            roles["api"] = partial(run_api, settings, listener)
+            roles["api"] = partial(run_api, settings, listener, demo)
         grace = settings.drain_seconds + _STOP_MARGIN_SECONDS
         Supervisor(roles, on_orphaned=clean_up).run(grace, on_stopping=listener.close)
     finally:

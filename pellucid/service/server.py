@@ -8,6 +8,7 @@ from typing import Any
 from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
 
+from pellucid.demo import invitation
 from pellucid.errors import OptionError, PellucidError
 from pellucid.schemas.settings import Settings
 from pellucid.service.access import Access
@@ -32,8 +33,8 @@ def bind(settings: Settings) -> socket.socket:
     return listener
 
 
-def run_api(settings: Settings, listener: socket.socket) -> None:
-    """Serve until SIGTERM or SIGINT."""
+def run_api(settings: Settings, listener: socket.socket, demo: bool) -> None:
+    """Serve until SIGTERM or SIGINT. With `demo`, print some commands to try."""
     host, port = listener.getsockname()[:2]
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     core = Core(settings)
@@ -47,6 +48,8 @@ def run_api(settings: Settings, listener: socket.socket) -> None:
 
     def announce(_: object) -> None:
         print(f"Pellucid is ready at {url} (API docs: {url}/docs)", flush=True)
+        if demo:
+            print(invitation(url, bool(settings.api_keys or settings.explain_keys)), flush=True)
 
     options = {
         "bind": f"fd://{listener.detach()}",

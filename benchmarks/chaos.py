@@ -1,0 +1,104 @@
+"""Runs jobs on three workers while killing processes and Redis, and checks every result."""
+
+import argparse
+import os
+import random
+import signal
+import tempfile
+import time
+from collections import Counter
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import requests
+
+from tests import nets
+from tests.live import ENDED, Process, Redis, Service, descendants, until
+
+WIDTHS = [20, 40, 20, 2]
+_JOBS_BETWEEN_FAULTS = 10
+
+
+def _insist(service, method, path, **options):
+    """Retry as a client should: on 503 and on a broken connection, and on nothing else."""
+
+    def attempt():
+        with suppress(requests.ConnectionError, requests.exceptions.ChunkedEncodingError):
+            reply = service.request(method, path, **options)
+            if reply.status_code != 503:
+                reply.raise_for_status()
+                return reply.json()
+
+    return until(attempt, 120, every=0.2)
+
+
+def _disturb(chance, redis, api, workers):
+    fault = chance.choice(["task", "worker", "api", "redis"])
+    if fault == "redis":
+        redis.kill()
+        time.sleep(chance.uniform(0, 2))
+        redis.start()
+        return fault
+    pid = api.role_pid("api") if fault == "api" else chance.choice(workers).role_pid("worker")
+    with suppress(ProcessLookupError):
+        os.kill(
+            chance.choice(descendants(pid) or [pid]) if fault == "task" else pid, signal.SIGKILL
+        )
+    return fault
+
+
+def run(folder, jobs, seed):
+    """How many jobs were right, lost and wrong, and the faults that they went through."""
+    chance = random.Random(seed)
+    rows = nets.Graph(seed).normal(4000, WIDTHS[0]).round(4).tolist()
+    with ExitStack() as stack:
+        redis = stack.enter_context(Redis(folder / "redis"))
+        shared = {"redis_url": redis.url, "lease_seconds": 4, "module": "tests.faulty"}
+        api = stack.enter_context(Service(folder / "api", "api", **shared))
+        workers = [
+            stack.enter_context(Process(folder / f"worker{n}", "worker", **shared))
+            for n in range(3)
+        ]
+        model = api.upload(nets.mlp(WIDTHS))
+        dataset = api.upload_data("\n".join(",".join(map(str, row)) for row in rows), "text/csv")
+        cases = [
+            ("cvt", {"dataset": dataset}),
+            ("cvt", {"instances": rows[:300], "top_k": 50}),
+            ("toy", {"dataset": dataset, "blocks": 4, "pause": 0.2}),
+            ("toy", {"instances": rows[:50], "blocks": 12, "pause": 0.1}),
+        ]
+        calm = [api.result(api.submit(kind, model=model, **body)) for kind, body in cases]
+
+        tally, expected = Counter(right=0, lost=0, wrong=0), {}
+        for number in range(1, jobs + 1):
+            kind, body = cases[case := chance.randrange(len(cases))]
+            sent = {"json": {"model": model, **body}, "headers": {"Idempotency-Key": str(number)}}
+            expected[_insist(api, "POST", f"/explain/{kind}", **sent)["job_id"]] = calm[case]
+            if number % _JOBS_BETWEEN_FAULTS == 0:
+                time.sleep(chance.uniform(0, 0.3))
+                tally[f"killed {_disturb(chance, redis, api, workers)}"] += 1
+
+        def status(job_id):
+            return _insist(api, "GET", f"/jobs/{job_id}")["status"]
+
+        with suppress(TimeoutError):
+            until(lambda: all(status(job_id) in ENDED for job_id in expected), 300, every=1)
+        for job_id, result in expected.items():
+            if status(job_id) != "succeeded":
+                tally["lost"] += 1
+            else:
+                found = _insist(api, "GET", f"/jobs/{job_id}/result")
+                tally["right" if found == result else "wrong"] += 1
+        tally["duplicated"] = _insist(api, "GET", "/jobs")["total"] - len(cases) - jobs
+        return tally
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--jobs", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        outcome = run(Path(scratch), arguments.jobs, arguments.seed)
+    print(", ".join(f"{count} {name}" for name, count in outcome.items()))
+    raise SystemExit(outcome["right"] != arguments.jobs or outcome["duplicated"] != 0)

@@ -1,0 +1,44 @@
+"""The `pellucid` command with one more kind of job, which can be slow or die on request."""
+
+import os
+import time
+
+from pellucid.cli import main
+from pellucid.methods.analysis import Analysis, Result
+from pellucid.records import Options
+from pellucid.workers.kinds import KINDS, Kind
+
+
+class ToyOptions(Options):
+    blocks: int = 0
+    pause: float = 0
+    die: bool = False
+
+
+class ToyResult(Result):
+    sums: list[float]
+
+
+class Toy(Analysis[ToyOptions, ToyResult]):
+    """Sums the rows in blocks."""
+
+    kind, options_type, result_type = "toy", ToyOptions, ToyResult
+    seconds = property(lambda self: self.options.pause * max(1, self.blocks))
+    blocks = property(lambda self: self.options.blocks)
+
+    def compute(self, block, progress):
+        if self.options.die:
+            os._exit(9)
+        for tick in range(ticks := round(self.options.pause / 0.05)):
+            time.sleep(0.05)
+            progress(tick / ticks)
+        return {"sum": self.rows.values[block :: max(1, self.blocks)].sum()}
+
+    def finish(self, parts, progress):
+        sums = [float(part["sum"]) for part in parts or [self.compute(0, progress)]]
+        return ToyResult(**dict(self.describe_input()), sums=sums)
+
+
+if __name__ == "__main__":
+    KINDS.append(Kind(Toy))
+    main()
