@@ -28,6 +28,7 @@ def _insist(service, method, path, **options):
             if reply.status_code != 503:
                 reply.raise_for_status()
                 return reply.json()
+        return None
 
     return until(attempt, 120, every=0.2)
 

@@ -11,7 +11,7 @@ from werkzeug.exceptions import HTTPException
 from pellucid import __version__
 from pellucid.errors import OptionError
 from pellucid.metadata import Metadata
-from pellucid.records import Record, explain_invalid
+from pellucid.records import explain_invalid
 from pellucid.schemas.errors import ErrorReply
 from pellucid.schemas.figures import FcpFigureRequest
 from pellucid.schemas.requests import FcpRequest
@@ -74,7 +74,7 @@ def create_app(core: Core) -> Gateway:
 
 def _complete(document: dict[str, Any]) -> None:
     """Add what flask-openapi cannot see: the bodies that routes parse themselves, and errors."""
-    own: list[type[Record]] = [
+    own: list[Any] = [
         FcpRequest,
         FcpFigureRequest,
         Metadata,

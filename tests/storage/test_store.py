@@ -1,0 +1,81 @@
+"""The rules of storage, on both back ends."""
+
+import time
+from contextlib import nullcontext
+
+import pytest
+
+from pellucid.schemas.errors import NotFoundError, QueueFullError, StorageFullError
+from pellucid.schemas.settings import Settings
+from pellucid.schemas.stored import Job, StoredDataset, StoredModel
+from pellucid.storage.steps import StaleError
+from pellucid.storage.store import Store
+from tests.live import Redis
+
+PARTS = ["features", "layers", "inputs", "columns", "groups", "heads", "output_names"]
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def store(request, tmp_path):
+    with Redis(tmp_path) if request.param == "redis" else nullcontext() as redis:
+        url = redis and redis.url
+        store = Store(
+            Settings(data_dir=tmp_path, redis_url=url, dataset_ttl_seconds=0.01, max_queued_jobs=1)
+        )
+        store.create()
+        yield store
+
+
+def add_job(store, job_id):
+    with store.blobs.drafting() as drafts:
+        shared = {"id": "u", "name": None, "sha256": ""}
+        model = {"sidecars": {}, "metadata": {}, "description": {part: [] for part in PARTS}}
+        store.models.add(StoredModel(**shared, **model, file=drafts.write(b"m")))
+        store.datasets.add(StoredDataset(**shared, rows=1, columns=[], file=drafts.write(b"d")))
+        texts = dict.fromkeys(["kind", "version", "model_sha256", "data_sha256", "request_id"], "")
+        uses = {"model_id": "u", "model_name": None, "dataset_id": "u", "instances": None}
+        work = {"options": {}, "rows": 1, "seconds": 1, "blocks": 0}
+        job = Job(job_id=job_id, description=drafts.write(b"{}"), **texts, **uses, **work)
+        return store.jobs.add(job)
+
+
+def test_a_step_has_one_holder_and_a_stale_one_cannot_write(store):
+    add_job(store, "a")
+    first = store.steps.claim()
+    assert store.steps.claim() is None
+    store.steps.release(first)
+    second = store.steps.claim()
+    with pytest.raises(StaleError):
+        store.steps.succeed(first, {})
+    assert store.steps.succeed(second, {}).status == "succeeded"
+
+
+def test_a_data_set_expires_only_once_no_job_needs_it(store):
+    def after_a_sweep():
+        time.sleep(0.05)
+        store.sweep(store.backend.now())
+        return store.datasets.get("u")
+
+    add_job(store, "a")
+    assert after_a_sweep().rows == 1
+    store.jobs.cancel("a")
+    with pytest.raises(NotFoundError):
+        after_a_sweep()
+
+
+def test_a_refused_job_leaves_nothing(store):
+    add_job(store, "a")
+    with pytest.raises(QueueFullError):
+        add_job(store, "b")
+    assert (store.jobs.page(10, 0)[1], store.backend.count("drafts")) == (1, 0)
+
+
+def test_a_full_redis_refuses_new_content_but_lets_jobs_end(tmp_path):
+    with Redis(tmp_path) as redis:
+        store = Store(Settings(redis_url=redis.url))
+        add_job(store, "a")
+        redis.client.config_set("maxmemory", 1)
+        with pytest.raises(StorageFullError):
+            add_job(store, "b")
+        assert store.jobs.cancel("a").status == "cancelled"
+        store.models.delete("u")
