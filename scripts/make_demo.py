@@ -22,7 +22,7 @@ def main() -> None:
     iris = load_iris(as_frame=True)
     table = iris.data.set_axis(FEATURES, axis=1)
     rows, species = table.to_numpy(np.float32), iris.target_names[iris.target]
-    network = MLPClassifier((6, 6), max_iter=3000, random_state=0)
+    network = MLPClassifier((6, 6), max_iter=3000, random_state=6)
     model = make_pipeline(StandardScaler(), network).fit(rows, species)
 
     (FOLDER / "iris.onnx").write_bytes(to_onnx(model, rows[:1], name="iris").SerializeToString())
