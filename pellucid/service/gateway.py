@@ -4,11 +4,11 @@ It is plain WSGI, because Flask's request context costs more than a one-row expl
 """
 
 import logging
-import os
 import re
 import time
 from collections.abc import Callable, Iterable, Mapping
 from http import HTTPStatus
+from random import getrandbits
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
@@ -57,7 +57,7 @@ class Gateway:
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         started = time.perf_counter()
         given = environ.get("HTTP_X_REQUEST_ID")
-        request_id = given if given and _GIVEN_ID.fullmatch(given) else os.urandom(8).hex()
+        request_id = given if given and _GIVEN_ID.fullmatch(given) else f"{getrandbits(64):016x}"
         environ[REQUEST_ID], environ[ROUTE] = request_id, "none"
         tracer = self._core.tracer
         status, headers, body = self._traced(tracer, environ) if tracer else self._answer(environ)

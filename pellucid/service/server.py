@@ -54,7 +54,7 @@ def run_api(settings: Settings, listener: socket.socket, demo: bool) -> None:
     options = {
         "bind": f"fd://{listener.detach()}",
         "workers": settings.api_processes,
-        "worker_class": "gthread",
+        "worker_class": "pellucid.service.threads.LingeringWorker",
         "threads": settings.api_threads,
         "keepalive": 75,  # longer than a proxy's, so that the proxy is the one to close
         "timeout": 120,
