@@ -76,4 +76,5 @@ def newest_opset() -> int:
 
 def reason(error: Exception) -> str:
     """The end of a library's message: onnxruntime puts its own source location first."""
-    return " ".join(str(error).split())[-240:].rstrip(".")
+    message = " ".join(str(error).split()).rpartition("Status Message: ")[2]
+    return "it needs too much memory" if "bad_alloc" in message else message[-240:].rstrip(".")
