@@ -6,16 +6,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet
 
+from pellucid.tables.buffers import arrow_source
+
 _NUMBER_BYTES = 8
 
 
 def read_parquet(data: bytes) -> pa.Table:
-    return parquet.ParquetFile(pa.BufferReader(data)).read().replace_schema_metadata()
+    return parquet.ParquetFile(arrow_source(data)).read().replace_schema_metadata()
 
 
 def decoded_sizes(data: bytes, limit: int) -> Iterator[int]:
     """The size of the table, piece by piece. No piece takes much over `limit` to measure."""
-    file = parquet.ParquetFile(pa.BufferReader(data))
+    content = arrow_source(data)
+    file = parquet.ParquetFile(content)
     facts, texts = file.metadata, []
     for group in range(facts.num_row_groups):
         for index in range(facts.num_columns):
@@ -26,7 +29,7 @@ def decoded_sizes(data: bytes, limit: int) -> Iterator[int]:
                 texts.append((group, chunk))
     # The footer does not say how often a long text is repeated.
     paths = list({chunk.path_in_schema for _, chunk in texts})
-    coded = parquet.ParquetFile(pa.BufferReader(data), metadata=facts, read_dictionary=paths)
+    coded = parquet.ParquetFile(content, metadata=facts, read_dictionary=paths)
     for group, chunk in texts:
         if any(encoding.startswith("DELTA") for encoding in chunk.encodings):
             source, rows = file, limit // max(1, chunk.total_uncompressed_size)

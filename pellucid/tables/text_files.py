@@ -18,6 +18,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from pellucid.errors import DataError
+from pellucid.tables.buffers import arrow_source
 from pellucid.tables.cells import is_blank, is_text
 from pellucid.tables.dialect import sniff_delimiter
 from pellucid.tables.heading import Record, find_heading
@@ -126,7 +127,7 @@ def _read(body: _Body, measurements: list[int], on_misfit: object = None) -> pa.
     names = numbered_names(body.width)
     types = dict.fromkeys(names, pa.string()) | {names[p]: pa.float64() for p in measurements}
     table = arrow_csv.read_csv(
-        pa.BufferReader(body.data),
+        arrow_source(body.data),
         arrow_csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES),
         arrow_csv.ParseOptions(
             delimiter=body.delimiter,
