@@ -4,10 +4,7 @@ ARG BASE=python:3.11-slim-bookworm
 FROM ${BASE} AS build
 ENV PATH=/opt/pellucid/bin:$PATH PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 WORKDIR /source
-# gunicorn's fast HTTP parser is built from source where it has no wheel.
-RUN apt-get update -qq \
-    && apt-get install -y -qq --no-install-recommends gcc libc6-dev python3-dev \
-    && python3 -m venv /opt/pellucid
+RUN python3 -m venv /opt/pellucid
 
 # The dependencies come first, so that a change to the code does not install them again.
 COPY pyproject.toml constraints.txt ./

@@ -25,8 +25,9 @@ def main() -> None:
     network = MLPClassifier((6, 6), max_iter=3000, random_state=6)
     model = make_pipeline(StandardScaler(), network).fit(rows, species)
 
-    (FOLDER / "iris.onnx").write_bytes(to_onnx(model, rows[:1], name="iris").SerializeToString())
-    (FOLDER / "iris.json").write_text(json.dumps({"features": FEATURES}) + "\n")
+    exported = to_onnx(model, rows[:1], name="iris")
+    exported.metadata_props.add(key="feature_names", value=json.dumps(FEATURES))
+    (FOLDER / "iris.onnx").write_bytes(exported.SerializeToString())
     table.assign(species=species).to_csv(FOLDER / "iris.csv", index=False)
     print(f"Training accuracy: {model.score(rows, species):.3f}")
 

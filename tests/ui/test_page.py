@@ -26,7 +26,12 @@ def _empty(service):
 
 
 def upload_iris(page):
-    page.get_by_label("Upload a model").set_input_files([DEMO / "iris.onnx", DEMO / "iris.json"])
+    files = {
+        "iris.onnx": (DEMO / "iris.onnx").read_bytes(),
+        "iris.json": b'{"task": "classification"}',
+    }
+    chosen = [{"name": name, "mimeType": "", "buffer": content} for name, content in files.items()]
+    page.get_by_label("Upload a model").set_input_files(chosen)
     page.get_by_label("Upload a data set").set_input_files(DEMO / "iris.csv")
     expect(page.get_by_text("species: setosa")).to_be_visible()
 
