@@ -1,4 +1,4 @@
-"""The `pellucid` command with one more kind of job, which can be slow or die on request."""
+"""The `pellucid` command with one more kind of job, which misbehaves on request."""
 
 import os
 import time
@@ -13,6 +13,8 @@ class ToyOptions(Options):
     blocks: int = 0
     pause: float = 0
     die: bool = False
+    spin: bool = False
+    crash: bool = False
 
 
 class ToyResult(Result):
@@ -29,6 +31,10 @@ class Toy(Analysis[ToyOptions, ToyResult]):
     def compute(self, block, progress):
         if self.options.die:
             os._exit(9)
+        if self.options.crash:
+            raise RuntimeError(f"A message that quotes {self.rows.values.tolist()}")
+        while self.options.spin:  # and never report progress
+            pass
         for tick in range(ticks := round(self.options.pause / 0.05)):
             time.sleep(0.05)
             progress(tick / ticks)

@@ -5,6 +5,7 @@ with Service(tmp_path) as service:  # SQLite; or Service(tmp_path, redis_url=red
     service.post("/explain/fcp", json={"model": model_id, "instance": [1, 2, 3, 4]})
 """
 
+import io
 import json
 import os
 import re
@@ -13,9 +14,10 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import numpy as np
 import redis
 import requests
 
@@ -57,6 +59,22 @@ def descendants(pid):
     return found[1:]
 
 
+@contextmanager
+def frozen(pids):
+    for pid in pids:
+        os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        for pid in pids:
+            os.kill(pid, signal.SIGCONT)
+
+
+def npy(array, **options):
+    np.save(file := io.BytesIO(), array, **options)
+    return file.getvalue()
+
+
 class Redis:
     """A Redis server with an append-only file, on a free port."""
 
@@ -76,6 +94,17 @@ class Redis:
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+    @contextmanager
+    def closed(self):
+        self.kill()
+        try:
+            yield
+        finally:
+            self.start()
+
+    def silent(self):
+        return frozen([self.process.pid])
 
     def _answers(self):
         with suppress(redis.ConnectionError):
@@ -146,14 +175,15 @@ class Process:
         """All that it has written since it was last spawned."""
         return self.log_file.read_bytes()[self._log_start :].decode(errors="replace")
 
-    def events(self, name):
-        """The log lines of one event."""
+    def events(self, name, **fields):
+        """The log lines of one event that have these fields."""
         lines = [line for line in self.output.split("\n")[:-1] if line.startswith("{")]
-        return [line for line in map(json.loads, lines) if line["event"] == name]
+        wanted = {"event": name, **fields}.items()
+        return [line for line in map(json.loads, lines) if wanted <= line.items()]
 
     def role_pid(self, role):
         """The pid of gunicorn's ("api") or Celery's ("worker") main process."""
-        return [line["pid"] for line in self.events("process started") if line["role"] == role][-1]
+        return self.events("process started", role=role)[-1]["pid"]
 
     def _ready(self):
         if self.process.poll() is not None:
@@ -221,6 +251,10 @@ class Service(Process):
         job = self.wait(job_id)
         assert job["status"] == "succeeded", job
         return self.get(f"/jobs/{job_id}/result", params=query).json()
+
+    def metric(self, series):
+        found = re.search(rf"^{re.escape(series)} (.+)$", self.get("/metrics").text, re.MULTILINE)
+        return float(found[1]) if found else 0
 
     def _ready(self):
         if not (super()._ready() and (found := re.search(r"ready at (\S+)", self.output))):

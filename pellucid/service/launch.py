@@ -7,6 +7,7 @@ import fcntl
 import gc
 import os
 import shutil
+import signal
 import socket
 import sys
 import tempfile
@@ -41,6 +42,8 @@ def launch(settings: Settings, *, api: bool, worker: bool, demo: bool = False) -
     clean_up = partial(shutil.rmtree, scratch, ignore_errors=True)
     # prometheus_client reads this when it is imported, which is why the imports below are late.
     os.environ["PROMETHEUS_MULTIPROC_DIR"] = scratch
+    # Arrow's own allocator keeps what each thread has freed; the system's can be made to return it.
+    os.environ["ARROW_DEFAULT_MEMORY_POOL"] = "system"
     try:
         from pellucid.service.server import bind, run_api
 
@@ -52,6 +55,8 @@ def launch(settings: Settings, *, api: bool, worker: bool, demo: bool = False) -
             roles["worker"] = partial(_work, settings, listener)
         if api:
             roles["api"] = partial(run_api, settings, listener, demo)
+        else:
+            roles["janitor"] = partial(_do_chores, settings)
         grace = settings.drain_seconds + _STOP_MARGIN_SECONDS
         Supervisor(roles, on_orphaned=clean_up).run(grace, on_stopping=listener.close)
     finally:
@@ -63,6 +68,14 @@ def _work(settings: Settings, listener: socket.socket) -> None:
 
     listener.close()
     sys.exit(run_worker(settings))
+
+
+def _do_chores(settings: Settings) -> None:
+    """So that workers finish every job, even while no API is running."""
+    from pellucid.service.core import Core
+
+    Core(settings).start_chores()
+    signal.pause()
 
 
 def _prepare_apart(settings: Settings, api: bool) -> None:

@@ -17,6 +17,7 @@ from pellucid.schemas.requests import JobRequest
 from pellucid.schemas.settings import Settings
 from pellucid.schemas.stored import Job, StoredDataset
 from pellucid.storage.arrays import pack_rows
+from pellucid.storage.mapped import bind_stored
 from pellucid.storage.networks import Networks
 from pellucid.storage.store import Store
 from pellucid.workers.kinds import Kind
@@ -94,8 +95,9 @@ class Submissions:
             "The rows times the neurons come to {}",
             "Use a sample of the rows.",
         )
-        data = tables.from_bytes(self._store.blobs.read(dataset.file)) if dataset else instances
-        return tables.bind(network, data)
+        if dataset:
+            return bind_stored(network, self._store.blobs, dataset.file)
+        return tables.bind(network, instances)
 
     def _plan(
         self, kind: Kind, network: Network, rows: Rows, options: dict[str, Any]

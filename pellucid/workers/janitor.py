@@ -1,11 +1,12 @@
 """What makes sure that every accepted job ends, and that what has expired goes.
 
 Each API process runs one, so a queue with no workers at all still shows its depth to an
-autoscaler. All that it does is safe to do twice.
+autoscaler, and so does each worker that has no API beside it. All of it is safe to do twice.
 """
 
 import logging
 
+from pellucid.storage.mapped import return_memory
 from pellucid.storage.store import Store
 from pellucid.workers.logs import log
 from pellucid.workers.queue import Queue
@@ -22,6 +23,7 @@ class Janitor:
 
     def round(self) -> None:
         """To be called about once a second."""
+        return_memory()
         store, calm, self._calm = self._store, self._calm, 0
         now = store.backend.now()
         # After an outage every lease looks dead, until its worker has had time to speak up.

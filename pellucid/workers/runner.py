@@ -1,22 +1,27 @@
 """What a worker process does when it is called: claim a step, load, compute, store."""
 
+import gc
 import logging
 import math
 import multiprocessing
 import threading
 import time
 from contextlib import nullcontext, suppress
+from functools import partial
 from typing import Any, NamedTuple
 
-from pellucid import __version__, tables
+from pellucid import __version__
+from pellucid.columns import Rows
 from pellucid.cpus import usable_cpus
 from pellucid.errors import PellucidError
 from pellucid.methods.analysis import Analysis
+from pellucid.network import Network
 from pellucid.schemas.errors import StorageFullError, UnavailableError
 from pellucid.schemas.settings import Settings
 from pellucid.schemas.stored import Blob, Job
 from pellucid.storage.arrays import pack_part, unpack_part, unpack_rows
 from pellucid.storage.blobs import Drafts
+from pellucid.storage.mapped import LARGE_BYTES, SharedRows, bind_stored, return_memory
 from pellucid.storage.networks import Networks
 from pellucid.storage.steps import Claim, StaleError
 from pellucid.storage.store import Store
@@ -49,6 +54,7 @@ class Runner:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._store = settings, Store(settings)
         self._networks = Networks(self._store, settings)
+        self.shared_rows = SharedRows(settings.data_dir / "rows")
         self._tracer = Tracer(settings.otel_endpoint) if settings.otel_endpoint else None
         self._deadline = multiprocessing.RawValue("d", math.inf)
         self._held: _Held | None = None
@@ -77,6 +83,8 @@ class Runner:
             if not (claim := self._store.steps.claim(finishing or self._staying())):
                 return
             job = self._take(claim)
+            if job is None or job.ended:
+                self._let_go()
             finishing = job.job_id if job and job.free_steps == [job.blocks] else None
             if not finishing and len(claim.job.free_steps) < MOST_CALLS:
                 return
@@ -86,7 +94,11 @@ class Runner:
         return held.job_id if held and time.monotonic() < held.stay_until else None
 
     def _let_go(self) -> None:
+        large = self._held and self._held.analysis.rows.values.nbytes >= LARGE_BYTES
         self._held = None
+        if large:
+            gc.collect()  # the exception that stopped a block holds its arrays in a cycle
+            return_memory()
 
     def _take(self, claim: Claim) -> Job | None:
         """Run a step. Returns the job as that left it, if all went well."""
@@ -106,15 +118,12 @@ class Runner:
             with span, Attempt(claim, self._store.steps, self._settings, self._overdue) as attempt:
                 after = self._run(claim, attempt)
         except Exception as error:
-            self._let_go()
             if not isinstance(error, PellucidError | InterruptError | StaleError):
                 log("block crashed", logging.ERROR, **about, **crash_fields(error))
             log("block stopped", **about, cause=type(error).__name__)
             self._settle(claim, error)
             return None
         log("block done", **about, status=after.status, seconds=time.monotonic() - started)
-        if after.ended:
-            self._let_go()
         return after
 
     def _run(self, claim: Claim, attempt: Attempt) -> Job:
@@ -162,18 +171,24 @@ class Runner:
     def _analysis(self, job: Job) -> Analysis[Any, Any]:
         if (held := self._held) and held.job_id == job.job_id:
             return held.analysis
-        self._held = held = None
-        started, store = time.monotonic(), self._store
+        del held
+        self._let_go()
+        started = time.monotonic()
         network = self._networks.load(job.model_id).network
-        if job.instances:
-            rows = unpack_rows(network, store.blobs.read(job.instances))
-        else:
-            dataset = store.datasets.get(str(job.dataset_id))
-            rows = tables.bind(network, tables.from_bytes(store.blobs.read(dataset.file)))
-        kind = kind_named(job.kind)
+        kind, rows = kind_named(job.kind), self._rows(job, network)
         analysis = kind.analysis(network, rows, kind.options_type.of(**job.options))
         self._held = _Held(job.job_id, analysis, started + _STAY * (time.monotonic() - started))
         return analysis
+
+    def _rows(self, job: Job, network: Network) -> Rows:
+        blobs = self._store.blobs
+        if job.instances:
+            return unpack_rows(network, blobs.read(job.instances))
+        table = self._store.datasets.get(str(job.dataset_id)).file
+        bind = partial(bind_stored, network, blobs, table)
+        if table.size < LARGE_BYTES:
+            return bind()
+        return self.shared_rows.get(job.job_id, network, bind)
 
     def _settle(self, claim: Claim, error: Exception) -> None:
         """Wait for storage if need be: an outage must not count against the job."""

@@ -12,6 +12,7 @@ from pellucid.workers.queue import TASK, Queue
 from pellucid.workers.runner import Runner
 
 HEARTBEAT_SECONDS = 2
+_SWEEP_SECONDS = 1
 
 
 def run_worker(settings: Settings) -> int:
@@ -25,6 +26,7 @@ def run_worker(settings: Settings) -> int:
         # The consumer's own timer, so that the heartbeat stops if its loop does.
         settings.heartbeat_file.touch()
         worker.timer.call_repeatedly(HEARTBEAT_SECONDS, settings.heartbeat_file.touch)
+        worker.timer.call_repeatedly(_SWEEP_SECONDS, runner.shared_rows.sweep)
         log("worker ready", processes=settings.worker_processes)
 
     warnings.filterwarnings("ignore", category=SecurityWarning)  # about pickle and --uid
@@ -45,4 +47,5 @@ def run_worker(settings: Settings) -> int:
         worker.start()
     finally:
         settings.heartbeat_file.unlink(missing_ok=True)
+        runner.shared_rows.sweep()
     return int(worker.exitcode or 0)
