@@ -107,6 +107,8 @@ class Algebra:
         first, second = step.inputs
         if step.op in ("Add", "Sub"):
             return Linear([(first, np.positive), (second, _SIGNS[step.op])])
+        if step.op == "Where":
+            return self._guarded(step)
         if step.op == "Mul":
             return self._normalised(first, second, 1) or self._normalised(second, first, 1)
         return self._normalised(first, second, -1) if step.op == "Div" else None
@@ -119,6 +121,24 @@ class Algebra:
                 columns = np.arange(owner.width)
             terms.append((owner, partial(_through_selection, owner.width, columns, place)))
         return terms
+
+    def _guarded(self, step: Step) -> Linear | None:
+        """Flax's LayerNorm sets a whole row to 0 when it is constant: a gain of 0 or 1."""
+        test, zero, value = step.operands
+        if not isinstance(test, Step) or isinstance(zero, Step) or not isinstance(value, Step):
+            return None
+        if (
+            zero.any()
+            or np.ptp(test.cells)
+            or value.op != "Sub"
+            or _learned(test) != _learned(value)
+        ):
+            return None
+        once = self.program.select(test.cells[:1], test.node)
+        gain = self.program.add(
+            "Where", [once, *np.arange(2, dtype=step.dtype)[:, None]], 1, step.dtype, step.node
+        )
+        return Linear([(value, np.positive)], gain=gain)
 
     def _normalised(self, value: Step, factor: Step, power: int) -> Linear | None:
         """`value * factor ** power`, if the factor is the value's own spread times a constant."""

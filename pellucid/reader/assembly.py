@@ -80,6 +80,11 @@ def _ones(program: Program, narrow: Step) -> Step:
     return program.add("Add", [zeros, np.ones(1, narrow.dtype)], 1, narrow.dtype, narrow.node)
 
 
+def _short(activation: str) -> str:
+    operators = activation.split()
+    return activation if len(operators) <= 3 else f"{operators[0]} and {len(operators) - 1} more"
+
+
 class _LayerBuilder:
     """Turns sums over steps into layers that refer to each other by index."""
 
@@ -117,5 +122,5 @@ class _LayerBuilder:
                         matrix[:, place], [self._wires[c] for c in step.cells.tolist()], weights
                     )
         connections = (Connection(s, matrices[s, gain], gain) for s, gain in sorted(matrices))
-        activation = ", ".join(part.neurons.activation for part in parts)
+        activation = ", ".join(_short(part.neurons.activation) for part in parts)
         return Layer(name, width, activation, tuple(connections), bias)

@@ -157,6 +157,13 @@ def layer_norm_as_keras_spells_it(g, x):
     return g.Add(g.Mul(x, factor), g.Sub(SHIFT, g.Mul(mean(g, x), factor)))
 
 
+def layer_norm_as_flax_guards_it(g, x):
+    constant = g.Equal(g.ReduceMin(x, [-1]), g.ReduceMax(x, [-1]))
+    centred = g.Where(constant, 0.0, g.Sub(x, mean(g, x)))
+    sigma = g.Sqrt(g.Add(mean(g, g.Mul(centred, centred)), 1e-5))
+    return g.Add(g.Mul(g.Div(centred, sigma), SCALE), SHIFT)
+
+
 def rms_norm_spelled_out(g, x):
     return g.Add(g.Mul(g.Mul(x, g.Pow(g.Add(mean(g, g.Mul(x, x)), 1e-5), -0.5)), SCALE), SHIFT)
 
@@ -167,6 +174,7 @@ def rms_norm_spelled_out(g, x):
         (lambda g, x: g.LayerNormalization(x, SCALE, SHIFT), CENTRING),
         (layer_norm_as_pytorch_spells_it, CENTRING),
         (layer_norm_as_keras_spells_it, CENTRING),
+        (layer_norm_as_flax_guards_it, CENTRING),
         (lambda g, x: g.Add(g.RMSNormalization(x, SCALE), SHIFT), np.eye(6)),
         (rms_norm_spelled_out, np.eye(6)),
     ],

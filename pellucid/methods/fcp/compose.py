@@ -6,7 +6,7 @@ import numpy as np
 
 from pellucid.arrays import Floats
 from pellucid.errors import DataError
-from pellucid.methods.fcp.kernel import pack, propagate
+from pellucid.methods.fcp.kernel import Packed, pack, propagate
 from pellucid.network import Trace
 
 
@@ -24,7 +24,7 @@ def compose(
     if out is None:
         out = np.empty((len(trace.values), neurons, len(network.features)), packed.weights.dtype)
     values = np.ascontiguousarray(trace.values, packed.weights.dtype)
-    row = propagate(values, *packed, np.array(places), out)
+    row = propagate(values, packed, np.array(places), out)
     if row >= 0:
         row += first_row + 1
         raise DataError(f"Row {row} has a value so large that its compositions overflow.", row=row)
@@ -36,4 +36,4 @@ def warm_up() -> None:
     table, flags = np.array([[0, 1, 0, 0], [1, 1, 0, 0]]), np.zeros(1, bool)
     for dtype in (np.float32, np.float64):
         trace, out = np.zeros((0, 1), dtype), np.zeros((0, 1, 1), dtype)
-        propagate(trace, np.zeros(1, dtype), table, table, table[0], flags, table[0], out)
+        propagate(trace, Packed(np.zeros(1, dtype), table, table, table[0], flags), table[0], out)

@@ -69,20 +69,12 @@ def pack(network: Network) -> Packed:
 
 
 @compiled
-def propagate(
-    trace: Floats,
-    weights: Floats,
-    connections: Indices,
-    layers: Indices,
-    wires: Indices,
-    embedded: Array,
-    places: Indices,
-    out: Floats,
-) -> int:
+def propagate(trace: Floats, packed: Packed, places: Indices, out: Floats) -> int:
     """Fill `out` [rows, neurons, N]; layer l goes to neuron `places[l]` on, unless that is -1.
 
     Returns the first row whose sums overflow, or -1.
     """
+    weights, layers = packed.weights, packed.layers
     stride = -(-layers[0, 1] // LANES) * LANES
     lines = layers[-1, 0] - layers[1, 0] + layers[-1, 1] + len(layers)
     theta = _aligned_zeros((lines + 1) * stride, weights)
@@ -90,21 +82,14 @@ def propagate(
     active = np.empty((len(layers), layers[1:, 1].max() + _TILE), np.uint32)
     counts = np.zeros(len(layers), np.int64)
     room = theta, sizes, active, counts, np.empty(active.shape[1], np.uint32)
-    return _propagate(trace, weights, connections, layers, wires, embedded, places, out, room)
+    return _propagate(trace, packed, places, out, room)
 
 
 @borrowing
 def _propagate(
-    trace: Floats,
-    weights: Floats,
-    connections: Indices,
-    layers: Indices,
-    wires: Indices,
-    embedded: Array,
-    places: Indices,
-    out: Floats,
-    room: tuple[Array, ...],
+    trace: Floats, packed: Packed, places: Indices, out: Floats, room: tuple[Array, ...]
 ) -> int:
+    weights, connections, layers, wires, embedded = packed
     theta, sizes, active, counts, targets = room
     features, stride = layers[0, 1], len(sizes)
     for row in range(len(trace)):
