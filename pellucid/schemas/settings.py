@@ -61,8 +61,8 @@ class Settings(BaseSettings):
     port: int = Field(8000, ge=0, le=65535)
     """The port to listen on; 0 picks a free one."""
     data_dir: Path = Field(default_factory=_default_data_dir)
-    """Holds the SQLite files and a worker's heartbeat. By default `pellucid` in `$XDG_DATA_HOME`
-    or `~/.local/share`."""
+    """Holds the SQLite files, and a worker's heartbeat and copies of large data sets. By default
+    `pellucid` in `$XDG_DATA_HOME` or `~/.local/share`."""
     redis_password: SecretStr | None = None
     """Redis's password as plain text, in place of one percent-encoded in `PELLUCID_REDIS_URL`."""
     redis_url: Secret[RedisDsn] | None = None

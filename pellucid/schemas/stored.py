@@ -46,6 +46,8 @@ class Upload(Stored):
 
     id: str
     name: str | None
+    earlier_names: list[str] = []  # noqa: RUF012
+    """Those that the same content was uploaded under before, which go on pointing to it."""
     sha256: str
     """Of the uploaded file."""
     file: Blob

@@ -79,7 +79,7 @@ class Transaction:
         self.seen: dict[str, bytes | None] = {}
         self.writes: list[Write] = []
         self.grows = False
-        """Set for new content, which a full Redis refuses. Jobs can still end and be deleted."""
+        """Set for new content, which full storage refuses. Jobs can still end and be deleted."""
 
     @cached_property
     def now(self) -> float:

@@ -146,8 +146,8 @@ class Catalog(Generic[UploadT]):
     ) -> UploadT | None:
         if upload := transaction.get(self._kind, self._key(upload_id)):
             if name and name != upload.name:
-                self._unpoint(transaction, upload)
-                upload.name = name
+                given = {*upload.earlier_names, upload.name or name}
+                upload.name, upload.earlier_names = name, sorted(given - {name})
             if name:
                 self._point(transaction, upload)
             kept = keep or upload.expires_at is None
@@ -182,11 +182,11 @@ class Catalog(Generic[UploadT]):
             transaction.index(self._names, upload.name, 0)
 
     def _unpoint(self, transaction: Transaction, upload: UploadT) -> None:
-        if upload.name:
-            key = self._reference_key(upload.name)
+        for name in filter(None, [upload.name, *upload.earlier_names]):
+            key = self._reference_key(name)
             if transaction.get(Pointer, key) == Pointer(target=upload.id):
                 transaction.delete(key)
-                transaction.index(self._names, upload.name, None)
+                transaction.index(self._names, name, None)
 
     def _users(self, transaction: Transaction, upload_id: str) -> list[str]:
         return (transaction.get(Users, self._users_key(upload_id)) or Users()).jobs

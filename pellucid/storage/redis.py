@@ -2,6 +2,7 @@
 
 import math
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -15,6 +16,8 @@ from pellucid.storage.backend import Backend, Transaction
 
 PREFIX = "pellucid:"
 TIMEOUT_SECONDS = 1.5
+_REST_SECONDS = 0.5
+"""After a timeout, so that a request that queued behind it does not wait a second time."""
 
 # Redis checks its memory limit at a script's first write only, so that one decides for them all.
 _COMMIT = """
@@ -47,7 +50,8 @@ class RedisBackend(Backend):
             socket_connect_timeout=TIMEOUT_SECONDS,
             retry=Retry(NoBackoff(), 0),
         )
-        self._silent = False
+        self._silent_until = 0.0
+        """When Redis may be tried again; 0 while it answers."""
         self._scout = threading.Lock()
 
     def now(self) -> float:
@@ -84,20 +88,21 @@ class RedisBackend(Backend):
         """While Redis is silent, only one caller at a time waits for it. The rest fail at once,
         which leaves threads free for the requests that do not need it."""
         with ExitStack() as stack:
-            if self._silent:
-                if not self._scout.acquire(blocking=False):
+            if self._silent_until:
+                if time.monotonic() < self._silent_until or not self._scout.acquire(blocking=False):
                     raise _unavailable("TimeoutError")
                 stack.callback(self._scout.release)
             try:
                 yield self._client
             except redis.RedisError as error:
-                self._silent = isinstance(error, redis.TimeoutError)
+                silent = isinstance(error, redis.TimeoutError)
+                self._silent_until = time.monotonic() + _REST_SECONDS if silent else 0
                 if isinstance(error, redis.OutOfMemoryError) or "No space left" in str(error):
                     raise StorageFullError(
                         "Redis is full. Delete models, data sets or jobs, or give it more room."
                     ) from error
                 raise _unavailable(type(error).__name__) from error
-            self._silent = False
+            self._silent_until = 0
 
 
 def _unavailable(cause: str) -> UnavailableError:

@@ -1,6 +1,7 @@
 """The back end that needs no set-up: one file, for the processes of one machine."""
 
 import math
+import shutil
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
@@ -11,9 +12,12 @@ from pellucid.schemas.errors import StorageFullError, UnavailableError
 from pellucid.storage.backend import Backend, Transaction
 
 _BUSY_SECONDS = 10
+_RESERVE_BYTES = 8 << 20
+"""New content leaves this much of the disk, because even deleting takes room in SQLite's log."""
+_SHRINK_STEPS = 32
 _SCHEMA = """
 PRAGMA page_size = 16384;
-PRAGMA auto_vacuum = FULL;
+PRAGMA auto_vacuum = INCREMENTAL;
 PRAGMA journal_mode = WAL;
 CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS members (
@@ -24,7 +28,8 @@ CREATE INDEX IF NOT EXISTS members_by_score ON members (key, score);
 _PRAGMAS = """
 PRAGMA synchronous = FULL;
 PRAGMA secure_delete = FAST;
-PRAGMA journal_size_limit = 16777216;
+PRAGMA wal_autocheckpoint = 128;
+PRAGMA journal_size_limit = 4194304;
 """
 _WRITES = {
     "put": "INSERT OR REPLACE INTO entries VALUES (:key, :value)",
@@ -70,6 +75,8 @@ class SqliteBackend(Backend):
         return int(size)
 
     def commit(self, transaction: Transaction) -> bool:
+        if transaction.grows and shutil.disk_usage(self._path.parent).free < _RESERVE_BYTES:
+            raise _full()
         with self._connected() as connection, connection:
             connection.execute("BEGIN IMMEDIATE")
             if any(_value(connection, key) != seen for key, seen in transaction.seen.items()):
@@ -77,6 +84,14 @@ class SqliteBackend(Backend):
             for write in transaction.writes:
                 connection.execute(_WRITES[write.action], write._asdict())
         return True
+
+    def shrink(self) -> None:
+        """Give some of the room of what was deleted back to the disk, in steps that need little."""
+        with self._connected() as connection:
+            for _ in range(_SHRINK_STEPS):
+                if connection.execute("PRAGMA freelist_count").fetchall() == [(0,)]:
+                    break
+                connection.executescript("PRAGMA incremental_vacuum(128); PRAGMA wal_checkpoint;")
 
     @contextmanager
     def _connected(self) -> Iterator[sqlite3.Connection]:
@@ -88,9 +103,7 @@ class SqliteBackend(Backend):
                 self._idle.append(connection)
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE):
-                raise StorageFullError(
-                    "The disk of the data folder is full or cannot be written. Free some space."
-                ) from error
+                raise _full() from error
             raise UnavailableError(f"SQLite is not available ({error}). Try again.") from error
 
     def _take(self) -> sqlite3.Connection:
@@ -102,6 +115,13 @@ class SqliteBackend(Backend):
             )
             connection.executescript(_PRAGMAS)
             return connection
+
+
+def _full() -> StorageFullError:
+    return StorageFullError(
+        "The disk of the data folder is full or cannot be written. "
+        "Delete models, data sets or jobs, or free some space."
+    )
 
 
 def _value(connection: sqlite3.Connection, key: str) -> bytes | None:

@@ -37,3 +37,5 @@ class Store:
         """Delete what has expired."""
         for holder in (self.jobs, self.datasets, self.blobs):
             holder.sweep(now)
+        if isinstance(self.backend, SqliteBackend):
+            self.backend.shrink()

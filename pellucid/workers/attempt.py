@@ -19,6 +19,8 @@ T = TypeVar("T")
 _BEAT_SECONDS = 0.4
 _GRACE_SECONDS = 1.0
 """How long work that was told to stop may go on before its process is ended."""
+_ROOM_SECONDS = 5
+"""How long to wait for room, which an upload that is about to be refused may be taking."""
 _SAFE_SHARE = 0.75
 """How much of a lease may pass without a renewal before the work is stopped."""
 
@@ -54,9 +56,15 @@ class Attempt:
 
     def insist(self, action: Callable[[], T]) -> T:
         """Repeat an action through a short outage of storage, so that no work is thrown away."""
+        started = time.monotonic()
         while True:
-            with suppress(UnavailableError):
+            try:
                 return action()
+            except UnavailableError:
+                pass
+            except StorageFullError:
+                if time.monotonic() - started > _ROOM_SECONDS:
+                    raise
             self.progress(self._done)
             time.sleep(_BEAT_SECONDS)
 

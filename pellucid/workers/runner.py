@@ -1,6 +1,5 @@
 """What a worker process does when it is called: claim a step, load, compute, store."""
 
-import gc
 import logging
 import math
 import multiprocessing
@@ -97,7 +96,6 @@ class Runner:
         large = self._held and self._held.analysis.rows.values.nbytes >= LARGE_BYTES
         self._held = None
         if large:
-            gc.collect()  # the exception that stopped a block holds its arrays in a cycle
             return_memory()
 
     def _take(self, claim: Claim) -> Job | None:
@@ -121,6 +119,7 @@ class Runner:
             if not isinstance(error, PellucidError | InterruptError | StaleError):
                 log("block crashed", logging.ERROR, **about, **crash_fields(error))
             log("block stopped", **about, cause=type(error).__name__)
+            error.__traceback__ = None  # it holds the block's arrays, in a cycle
             self._settle(claim, error)
             return None
         log("block done", **about, status=after.status, seconds=time.monotonic() - started)

@@ -1,7 +1,9 @@
 """The rules of storage, on both back ends."""
 
+import shutil
 import time
 from contextlib import nullcontext
+from types import SimpleNamespace
 
 import pytest
 
@@ -79,3 +81,38 @@ def test_a_full_redis_refuses_new_content_but_lets_jobs_end(tmp_path):
             add_job(store, "b")
         assert store.jobs.cancel("a").status == "cancelled"
         store.models.delete("u")
+
+
+def add_dataset(store, dataset_id, name=None, size=1):
+    with store.blobs.drafting() as drafts:
+        file = drafts.write(bytes(size))
+        store.datasets.add(
+            StoredDataset(id=dataset_id, name=name, sha256="", rows=1, columns=[], file=file)
+        )
+
+
+def test_the_same_content_under_a_second_name_keeps_its_first(store):
+    for name in ("ours", "theirs", "moved", "ours"):
+        add_dataset(store, "same", name)
+    add_dataset(store, "other", "moved")
+    assert store.datasets.resolve(["ours", "theirs", "moved"]) == ["same", "same", "other"]
+    store.datasets.delete("same")
+    assert store.datasets.references() == {"moved": "other"}
+    assert store.datasets.names() == ["moved"]
+
+
+def test_sqlite_leaves_room_to_delete_and_gives_back_what_is_deleted(tmp_path, monkeypatch):
+    def used():
+        return sum(path.stat().st_size for path in tmp_path.iterdir())
+
+    disk = 32 << 20
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=disk - used()))
+    store = Store(Settings(data_dir=tmp_path))
+    store.create()
+    add_dataset(store, "a", size=disk // 2)
+    with pytest.raises(StorageFullError):
+        add_dataset(store, "b", size=disk // 2)
+    assert used() < disk
+    store.datasets.delete("a")
+    store.sweep(store.backend.now())
+    add_dataset(store, "b", size=disk // 2)
