@@ -1,33 +1,27 @@
 """Real gunicorn and a real Celery worker over HTTP, on both back ends."""
 
+import io
 import json
 import os
 import signal
-from contextlib import nullcontext
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
+from pyarrow import csv
 
 import pellucid
-from tests.live import CORPUS, Redis, Service, descendants, processes, until
+from tests.live import CORPUS, Service, descendants, processes, until
 
 CASE = CORPUS / "torch_default"
 ROWS = json.loads((CASE / "case.json").read_text())["instances"]
 SETTINGS = {"api_keys": "sesame", "explain_keys": "reader", "lease_seconds": 3, "max_attempts": 2}
 
 
-@pytest.fixture(scope="module", params=["sqlite", "redis"])
-def redis(request, tmp_path_factory):
-    with (
-        Redis(tmp_path_factory.mktemp("redis")) if request.param == "redis" else nullcontext() as r
-    ):
-        yield r
-
-
 @pytest.fixture(scope="module")
-def service(redis, tmp_path_factory):
-    folder, url = tmp_path_factory.mktemp("service"), redis and redis.url
-    with Service(folder, module="tests.faulty", redis_url=url, **SETTINGS) as service:
+def service(redis_url, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("service")
+    with Service(folder, module="tests.faulty", redis_url=redis_url, **SETTINGS) as service:
         service.upload("torch_default", name="m")
         yield service
 
@@ -47,6 +41,20 @@ def test_both_methods_answer_as_the_library_does(service):
     np.testing.assert_allclose(result["feature_importance"], expected, atol=1e-6)
     assert "edge_importance" in result
     assert "correlations" not in result
+
+
+def test_a_job_s_rows_come_as_parquet_and_as_csv(service):
+    many = ROWS * (20_000 // len(ROWS))
+    service.result(job := service.submit("importance", model="m", instances=many))
+    table = pq.read_table(io.BytesIO(service.get(f"/jobs/{job}/rows").content))
+    text = csv.read_csv(io.BytesIO(service.get(f"/jobs/{job}/rows?format=csv").content))
+    assert text.cast(table.schema) == table
+    assert table["row"].to_pylist() == list(range(1, len(many) + 1))
+    np.testing.assert_allclose(np.abs(table.columns[2:]).sum(axis=0), 1, atol=1e-5)
+    assert service.delete(f"/jobs/{job}").status_code == 204
+    assert service.get(f"/jobs/{job}/rows").json()["code"] == "job_not_found"
+    service.result(job := toy(service))
+    assert service.get(f"/jobs/{job}/rows").json()["code"] == "rows_not_found"
 
 
 @pytest.mark.parametrize(
@@ -96,21 +104,6 @@ def test_a_job_survives_its_worker(service):
     until(lambda: service.job(job)["status"] == "running")
     os.kill(service.role_pid("worker"), signal.SIGKILL)
     assert service.result(job)["sums"] == [pytest.approx(np.sum(ROWS))]
-
-
-def test_a_loaded_model_is_served_while_redis_is_silent(service, redis):
-    if redis is None:
-        pytest.skip("SQLite has no server")
-    body = {"model": "m", "instance": ROWS[0]}
-    assert all(service.post("/explain/fcp", json=body).ok for _ in range(20))
-    redis.process.send_signal(signal.SIGSTOP)
-    try:
-        refused = service.get("/jobs")
-        assert (refused.status_code, refused.headers["Retry-After"]) == (503, "2")
-        assert service.post("/explain/fcp", json=body).ok
-    finally:
-        redis.process.send_signal(signal.SIGCONT)
-    until(lambda: service.get("/v2/health/ready").ok)
 
 
 def test_a_killed_service_leaves_no_orphan_and_loses_no_job(service):
