@@ -55,20 +55,27 @@ def repeat(load, service, deadline):
     return rounds, errors
 
 
+def lasting(service):
+    """The processes of gunicorn and Celery. Those of model trials come and go."""
+    roles = {service.role_pid("api"), service.role_pid("worker")}
+    return roles | {pid for pid, (parent, _) in processes().items() if parent in roles}
+
+
 def soak(service, seconds):
     """Returns the number of errors."""
     service.upload(nets.mlp(WIDTHS), name="m")
-    family, deadline = descendants(service.process.pid), time.monotonic() + seconds
+    servers, deadline = lasting(service), time.monotonic() + seconds
     with ThreadPoolExecutor(len(LOADS)) as pool:
         runs = {name: pool.submit(repeat, load, service, deadline) for name, load in LOADS.items()}
         for sample in range(1, _SAMPLES + 1):
             time.sleep(seconds / _SAMPLES)
-            living = processes()  # a process that died raises KeyError
-            megabytes = sum(living[pid][1] for pid in family) / 1024
+            family = descendants(service.process.pid)
+            megabytes = sum(rss for pid, (_, rss) in processes().items() if pid in family) / 1024
             print(f"{sample * seconds / _SAMPLES:5.0f} s: {megabytes:.0f} MB resident")
     for name, run in runs.items():
         print("{}: {} rounds, {} errors".format(name, *run.result()))
-    return sum(run.result()[1] for run in runs.values())
+    print(f"{(died := len(servers - lasting(service)))} processes died")
+    return died + sum(run.result()[1] for run in runs.values())
 
 
 if __name__ == "__main__":

@@ -151,10 +151,10 @@ def with_constants(count, values):
     return g.model(x)
 
 
-@pytest.mark.parametrize(("count", "values"), [(1, 2**31), (1, 2**40), (8, 2**27)])
+@pytest.mark.parametrize(("count", "values"), [(1, 2**31), (1, 2**40), (5, 2**27)])
 def test_a_model_that_asks_for_too_much_memory_is_refused(service, count, values):
     refused = service.post("/models", data=with_constants(count, values))
-    assert refused.status_code in (413, 422)
+    assert refused.status_code == 422
     assert "memory" in refused.json()["error"]
     assert service.post("/explain/fcp", **on_rows(1)).ok
 
