@@ -7,7 +7,6 @@ import subprocess
 import sys
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -88,7 +87,7 @@ def fcp_body(service, widths, activation, rows):
 
 
 def side_by_side(service, widths, activation, rows, baseline_path):
-    """The median seconds between replies of each, over three alternating runs."""
+    """The least seconds between replies of each, over three alternating runs."""
     body = fcp_body(service, widths, activation, rows)
     with baseline_server(service.folder, nets.mlp(widths, activation)) as baseline:
         replies = (
@@ -99,7 +98,7 @@ def side_by_side(service, widths, activation, rows, baseline_path):
         np.testing.assert_allclose(*found, atol=2e-4)
         urls = f"{service.url}/explain/fcp", baseline + baseline_path
         runs = [[load(url, body, service.folder)[0] for url in urls] for _ in range(3)]
-    return map(median, zip(*runs, strict=True))
+    return map(min, zip(*runs, strict=True))
 
 
 def one_row(service, backend):

@@ -52,7 +52,12 @@ class Core:
             metrics.cache_hits.inc()
             return loaded
         metrics.cache_misses.inc()
-        loaded = self.networks.load(reference)
+        try:
+            loaded = self.networks.load(reference)
+        except UnavailableError:
+            if loaded := self.networks.peek(reference, trusting=True):
+                return loaded
+            raise
         self.networks.announce_use(reference)
         return loaded
 

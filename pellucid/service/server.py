@@ -16,6 +16,7 @@ from pellucid.service.app import create_app
 from pellucid.service.core import Core
 from pellucid.service.gateway import Gateway
 from pellucid.service.preload import models_to_preload
+from pellucid.service.threads import seating
 
 
 def bind(settings: Settings) -> socket.socket:
@@ -54,7 +55,8 @@ def run_api(settings: Settings, listener: socket.socket, demo: bool) -> None:
     options = {
         "bind": f"fd://{listener.detach()}",
         "workers": settings.api_processes,
-        "worker_class": "pellucid.service.threads.LingeringWorker",
+        "worker_class": "pellucid.service.threads.KeepAliveWorker",
+        "pre_fork": seating(settings.api_processes),
         "threads": settings.api_threads,
         "keepalive": 75,  # longer than a proxy's, so that the proxy is the one to close
         "timeout": 120,

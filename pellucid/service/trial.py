@@ -103,6 +103,8 @@ def try_model(
         verdict = _ask([order.to_json(), b"\n", *files], settings)
     settings.enforce("max_graph_nodes", verdict.nodes, "The graph has {} nodes")
     if refusal := verdict.refusal:
+        if "memory" in refusal.error:
+            refusal.error += f" The trial run's limit is {variable('max_trial_bytes')}."
         kind = LimitError if refusal.code == LimitError.code else ModelError
         raise kind(refusal.error, code=refusal.code, **refusal.model_extra or {})
     return Passed.model_validate(verdict.passed)

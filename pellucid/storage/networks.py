@@ -42,10 +42,13 @@ class Networks:
         self._wanted = mmap.mmap(-1, _LONGEST_REFERENCE)
         self._followed = self._wanted[:]
 
-    def peek(self, reference: str) -> Loaded | None:
-        """A model that is loaded already, and has not been changed from this machine."""
+    def peek(self, reference: str, *, trusting: bool = False) -> Loaded | None:
+        """A model that is loaded already, unless a change from this machine may have touched it.
+
+        `trusting` is for when storage cannot say whether it did.
+        """
         loaded = self._loaded.get(reference)
-        if loaded is None or self._stamp[:] != self._seen:
+        if loaded is None or not (trusting or self._stamp[:] == self._seen):
             return None
         loaded.used_at = time.monotonic()
         return loaded

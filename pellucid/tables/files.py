@@ -26,7 +26,16 @@ pa.set_cpu_count(min(pa.cpu_count(), usable_cpus()))
 _JSON_START = re.compile(rb'\s*+((//|```).*+\s*+)?(\{\s*["}]|\[\s*([-\[\]{"\d]|null|true|false))')
 _JSON_HINT = re.compile(r"json(l|lines)?(\.gz)?$")
 _ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_BROKEN = (pa.ArrowException, ValueError, OSError, EOFError, zlib.error, SyntaxError, TokenError)
+_BROKEN = (
+    pa.ArrowException,
+    ValueError,
+    KeyError,
+    OSError,
+    EOFError,
+    zlib.error,
+    SyntaxError,
+    TokenError,
+)
 _PIECE_BYTES = 1 << 24
 
 

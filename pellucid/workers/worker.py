@@ -2,6 +2,8 @@
 
 import os
 import warnings
+from contextlib import suppress
+from pathlib import Path
 
 from celery import signals
 from celery.exceptions import SecurityWarning
@@ -30,6 +32,10 @@ def run_worker(settings: Settings) -> int:
         log("worker ready", processes=settings.worker_processes)
 
     warnings.filterwarnings("ignore", category=SecurityWarning)  # about pickle and --uid
+    # Linux shares the CPU between sessions first, so a process's own niceness is not enough.
+    with suppress(OSError):
+        if os.getsid(0) == os.getpid():
+            Path("/proc/self/autogroup").write_text(str(settings.worker_nice))
     app.task(name=TASK)(work)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # keeps Celery's handlers out
     signals.worker_process_init.connect(lambda **_: os.nice(settings.worker_nice), weak=False)
