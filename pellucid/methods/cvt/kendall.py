@@ -4,6 +4,9 @@ The numerator is the sum over pairs of rows of sign(x - x') sign(y - y'). Walkin
 order of x, a counting tree over the ranks of y tells how many earlier rows are lower and higher.
 Pairs with a row at the floor of x or of y have closed forms, so only the rows above both floors,
 a quarter for two ReLUs, reach the tree.
+
+Many short ties in x, as rounded measurements have, would make every branch of the walk a guess.
+They are walked as if they did not tie, and the pairs within them are then taken off again.
 """
 
 import numpy as np
@@ -25,6 +28,7 @@ _FLOOR = (1 << 32) - 1
 _FIRST, _NEXT, _ENDS = range(3)
 
 _LOOK_AHEAD = 64
+_SHORT_TIE = 24
 _TASK_STEPS = 1 << 24
 _LEAST_TASK_PAIRS = 48
 """Enough to be worth looking up the ranks of y."""
@@ -65,15 +69,22 @@ def _sum_signs(ranking: Ranking, firsts: Indices, seconds: Indices, tree: Tree) 
     rows = ranking.orders.shape[1]
     slots, tie_room = np.empty(rows, np.uint32), np.empty((rows // 2, 3), np.uint32)
     walk, places = np.empty(rows + 1, np.uint32), np.empty(rows + 1, np.uint32)
+    heights, depths = np.empty((2, rows), np.int32), np.empty(rows, np.int32)
     sums, ties = np.empty(len(firsts), np.int64), tie_room
     for pair in range(len(firsts)):
         x, y = firsts[pair], seconds[pair]
         above_x, above_y = ranking.lengths[x], ranking.lengths[y]
         if pair == 0 or y != seconds[pair - 1]:
-            ties = _give_slots(ranking.orders[y, :above_y], tree.spacing, slots, tie_room)
+            ties = _give_slots(
+                ranking.orders[y, :above_y], tree.spacing, slots, tie_room, heights[0]
+            )
         order = ranking.orders[x, :above_x]
-        kept = _walk(order, slots, walk, places)
-        signs, ranks_x, ranks_y = _count(order, walk, places, kept, ties, tree)
+        untie = ranking.longest[x] <= _SHORT_TIE and 16 * ranking.levels[x] < 15 * above_x
+        flags = 0 if untie else TIED | REPEAT
+        kept = _walk(order, flags, slots, walk, places)
+        signs, ranks_x, ranks_y = _count(order, flags, walk, places, kept, ties, tree)
+        if untie:
+            signs -= _signs_within_ties(order, ranking.longest[x], heights[0], heights[1], depths)
         # Against a floor, a row scores the rows below it less those above it, which its mid-rank
         # tells. That counts the pairs above the floor as well, but once with each sign.
         floor_x = ranks_y + kept * (rows - above_y) - above_x * above_y
@@ -83,10 +94,13 @@ def _sum_signs(ranking: Ranking, firsts: Indices, seconds: Indices, tree: Tree) 
 
 
 @compiled
-def _give_slots(order: Array, spacing: int, slots: Array, ties: Array) -> Array:
-    """Fill in what each row is in y, and return the part of `ties` that is used."""
-    slots[:] = _FLOOR
-    tie = -1
+def _give_slots(order: Array, spacing: int, slots: Array, ties: Array, heights: Array) -> Array:
+    """Fill in what each row is in y, and return the part of `ties` that is used.
+
+    `heights` gets numbers that compare as the rows do in y.
+    """
+    slots[:], heights[:] = _FLOOR, 0
+    tie, height = -1, 0
     for place in range(len(order)):
         entry, slot = order[place], place * spacing
         if entry & TIED:
@@ -95,12 +109,13 @@ def _give_slots(order: Array, spacing: int, slots: Array, ties: Array) -> Array:
                 ties[tie, _FIRST] = slot
             ties[tie, _ENDS] = ties[tie, _FIRST] + slot
             slot = _SHARED | tie
-        slots[entry & INDEX] = slot
+        height += not entry & REPEAT
+        slots[entry & INDEX], heights[entry & INDEX] = slot, height
     return ties[: tie + 1]
 
 
 @compiled
-def _walk(order: Array, slots: Array, walk: Array, places: Array) -> int:
+def _walk(order: Array, flags: int, slots: Array, walk: Array, places: Array) -> int:
     """List the rows above both floors in the order of x, and return their number.
 
     `walk` gets what each is in y, with `TIED` if it ties in x; `places` gets its place in x.
@@ -110,7 +125,7 @@ def _walk(order: Array, slots: Array, walk: Array, places: Array) -> int:
         prefetch(slots, order[uint64(min(place + _LOOK_AHEAD, len(order) - 1))] & INDEX)
         entry = order[place]
         slot = slots[entry & INDEX]
-        walk[uint64(kept)], places[uint64(kept)] = slot | entry & TIED, place
+        walk[uint64(kept)], places[uint64(kept)] = slot | entry & TIED & flags, place
         kept += slot != _FLOOR
     walk[kept], places[kept] = _FLOOR, len(order)  # stops the loops of `_count`
     return kept
@@ -118,7 +133,7 @@ def _walk(order: Array, slots: Array, walk: Array, places: Array) -> int:
 
 @compiled
 def _count(
-    order: Array, walk: Array, places: Array, kept: int, ties: Array, tree: Tree
+    order: Array, flags: int, walk: Array, places: Array, kept: int, ties: Array, tree: Tree
 ) -> tuple[int, int, int]:
     """The sum of signs within a walk, and twice the sums of its mid-ranks in x and in y.
 
@@ -144,7 +159,7 @@ def _count(
             return signs, place_sum + kept, slot_sum // tree.spacing + kept
 
         # Rows that tie in x must not see one another: all ask before any is inserted.
-        first, last = _tie_around(order, places[uint64(step)])
+        first, last = _tie_around(order, flags & REPEAT, places[uint64(step)])
         start = step
         while places[uint64(step)] <= last:
             entry = walk[uint64(step)]
@@ -168,12 +183,29 @@ def _count(
             root = insert(tree, root, slot)
 
 
+@compiled
+def _signs_within_ties(
+    order: Array, longest: int, heights: Array, in_order: Array, depths: Array
+) -> int:
+    """The sum of signs in y over the pairs that tie in x, one vector pass for each distance."""
+    depth = total = 0
+    for place in range(len(order)):
+        depth = (depth + 1) * ((order[place] & REPEAT) != 0)
+        in_order[place], depths[place] = heights[order[place] & INDEX], depth
+    for distance in range(1, longest):
+        later, deep = in_order[distance:], depths[distance:]
+        for place in range(len(order) - distance):
+            sign = (later[place] > in_order[place]) - (later[place] < in_order[place])
+            total += sign if deep[place] >= distance else 0
+    return total
+
+
 @inlined
-def _tie_around(order: Array, place: int) -> tuple[int, int]:
+def _tie_around(order: Array, repeat: int, place: int) -> tuple[int, int]:
     """The first and the last place that have the same value as this one."""
     first = last = int64(place)
-    while order[uint64(first)] & REPEAT:
+    while order[uint64(first)] & repeat:
         first -= 1
-    while last + 1 < len(order) and order[uint64(last + 1)] & REPEAT:
+    while last + 1 < len(order) and order[uint64(last + 1)] & repeat:
         last += 1
     return first, last

@@ -30,13 +30,15 @@ class Ranking(NamedTuple):
     """How many distinct values those rows have."""
     untied: Array
     """How many pairs of rows differ in each variable."""
+    longest: Array
+    """The most rows above the floor that share a value."""
 
 
 def rank(values: Floats, pool: Pool) -> Ranking:
     """Rank [variables, rows]. Single-precision values give up their memory to the orders."""
     single = values.dtype == np.float32
     orders = values.view(np.uint32) if single else np.empty(values.shape, np.uint32)
-    ranking = Ranking(orders, *np.empty((3, len(values)), np.int64))
+    ranking = Ranking(orders, *np.empty((4, len(values)), np.int64))
 
     def rank_some(some: slice) -> None:
         keys = _single_keys(orders[some].view(np.int32)) if single else _double_keys(values[some])
@@ -78,11 +80,13 @@ def _double_keys(values: Floats) -> Array:
 
 
 @compiled
-def _read_keys(keys: Array, orders: Array, lengths: Array, levels: Array, untied: Array) -> None:
+def _read_keys(
+    keys: Array, orders: Array, lengths: Array, levels: Array, untied: Array, longest: Array
+) -> None:
     for variable in range(len(keys)):
         floor = int(np.searchsorted(keys[variable], 1))
         above, order = keys[variable, floor:], orders[variable]
-        distinct = pairs = lower = previous = 0
+        distinct = pairs = lower = previous = most = 0
         for place in range(len(above)):
             height = above[place] >> 31
             order[place] = above[place] & INDEX
@@ -93,5 +97,7 @@ def _read_keys(keys: Array, orders: Array, lengths: Array, levels: Array, untied
                 distinct += 1
                 lower = floor + place
             pairs += lower
+            most = max(most, floor + place - lower + 1)
             previous = height
         lengths[variable], levels[variable], untied[variable] = len(above), distinct, pairs
+        longest[variable] = most
