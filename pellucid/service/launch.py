@@ -38,7 +38,8 @@ def launch(settings: Settings, *, api: bool, worker: bool, demo: bool = False) -
     os.umask(0o077)
     if worker or not settings.redis_url:
         settings.make_data_dir()
-    scratch = tempfile.mkdtemp(prefix="pellucid-")
+    # Also every library's temporary folder, so that what a killed child leaves is removed.
+    scratch = tempfile.tempdir = tempfile.mkdtemp(prefix="pellucid-")
     clean_up = partial(shutil.rmtree, scratch, ignore_errors=True)
     # prometheus_client reads this when it is imported, which is why the imports below are late.
     os.environ["PROMETHEUS_MULTIPROC_DIR"] = scratch
