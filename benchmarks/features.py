@@ -22,7 +22,7 @@ JOBS = {"cvt": {}, "importance": {}, "fairness": {"protected": ["x0"]}, "faithfu
 
 
 def table_bytes(write, rows):
-    table = pa.table({f"x{i}": column for i, column in enumerate(rows.T.astype(float).round(4))})
+    table = pa.table({f"x{i}": column for i, column in enumerate(rows.T)})
     write(table, file := io.BytesIO())
     return file.getvalue()
 
@@ -38,7 +38,8 @@ def checked(reply):
 
 def features(service, widths, data_rows, request_rows):
     """(name, library call, command's arguments, HTTP call), with None where there is none."""
-    model, rows, fresh = nets.mlp(widths), random_rows(data_rows, widths[0]), count(1)
+    model, fresh = nets.mlp(widths), count(1)
+    rows = random_rows(data_rows, widths[0]).astype(float).round(4)  # ties, as in real files
     network, few = read_network(model), rows[:request_rows]
     files = {"m.onnx": model, "few.csv": table_bytes(csv.write_csv, few)}
     files["d.csv"] = table_bytes(csv.write_csv, rows)
@@ -63,7 +64,7 @@ def features(service, widths, data_rows, request_rows):
     for name, file in zip(("CSV", "Parquet"), data_files, strict=True):
         yield f"Read {name}", lambda f=file: pellucid.read_table(f), None, lambda f=file: ingest(f)
 
-    instances = {"instances": few.astype(float).round(4).tolist()}
+    instances = {"instances": few.tolist()}
     for layers in ("output", "all"):
         yield (
             f"FCP, {layers} layers",
@@ -73,10 +74,10 @@ def features(service, widths, data_rows, request_rows):
         )
     yield "KServe V1 explain", None, None, post("/v1/models/m:explain", instances)
     tensor = {"name": "x", "shape": few.shape, "datatype": "FP32"}
-    tensor["parameters"] = {"binary_data_size": few.nbytes}
+    tensor["parameters"] = {"binary_data_size": few.size * 4}
     head = json.dumps({"inputs": [tensor], "parameters": {"binary_data_output": True}}).encode()
     length = {"Inference-Header-Content-Length": str(len(head))}
-    binary = post("/v2/models/m/infer", head + np.ascontiguousarray(few).tobytes(), **length)
+    binary = post("/v2/models/m/infer", head + few.astype(np.float32).tobytes(), **length)
     yield "V2 infer, binary", None, None, binary
 
     body = {"model": model_id, "dataset": service.upload_data(files["d.parquet"])}
