@@ -71,19 +71,21 @@ def _sum_signs(ranking: Ranking, firsts: Indices, seconds: Indices, tree: Tree) 
     walk, places = np.empty(rows + 1, np.uint32), np.empty(rows + 1, np.uint32)
     heights, depths = np.empty((2, rows), np.int32), np.empty(rows, np.int32)
     sums, ties = np.empty(len(firsts), np.int64), tie_room
+    measured = -1
     for pair in range(len(firsts)):
         x, y = firsts[pair], seconds[pair]
         above_x, above_y = ranking.lengths[x], ranking.lengths[y]
         if pair == 0 or y != seconds[pair - 1]:
-            ties = _give_slots(
-                ranking.orders[y, :above_y], tree.spacing, slots, tie_room, heights[0]
-            )
+            ties = _give_slots(ranking.orders[y, :above_y], tree.spacing, slots, tie_room)
         order = ranking.orders[x, :above_x]
         untie = ranking.longest[x] <= _SHORT_TIE and 16 * ranking.levels[x] < 15 * above_x
         flags = 0 if untie else TIED | REPEAT
         kept = _walk(order, flags, slots, walk, places)
         signs, ranks_x, ranks_y = _count(order, flags, walk, places, kept, ties, tree)
         if untie:
+            if measured != y:
+                measured = y
+                _give_heights(ranking.orders[y, :above_y], heights[0])
             signs -= _signs_within_ties(order, ranking.longest[x], heights[0], heights[1], depths)
         # Against a floor, a row scores the rows below it less those above it, which its mid-rank
         # tells. That counts the pairs above the floor as well, but once with each sign.
@@ -94,13 +96,10 @@ def _sum_signs(ranking: Ranking, firsts: Indices, seconds: Indices, tree: Tree) 
 
 
 @compiled
-def _give_slots(order: Array, spacing: int, slots: Array, ties: Array, heights: Array) -> Array:
-    """Fill in what each row is in y, and return the part of `ties` that is used.
-
-    `heights` gets numbers that compare as the rows do in y.
-    """
-    slots[:], heights[:] = _FLOOR, 0
-    tie, height = -1, 0
+def _give_slots(order: Array, spacing: int, slots: Array, ties: Array) -> Array:
+    """Fill in what each row is in y, and return the part of `ties` that is used."""
+    slots[:] = _FLOOR
+    tie = -1
     for place in range(len(order)):
         entry, slot = order[place], place * spacing
         if entry & TIED:
@@ -109,9 +108,17 @@ def _give_slots(order: Array, spacing: int, slots: Array, ties: Array, heights: 
                 ties[tie, _FIRST] = slot
             ties[tie, _ENDS] = ties[tie, _FIRST] + slot
             slot = _SHARED | tie
-        height += not entry & REPEAT
-        slots[entry & INDEX], heights[entry & INDEX] = slot, height
+        slots[entry & INDEX] = slot
     return ties[: tie + 1]
+
+
+@compiled
+def _give_heights(order: Array, heights: Array) -> None:
+    """Fill in numbers that compare as the rows do in y."""
+    heights[:] = height = 0
+    for entry in order:
+        height += not entry & REPEAT
+        heights[entry & INDEX] = height
 
 
 @compiled
