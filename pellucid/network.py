@@ -175,14 +175,14 @@ class Network:
         """Like `run`, but from an edited copy of `Trace.layer(0)`, past the preprocessing."""
         return self._checked(self.from_wires(wires), 0)
 
-    def stream(self, values: Floats, rows: int | None = None) -> Iterator[tuple[slice, "Trace"]]:
+    def stream(self, values: Floats) -> Iterator[tuple[slice, "Trace"]]:
         """`run` in chunks of constant size, each with the rows that it covers."""
-        for chunk in self.chunks(len(values), rows):
+        for chunk in self.chunks(len(values)):
             yield chunk, self.run(values[chunk], chunk.start)
 
-    def chunks(self, count: int, rows: int | None = None) -> list[slice]:
-        """`count` rows in runs of `rows`, by default as many as keep a trace in cache."""
-        step = rows or max(16, _CHUNK_VALUES // self.offsets[-1])
+    def chunks(self, count: int) -> list[slice]:
+        """`count` rows in runs short enough to keep a trace in cache."""
+        step = max(16, _CHUNK_VALUES // self.offsets[-1])
         return [slice(start, min(start + step, count)) for start in range(0, count, step)]
 
     def sum_groups(self, by_feature: Floats) -> Floats:

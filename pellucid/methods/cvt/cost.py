@@ -44,7 +44,7 @@ class Cost:
 
     @classmethod
     def of(cls, network: Network, rows: int, options: CvtOptions) -> "Cost":
-        weights = sum(c.weights.size for layer in network.layers for c in layer.connections)
+        weights = sum(network.weight_counts)
         edge = _EDGE[options.estimator]
         if options.estimator == "copula":
             fits = _TAU_FIT if options.fit == "itau" else _LIKELIHOOD_FIT
