@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from pellucid.methods.faithfulness import faithfulness
     from pellucid.methods.fcp import fcp
     from pellucid.methods.importance import importance
-    from pellucid.network import Network
+    from pellucid.model.network import Network
     from pellucid.reader import load
     from pellucid.tables import read_table
 
@@ -30,7 +30,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "DataError": "errors",
     "ModelError": "errors",
-    "Network": "network",
+    "Network": "model.network",
     "OptionError": "errors",
     "PellucidError": "errors",
     "cvt": "methods.cvt",

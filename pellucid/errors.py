@@ -1,5 +1,7 @@
 """The errors that a caller can cause, each with a sentence that names the cause."""
 
+from pellucid.phrases import show
+
 
 class PellucidError(Exception):
     """Base of every error that is meant for the user.
@@ -37,3 +39,13 @@ class LimitError(PellucidError):
     """The work is larger than a stated limit allows."""
 
     code = "limit_exceeded"
+
+
+def cell_error(index: int, column: str, problem: str) -> DataError:
+    """An error about one value. `index` counts from 0, and the message from 1."""
+    row = int(index) + 1
+    return DataError(f"Row {row}, column {show(column)}: {problem}.", row=row, column=column)
+
+
+def no_rows() -> DataError:
+    return DataError("The data has no rows.")

@@ -5,7 +5,7 @@ import time
 
 from pellucid.cli import main
 from pellucid.methods.analysis import Analysis, Result
-from pellucid.records import Options
+from pellucid.structs import Options
 from pellucid.workers.kinds import KINDS, Kind
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from pellucid.metadata import Metadata
+from pellucid.model.metadata import Metadata
 from pellucid.reader import read_network
 
 CORPUS = Path(__file__).parent / "corpus"

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, BinaryIO
 import click
 
 from pellucid.cli.text import printable
-from pellucid.records import Label
+from pellucid.structs import Label
 
 if TYPE_CHECKING:
-    from pellucid.columns import Rows
+    from pellucid.model.columns import Rows
 
 Cell = Label | None
 

@@ -11,7 +11,7 @@ import click
 from pellucid.cli.inputs import Data, Model
 from pellucid.cli.output import open_output
 from pellucid.cli.text import printable
-from pellucid.description import describe
+from pellucid.model.description import describe
 
 if TYPE_CHECKING:
     from pellucid.methods.analysis import Result

@@ -13,13 +13,13 @@ from pellucid.cli.evidence import EVIDENCE_FLAGS, Evidence
 from pellucid.cli.flags import flags_of, options_from
 from pellucid.cli.inputs import DATA, DATA_HELP, METADATA, MODEL, load_data, load_model
 from pellucid.cli.output import choose_format, open_output, output_flags
-from pellucid.columns import Rows
 from pellucid.cpus import usable_cpus
 from pellucid.errors import OptionError
 from pellucid.methods.analysis import Progress
 from pellucid.methods.fcp import FcpOptions, FcpResult, cost, explain
-from pellucid.network import Network
-from pellucid.records import to_json
+from pellucid.model.columns import Rows
+from pellucid.model.network import Network
+from pellucid.structs import to_json
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -8,7 +8,7 @@ import click
 import orjson
 from pydantic.fields import FieldInfo
 
-from pellucid.records import Options
+from pellucid.structs import Options
 
 _OptionsT = TypeVar("_OptionsT", bound=Options)
 

@@ -10,12 +10,12 @@ import click
 from pydantic import ValidationError
 
 from pellucid.errors import ModelError
-from pellucid.metadata import Metadata
-from pellucid.records import explain_invalid
+from pellucid.model.metadata import Metadata
+from pellucid.structs import explain_invalid
 
 if TYPE_CHECKING:
-    from pellucid.columns import Rows
-    from pellucid.network import Network
+    from pellucid.model.columns import Rows
+    from pellucid.model.network import Network
 
 _FILE = click.Path(path_type=Path, readable=False, allow_dash=True)
 

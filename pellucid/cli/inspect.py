@@ -8,7 +8,7 @@ import click
 from pellucid.cli.display import Sheet, listed, print_sheets
 from pellucid.cli.inputs import METADATA, MODEL, load_model
 from pellucid.cli.output import choose_format, open_output, output_flags
-from pellucid.description import Description, HeadDescription, describe
+from pellucid.model.description import Description, HeadDescription, describe
 
 _FORMATS = ("table", "json")
 

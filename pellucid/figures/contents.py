@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from pellucid.errors import OptionError
 from pellucid.figures.drawing.canvas import Canvas, Heading
 from pellucid.figures.drawing.svg import to_svg
-from pellucid.tables.messages import show
+from pellucid.phrases import show
 
 Format = Literal["svg", "png"]
 

@@ -26,7 +26,7 @@ from pellucid.figures.wording import (
     signed,
 )
 from pellucid.methods.cvt.result import CvtPath, CvtResult
-from pellucid.tables.messages import count
+from pellucid.phrases import count
 
 _MEASURES = {
     "kendall": "Kendall's tau",

@@ -12,10 +12,10 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from pellucid import __version__
-from pellucid.description import Description
 from pellucid.figures.contents import Contents
 from pellucid.figures.wording import abridge, clean
-from pellucid.records import Options, to_json
+from pellucid.model.description import Description
+from pellucid.structs import Options, to_json
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _STYLE = (_TEMPLATES / "report.css").read_text("utf-8")

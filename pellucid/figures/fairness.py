@@ -5,7 +5,7 @@ from pellucid.figures.contents import Contents, Section, Table
 from pellucid.figures.fairness_plots import column_plots
 from pellucid.figures.wording import ABSENT, left_out, number, percent, quote, series, signed
 from pellucid.methods.fairness.result import Estimate, FairnessResult, Gap, ProtectedColumn
-from pellucid.tables.messages import count
+from pellucid.phrases import count
 
 _FOUR_FIFTHS, _MOST_GROUPS = 0.8, 100
 

@@ -18,7 +18,7 @@ from pellucid.methods.fairness.result import (
     ProtectedColumn,
     ProtectedGroup,
 )
-from pellucid.tables.messages import count
+from pellucid.phrases import count
 
 _MOST_GROUPS, _MOST_CLASSES, _MOST_SCATTERS = 8, 5, 4
 

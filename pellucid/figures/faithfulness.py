@@ -11,7 +11,7 @@ from pellucid.figures.drawing.canvas import WIDTH, Box, Canvas, Heading
 from pellucid.figures.drawing.style import MUTED, SMALL
 from pellucid.figures.wording import ABSENT, decimal, number, quote, series, signed
 from pellucid.methods.faithfulness.result import FaithfulnessResult, Ranking
-from pellucid.tables.messages import count
+from pellucid.phrases import count
 
 _LOOKS = {
     "fcp": ("FCP", style.BLUE, "o"),

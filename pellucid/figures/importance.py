@@ -12,7 +12,7 @@ from pellucid.figures.drawing.canvas import Canvas, Heading
 from pellucid.figures.rankings import leaders, ranking_table
 from pellucid.figures.wording import decimal, left_out, number, percent, quote
 from pellucid.methods.importance.result import ImportanceResult, LayerImportance
-from pellucid.tables.messages import count
+from pellucid.phrases import count
 
 _MOST_CLASSES, _MOST_LAYERS = 4, 12
 _signed = partial(number, spec="+.3f")

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import BinaryIO, ClassVar, Generic, TypeVar
 
 from pellucid.arrays import Array
-from pellucid.columns import Rows
-from pellucid.network import Network
-from pellucid.records import Options, Record
+from pellucid.model.columns import Rows
+from pellucid.model.network import Network
+from pellucid.structs import Options, Struct
 
 Progress = Callable[[float], None]
 """Told the share of a step that is done, several times a second. It may raise to stop the work."""
@@ -16,7 +16,7 @@ Part = Mapping[str, Array]
 """What a block yields: plain arrays, which can be stored without pickle."""
 
 
-class Result(Record):
+class Result(Struct):
     """What every analysis reports about its input."""
 
     features: list[str]

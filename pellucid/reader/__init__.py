@@ -15,13 +15,13 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from pellucid.errors import ModelError
-from pellucid.metadata import Metadata
-from pellucid.network import Network
+from pellucid.model.metadata import Metadata
+from pellucid.model.network import Network
 from pellucid.reader.assembly import assemble
 from pellucid.reader.files import parse, read_files, stored_metadata, used_sidecars
 from pellucid.reader.lowering import lower
 from pellucid.reader.verify import check_outputs, check_weights
-from pellucid.records import explain_invalid
+from pellucid.structs import explain_invalid
 
 __all__ = ["load", "read_files", "read_network", "used_sidecars"]
 

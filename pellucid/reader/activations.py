@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pellucid.arrays import Array
+from pellucid.model.program import Step, ancestors, dominator
 from pellucid.reader.algebra import Algebra, affine
-from pellucid.reader.program import Step, ancestors, dominator
 
 _SPELLED_OUT = ("Clip", "Normalizer", "QuickGelu", "Swish")
 """Operators that become several steps, and are better known by their own names."""

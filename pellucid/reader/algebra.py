@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 
 from pellucid.arrays import Array, Indices
+from pellucid.model.program import Program, Step, ancestors
 from pellucid.reader.origins import Origins
-from pellucid.reader.program import Program, Step, ancestors
 
 Pull = Callable[[Array], Array]
 """Takes the weights that read a step to those that read its operand. Both are [width, to], or

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 
 from pellucid.arrays import Array
-from pellucid.metadata import Metadata
-from pellucid.network import Connection, Layer, Network
+from pellucid.model.emit import Runner
+from pellucid.model.metadata import Metadata
+from pellucid.model.network import Connection, Layer, Network
+from pellucid.model.program import Program, Step, ancestors
 from pellucid.reader.algebra import Algebra
 from pellucid.reader.columns import read_columns
-from pellucid.reader.emit import Runner
 from pellucid.reader.features import Wiring, find_groups, find_wiring, name_features
 from pellucid.reader.heads import Ending, describe_heads, find_endings
 from pellucid.reader.layers import Layers, Sums
 from pellucid.reader.lowering import Lowered
-from pellucid.reader.program import Program, Step, ancestors
 
 
 @dataclass(frozen=True)

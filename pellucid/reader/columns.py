@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from pellucid.columns import Column, Input
-from pellucid.reader.emit import Runner
+from pellucid.model.columns import Column, Input
+from pellucid.model.emit import Runner
+from pellucid.model.program import TEXT, Program, Step
 from pellucid.reader.origins import Origin, Origins
-from pellucid.reader.program import TEXT, Program, Step
-from pellucid.records import Label
+from pellucid.structs import Label
 
 _EXACT_INTEGERS = 2**53
 """Rows are held as float64."""

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pellucid.arrays import Indices
-from pellucid.columns import Column
 from pellucid.errors import ModelError
-from pellucid.metadata import Metadata
-from pellucid.network import Group
+from pellucid.model.columns import Column
+from pellucid.model.metadata import Metadata
+from pellucid.model.network import Group
+from pellucid.model.program import Step
 from pellucid.reader.columns import label_of
 from pellucid.reader.origins import Origin, Origins
-from pellucid.reader.program import Step
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from google.protobuf.message import DecodeError, Message
 from pydantic import ValidationError
 
 from pellucid.errors import ModelError
-from pellucid.metadata import Metadata
-from pellucid.reader.runtime import IR_VERSION, OPSETS, newest_opset, reason
+from pellucid.model.metadata import Metadata
+from pellucid.model.runtime import IR_VERSION, OPSETS, newest_opset, reason
 
 _OLDEST_OPSET = 7
 _STORED_NAMES = {

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 from pellucid.errors import ModelError
-from pellucid.metadata import Metadata
-from pellucid.network import Head
+from pellucid.model.metadata import Metadata
+from pellucid.model.network import Head
+from pellucid.model.program import Step, ancestors, dominator
 from pellucid.reader.activations import Neurons
 from pellucid.reader.algebra import Algebra
+from pellucid.reader.feeds import Scores
 from pellucid.reader.lowering import Lowered
-from pellucid.reader.program import Step, ancestors, dominator
-from pellucid.reader.signature import Scores
-from pellucid.records import Label
+from pellucid.structs import Label
 
 _PROBABILITIES = {"Sigmoid", "HardSigmoid", "Softmax", "LogSoftmax"}
 

@@ -11,9 +11,9 @@ from typing import TypeVar
 import numpy as np
 
 from pellucid.arrays import Array
+from pellucid.model.program import Step
 from pellucid.reader.activations import Neurons, follows_activation, read_activation
 from pellucid.reader.algebra import Algebra, full, scaled
-from pellucid.reader.program import Step
 
 Key = TypeVar("Key")
 

@@ -11,13 +11,13 @@ import onnx
 from onnx import numpy_helper
 
 from pellucid.arrays import Indices
-from pellucid.columns import Input
 from pellucid.errors import ModelError
+from pellucid.model.columns import Input
+from pellucid.model.program import Node, Program, Step
+from pellucid.model.runtime import RUNTIME_ERRORS, reason
+from pellucid.reader.feeds import Feed, Scores, find_scores, possible_feeds
 from pellucid.reader.operators import OPERATORS
-from pellucid.reader.program import Node, Program, Step
-from pellucid.reader.runtime import RUNTIME_ERRORS, reason
-from pellucid.reader.signature import Feed, Scores, find_scores, possible_feeds
-from pellucid.reader.tensors import Call, Data, carrier, describe_node
+from pellucid.reader.symbolic import Call, Data, carrier, describe_node
 
 _DOMAINS = {"", "ai.onnx", "ai.onnx.ml", "com.microsoft"}
 _DENSE_ONLY = "Pellucid explains feed-forward networks of dense layers."

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pellucid.arrays import Array
-from pellucid.reader.program import Program, Step
+from pellucid.model.program import Program, Step
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,14 @@ import onnx
 from onnx import helper
 
 from pellucid.arrays import Array, Floats
-from pellucid.columns import Column, Input, Rows
 from pellucid.errors import ModelError
-from pellucid.network import Network, Trace
+from pellucid.model.columns import Column, Input, Rows
+from pellucid.model.emit import Runner
+from pellucid.model.network import Network, Trace
+from pellucid.model.program import Program
+from pellucid.model.runtime import RUNTIME_ERRORS, make_model, reason, start
 from pellucid.reader.assembly import Layout
-from pellucid.reader.emit import Runner
 from pellucid.reader.lowering import Lowered
-from pellucid.reader.program import Program
-from pellucid.reader.runtime import RUNTIME_ERRORS, make_model, reason, start
 
 _PROBES = 12
 _TOLERANCE = 1e-3

@@ -3,7 +3,7 @@
 from pydantic import ConfigDict
 
 from pellucid.errors import PellucidError
-from pellucid.records import Record
+from pellucid.structs import Struct
 
 
 class RequestError(PellucidError):
@@ -54,7 +54,7 @@ class StorageFullError(PellucidError):
     code = "storage_full"
 
 
-class ErrorReply(Record):
+class ErrorReply(Struct):
     """Every error. Further fields locate the cause: `node`, `row`, `column`, `setting`."""
 
     model_config = ConfigDict(extra="allow")

@@ -4,9 +4,9 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field
 
-from pellucid.records import Label, Options, Record
 from pellucid.schemas.replies import Page
 from pellucid.schemas.requests import Instance, JobPath, ModelPath
+from pellucid.structs import Label, Options, Struct
 
 
 class NeuronChoice(Options):
@@ -36,7 +36,7 @@ class FcpFigureRequest(Options):
     """The subject of the figure "neuron". The figure "network" marks it."""
 
 
-class FcpFigurePath(Record):
+class FcpFigurePath(Struct):
     figure: Literal["outputs", "network", "neuron"]
 
 
@@ -45,17 +45,17 @@ class JobFigurePath(JobPath):
     """A name from the job's list of figures."""
 
 
-class FigureQuery(Record):
+class FigureQuery(Struct):
     format: Literal["svg", "png"] = "svg"
 
 
-class FigureSummary(Record):
+class FigureSummary(Struct):
     name: str
     title: str
     caption: str
 
 
-class FigureList(Record):
+class FigureList(Struct):
     """What a job's report says and shows."""
 
     findings: list[str]
@@ -84,5 +84,5 @@ class InstancePage(Page):
     """Their cells in each row, as text."""
 
 
-class Alive(Record):
+class Alive(Struct):
     status: Literal["alive"] = "alive"

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from pellucid.records import Label, Record
 from pellucid.schemas.requests import ModelPath
+from pellucid.structs import Label, Struct
 
 Datatype = Literal[
     "BOOL", "BYTES", "FP16", "FP32", "FP64",
@@ -23,12 +23,12 @@ class VersionPath(ModelPath):
     """Always 1. To pin a model, call it by its id."""
 
 
-class TensorParameters(Record):
+class TensorParameters(Struct):
     binary_data_size: int | None = Field(None, ge=0)
     """How many of the bytes after the JSON are this tensor's, in place of `data`."""
 
 
-class InputTensor(Record):
+class InputTensor(Struct):
     name: str
     datatype: Datatype
     shape: list[Annotated[int, Field(ge=1, lt=1 << 40)]] = Field(max_length=16)
@@ -37,7 +37,7 @@ class InputTensor(Record):
     parameters: TensorParameters | None = None
 
 
-class OutputParameters(Record):
+class OutputParameters(Struct):
     binary_data: bool | None = None
     """Overrides the request's `binary_data_output`."""
     classification: int = 0
@@ -45,17 +45,17 @@ class OutputParameters(Record):
     """These two extensions of Triton's are refused."""
 
 
-class RequestedOutput(Record):
+class RequestedOutput(Struct):
     name: str
     parameters: OutputParameters | None = None
 
 
-class InferParameters(Record):
+class InferParameters(Struct):
     binary_data_output: bool = False
     """Send the outputs as bytes after the JSON."""
 
 
-class InferRequest(Record):
+class InferRequest(Struct):
     """Tensors to run the model on."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"inputs": [_EXAMPLE]}]})
@@ -68,7 +68,7 @@ class InferRequest(Record):
     parameters: InferParameters | None = None
 
 
-class TensorMetadata(Record):
+class TensorMetadata(Struct):
     name: str
     datatype: Datatype
     shape: list[int]
@@ -80,7 +80,7 @@ class OutputTensor(TensorMetadata):
     parameters: TensorParameters | None = None
 
 
-class InferReply(Record):
+class InferReply(Struct):
     id: str
     """The request's `id`, or else its X-Request-ID."""
     model_name: str
@@ -90,13 +90,13 @@ class InferReply(Record):
     outputs: list[OutputTensor]
 
 
-class ServerMetadata(Record):
+class ServerMetadata(Struct):
     name: str
     version: str
     extensions: list[str]
 
 
-class ModelMetadata(Record):
+class ModelMetadata(Struct):
     name: str
     versions: list[str]
     platform: str
@@ -108,13 +108,13 @@ class ModelMetadata(Record):
     """Its third axis."""
 
 
-class TensorConfig(Record):
+class TensorConfig(Struct):
     name: str
     data_type: str
     dims: list[int]
 
 
-class ModelConfig(Record):
+class ModelConfig(Struct):
     """The metadata in Triton's own terms."""
 
     name: str
@@ -125,18 +125,18 @@ class ModelConfig(Record):
     output: list[TensorConfig]
 
 
-class IndexRequest(Record):
+class IndexRequest(Struct):
     ready: bool = False
     """Leave out the models that are unloaded."""
 
 
-class IndexEntry(Record):
+class IndexEntry(Struct):
     name: str
     version: str
     state: Literal["READY", "UNAVAILABLE"]
     reason: str
 
 
-class LoadRequest(Record):
+class LoadRequest(Struct):
     parameters: dict[str, Any] = {}  # noqa: RUF012
     """Each `file:PATH` is base64: one `.onnx` file, its external data, and any `metadata.json`."""

@@ -3,12 +3,12 @@
 from pydantic import AliasChoices, ConfigDict, Field
 
 from pellucid.methods.fcp import FcpOptions
-from pellucid.records import Label, Record
 from pellucid.schemas.replies import ModelFcpReply
 from pellucid.schemas.requests import Instance
+from pellucid.structs import Label, Struct
 
 
-class V1PredictRequest(Record):
+class V1PredictRequest(Struct):
     """Instances to predict for. Other keys are ignored."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"instances": [[5, 3.5, 1.4, 0.2]]}]})
@@ -23,7 +23,7 @@ class V1ExplainRequest(FcpOptions, V1PredictRequest):
     """Instances to explain, with the options of `/explain/fcp`."""
 
 
-class V1PredictReply(Record):
+class V1PredictReply(Struct):
     """An entry for each instance; with several heads, each is an object keyed by head."""
 
     model_id: str
@@ -37,11 +37,11 @@ class V1ExplainReply(ModelFcpReply, V1PredictReply):
     """The replies of `:predict` and `/explain/fcp` in one."""
 
 
-class V1ModelList(Record):
+class V1ModelList(Struct):
     models: list[str]
     """Names, and the ids of the models that have none."""
 
 
-class ModelReadiness(Record):
+class ModelReadiness(Struct):
     name: str
     ready: bool

@@ -5,13 +5,13 @@ from typing import Any
 
 from pydantic import Field
 
-from pellucid.description import Description
 from pellucid.methods.fcp import FcpReply
-from pellucid.records import Record
+from pellucid.model.description import Description
 from pellucid.schemas.stored import Status
+from pellucid.structs import Struct
 
 
-class UploadReply(Record):
+class UploadReply(Struct):
     name: str | None
     sha256: str
     """Of the uploaded file."""
@@ -40,7 +40,7 @@ class DatasetReply(UploadReply):
     """Put off by each upload and job, and never reached while a job needs it. Null if preloaded."""
 
 
-class JobReply(Record):
+class JobReply(Struct):
     """A job and how far it has come."""
 
     job_id: str
@@ -67,7 +67,7 @@ class JobReply(Record):
     """When the job and its result will be deleted; null until it ends."""
 
 
-class Page(Record):
+class Page(Struct):
     total: int
     next_offset: int | None
     """The `offset` of the next page; null on the last."""
@@ -97,9 +97,9 @@ class ModelFcpReply(FcpReply):
     model_id: str
 
 
-class Live(Record):
+class Live(Struct):
     live: bool = True
 
 
-class Ready(Record):
+class Ready(Struct):
     ready: bool = True

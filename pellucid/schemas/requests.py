@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import ConfigDict, Field, WithJsonSchema, model_validator
 
 from pellucid.methods.fcp import FcpOptions
-from pellucid.records import Options, Record
+from pellucid.structs import Options, Struct
 
 _ROW: list[Any] = [5.1, 3.5, 1.4, 0.2]
 
@@ -59,40 +59,40 @@ class JobRequest(ModelRequest):
         return self
 
 
-class JobHeaders(Record):
+class JobHeaders(Struct):
     idempotency_key: str | None = Field(None, alias="Idempotency-Key", min_length=1, max_length=255)
     """Repeating a request with the same key gives the same job."""
 
 
-class ModelPath(Record):
+class ModelPath(Struct):
     model: str = Field(examples=["iris"])
     """The model's id or name."""
 
 
-class DatasetPath(Record):
+class DatasetPath(Struct):
     dataset: str = Field(examples=["iris"])
     """The data set's id or name."""
 
 
-class JobPath(Record):
+class JobPath(Struct):
     job_id: str
 
 
-class UploadQuery(Record):
+class UploadQuery(Struct):
     name: str | None = None
     """A name to call it by. It points to the latest upload that has it."""
 
 
-class PageQuery(Record):
+class PageQuery(Struct):
     limit: int = Field(100, ge=1, le=1000)
     offset: int = Field(0, ge=0, le=1_000_000_000)
     """How many of the newest to skip."""
 
 
-class ResultQuery(Record):
+class ResultQuery(Struct):
     include: str = Field("", examples=["correlations,edges"])
     """Large optional parts, comma-separated. A CVT job has `correlations` and `edges`."""
 
 
-class RowsQuery(Record):
+class RowsQuery(Struct):
     format: Literal["parquet", "csv"] = "parquet"

@@ -2,20 +2,20 @@
 
 from typing import Any, Literal
 
-from pellucid.description import Description
-from pellucid.metadata import Metadata
-from pellucid.records import Record
+from pellucid.model.description import Description
+from pellucid.model.metadata import Metadata
+from pellucid.structs import Struct
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 
-class Stored(Record):
+class Stored(Struct):
     """Base of everything that has a key of its own. Times are seconds since the epoch."""
 
     format: Literal[1] = 1
 
 
-class Blob(Record):
+class Blob(Struct):
     """Where some bytes are stored, in chunks."""
 
     blob_id: str
@@ -78,7 +78,7 @@ class StoredDataset(Upload):
     columns: list[str]
 
 
-class Lease(Record):
+class Lease(Struct):
     """One attempt's right to a step."""
 
     step: int

@@ -10,8 +10,7 @@ from werkzeug.exceptions import HTTPException
 
 from pellucid import __version__
 from pellucid.errors import OptionError
-from pellucid.metadata import Metadata
-from pellucid.records import explain_invalid
+from pellucid.model.metadata import Metadata
 from pellucid.schemas.errors import ErrorReply
 from pellucid.schemas.figures import FcpFigureRequest
 from pellucid.schemas.requests import FcpRequest
@@ -32,6 +31,7 @@ from pellucid.service.routes import (
     repository,
     ui,
 )
+from pellucid.structs import explain_invalid
 from pellucid.workers.kinds import KINDS
 
 _BLUEPRINTS = [models.api, datasets.api, explain.api, jobs.api, operations.api]

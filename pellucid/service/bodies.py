@@ -10,11 +10,11 @@ import orjson
 from pydantic import ValidationError
 
 from pellucid.errors import OptionError
-from pellucid.records import Record, explain_invalid
 from pellucid.schemas.errors import RequestError
 from pellucid.schemas.settings import Settings
+from pellucid.structs import Struct, explain_invalid
 
-RecordT = TypeVar("RecordT", bound=Record)
+RecordT = TypeVar("RecordT", bound=Struct)
 
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 _ESCAPE = re.compile(rb"\\.")

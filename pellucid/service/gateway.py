@@ -15,11 +15,11 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from werkzeug.exceptions import HTTPException
 
 from pellucid.errors import LimitError, PellucidError
-from pellucid.records import to_json
 from pellucid.schemas import errors
 from pellucid.service import metrics
 from pellucid.service.access import HEALTH_PATHS, Access
 from pellucid.service.core import Core
+from pellucid.structs import to_json
 from pellucid.workers.logs import crash_fields, log
 from pellucid.workers.tracing import Tracer
 

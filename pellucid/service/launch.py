@@ -108,13 +108,13 @@ def _prepare(settings: Settings, api: bool) -> None:
 def _load_ahead() -> None:
     """Do the imports and build the validators that each child's first request would wait for."""
     from pellucid import tables
-    from pellucid.records import Record
+    from pellucid.structs import Struct
 
     for name in tables.__all__:
         getattr(tables, name)
     for module in ("celery.app.amqp", "celery.backends.base", "kombu.transport.redis"):
         import_module(module)
-    records = [Record]
+    records = [Struct]
     for record in records:
         records += record.__subclasses__()
         record.model_rebuild()

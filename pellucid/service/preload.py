@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from pellucid.errors import OptionError, PellucidError
-from pellucid.metadata import Metadata
+from pellucid.model.metadata import Metadata
 from pellucid.reader import read_files
 from pellucid.schemas.settings import Settings
 from pellucid.service.bodies import parse_json

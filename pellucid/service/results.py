@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pellucid import tables
-from pellucid.description import Description
 from pellucid.errors import OptionError
 from pellucid.methods.analysis import Result
+from pellucid.model.description import Description
 from pellucid.schemas.errors import ConflictError, NotFoundError
 from pellucid.schemas.stored import Blob, Job
 from pellucid.storage.store import Store

@@ -8,12 +8,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from pellucid.arrays import Array
-from pellucid.columns import Column, Input, Rows
-from pellucid.errors import DataError
-from pellucid.network import Head, Network
+from pellucid.errors import DataError, cell_error
+from pellucid.model.columns import Column, Input, Rows
+from pellucid.model.network import Head, Network
+from pellucid.phrases import listing, show
 from pellucid.tables.domain import Vocabulary, domain_of
 from pellucid.tables.instances import fits_shape
-from pellucid.tables.messages import cell_error, listing, show
 from pellucid.tables.names import match_names
 
 

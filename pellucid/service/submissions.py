@@ -9,9 +9,9 @@ import numpy as np
 import orjson
 
 from pellucid import __version__, tables
-from pellucid.columns import Rows
 from pellucid.methods.analysis import Analysis
-from pellucid.network import Network
+from pellucid.model.columns import Rows
+from pellucid.model.network import Network
 from pellucid.schemas.errors import UnavailableError
 from pellucid.schemas.requests import JobRequest
 from pellucid.schemas.settings import Settings

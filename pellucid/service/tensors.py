@@ -14,9 +14,9 @@ import numpy as np
 
 from pellucid.arrays import Array
 from pellucid.errors import DataError
-from pellucid.records import to_json
+from pellucid.phrases import count, show
 from pellucid.schemas.inference import Datatype, InputTensor
-from pellucid.tables.messages import count, show
+from pellucid.structs import to_json
 
 _DTYPES: dict[Datatype, np.dtype[Any]] = {
     name: np.dtype(name.lower().replace("fp", "float").replace("bytes", "object"))

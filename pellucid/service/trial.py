@@ -17,19 +17,19 @@ from typing import NoReturn
 
 import onnx
 
-from pellucid.description import Description, describe
 from pellucid.errors import LimitError, ModelError, PellucidError
-from pellucid.metadata import Metadata
+from pellucid.model.description import Description, describe
+from pellucid.model.metadata import Metadata
 from pellucid.reader import read_network, used_sidecars
-from pellucid.records import Record
 from pellucid.schemas.errors import ErrorReply
 from pellucid.schemas.settings import Settings, variable
+from pellucid.structs import Struct
 
 _AT_ONCE = threading.Semaphore(2)
 _BYTES_PER_FILE_BYTE = 10
 
 
-class Order(Record):
+class Order(Struct):
     """The first line of the child's input; the files follow it."""
 
     model_size: int
@@ -40,13 +40,13 @@ class Order(Record):
     max_seconds: float
 
 
-class Passed(Record):
+class Passed(Struct):
     description: Description
     sidecars: list[str]
     """Those that the model refers to."""
 
 
-class Verdict(Record):
+class Verdict(Struct):
     passed: Passed | None = None
     refusal: ErrorReply | None = None
     nodes: int = 0

@@ -7,7 +7,7 @@ import orjson
 
 from pellucid import tables
 from pellucid.errors import LimitError
-from pellucid.metadata import Metadata
+from pellucid.model.metadata import Metadata
 from pellucid.schemas.settings import Settings
 from pellucid.schemas.stored import StoredDataset, StoredModel
 from pellucid.service.trial import try_model

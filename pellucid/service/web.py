@@ -9,12 +9,12 @@ from flask import Response, current_app, request
 from werkzeug.datastructures import FileStorage, MultiDict
 from werkzeug.formparser import FormDataParser
 
-from pellucid.records import Record
 from pellucid.schemas.errors import RequestError
 from pellucid.schemas.requests import PageQuery
 from pellucid.service.access import Scope, require
 from pellucid.service.bodies import read_body
 from pellucid.service.core import Core
+from pellucid.structs import Struct
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -41,7 +41,7 @@ def needs(scope: Scope) -> Callable[[Callable[P, T]], Callable[P, T]]:
     return guard
 
 
-def reply(body: Record | bytes, status: int = 200, location: str | None = None) -> Response:
+def reply(body: Struct | bytes, status: int = 200, location: str | None = None) -> Response:
     text = body if isinstance(body, bytes) else body.to_json()
     headers = {"Location": request.script_root + location} if location else {}
     return Response(text, status, headers, content_type="application/json")
@@ -59,7 +59,7 @@ def paging(query: PageQuery, total: int) -> dict[str, Any]:
     return {"total": total, "next_offset": end if end < total else None}
 
 
-def json_body(kind: type[Record]) -> dict[str, Any]:
+def json_body(kind: type[Struct]) -> dict[str, Any]:
     """Documents a body that the route parses itself. `kind` must be among the app's schemas."""
     schema = {"$ref": f"#/components/schemas/{kind.__name__}"}
     return {"required": True, "content": {"application/json": {"schema": schema}}}

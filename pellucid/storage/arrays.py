@@ -11,9 +11,9 @@ import pyarrow as pa
 
 from pellucid import tables
 from pellucid.arrays import Array
-from pellucid.columns import Rows
 from pellucid.methods.analysis import Part
-from pellucid.network import Network
+from pellucid.model.columns import Rows
+from pellucid.model.network import Network
 
 _ROW_ARRAYS = ("values", "unused", "words")
 """In the order that keeps each aligned in a file."""

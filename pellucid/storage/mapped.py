@@ -16,9 +16,9 @@ import numpy as np
 import pyarrow as pa
 
 from pellucid import tables
-from pellucid.columns import Rows
 from pellucid.errors import DataError
-from pellucid.network import Network
+from pellucid.model.columns import Rows
+from pellucid.model.network import Network
 from pellucid.schemas.errors import StorageFullError
 from pellucid.schemas.stored import Blob
 from pellucid.storage.arrays import view_rows, write_rows

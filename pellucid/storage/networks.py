@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 
-from pellucid.network import Network
+from pellucid.model.network import Network
 from pellucid.reader import read_network
 from pellucid.schemas.errors import NotFoundError
 from pellucid.schemas.settings import Settings

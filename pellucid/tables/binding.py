@@ -5,12 +5,12 @@ import os
 import numpy as np
 
 from pellucid.arrays import Array
-from pellucid.columns import Rows
-from pellucid.errors import DataError
-from pellucid.network import Network
+from pellucid.errors import DataError, no_rows
+from pellucid.model.columns import Rows
+from pellucid.model.network import Network
+from pellucid.phrases import count
 from pellucid.tables.domain import Domain, domain_of
 from pellucid.tables.instances import bind_instances, fits_shape
-from pellucid.tables.messages import count, no_rows
 
 
 def bind(network: Network, data: object) -> Rows:

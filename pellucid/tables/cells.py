@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pellucid.columns import Column
-from pellucid.errors import DataError
+from pellucid.errors import DataError, cell_error
+from pellucid.model.columns import Column
+from pellucid.phrases import show
 from pellucid.tables.domain import Values, Vocabulary
-from pellucid.tables.messages import cell_error, show
 from pellucid.tables.names import folded
 from pellucid.tables.notes import DecimalMark
 from pellucid.tables.numerals import BOOLEANS, MISSING, is_missing, marks_shown, readings

@@ -8,9 +8,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from pellucid.columns import Column
-from pellucid.network import Network
-from pellucid.tables.messages import cell_error, listing, show
+from pellucid.errors import cell_error
+from pellucid.model.columns import Column
+from pellucid.model.network import Network
+from pellucid.phrases import listing, show
 
 Values = NDArray[np.float64]
 

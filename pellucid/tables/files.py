@@ -15,8 +15,7 @@ import numpy as np
 import pyarrow as pa
 
 from pellucid.cpus import usable_cpus
-from pellucid.errors import DataError, LimitError, PellucidError
-from pellucid.tables.messages import no_rows
+from pellucid.errors import DataError, LimitError, PellucidError, no_rows
 from pellucid.tables.notes import Notes, numbered_names
 
 # Arrow counts the machine's cores, not a container's share of them.

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from pellucid.columns import Rows
-from pellucid.errors import DataError
+from pellucid.errors import DataError, no_rows
+from pellucid.model.columns import Rows
+from pellucid.phrases import count, listing, show
 from pellucid.tables.cells import as_codes, as_numbers, is_blank, plain
 from pellucid.tables.domain import Domain, Values, Vocabulary
 from pellucid.tables.instances import bind_instances
-from pellucid.tables.messages import count, listing, no_rows, show
 from pellucid.tables.names import absent_columns, match_names
 from pellucid.tables.notes import Notes
 from pellucid.tables.numerals import readings

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Literal, NamedTuple
 
 from pellucid.errors import DataError
-from pellucid.tables.messages import listing
+from pellucid.phrases import listing
 from pellucid.tables.numerals import is_missing, readings
 
 Record = Sequence[str]

@@ -9,10 +9,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from pellucid.columns import Column, Input, Rows
-from pellucid.errors import DataError
+from pellucid.errors import DataError, cell_error, no_rows
+from pellucid.model.columns import Column, Input, Rows
+from pellucid.phrases import count, show
 from pellucid.tables.domain import Domain, Values, Vocabulary
-from pellucid.tables.messages import cell_error, count, no_rows, show
 from pellucid.tables.names import absent_columns, match_names
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from pellucid.errors import DataError
-from pellucid.tables.messages import count, no_rows, show
+from pellucid.errors import DataError, no_rows
+from pellucid.phrases import count, show
 from pellucid.tables.notes import Notes, check_width, numbered_names
 
 _SPACE = re.compile(r"\s*")

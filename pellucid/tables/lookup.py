@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from pellucid.columns import Rows
 from pellucid.errors import DataError, OptionError
-from pellucid.records import Label
+from pellucid.model.columns import Rows
+from pellucid.phrases import listing, show
+from pellucid.structs import Label
 from pellucid.tables.cells import as_numbers, is_text, plain, tidy
 from pellucid.tables.domain import Values
-from pellucid.tables.messages import listing, show
 from pellucid.tables.names import match_names
 from pellucid.tables.notes import Notes
 from pellucid.tables.numerals import BOOLEANS, MISSING, is_missing

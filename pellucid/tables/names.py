@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from pellucid.errors import DataError
-from pellucid.tables.messages import listing, show
+from pellucid.phrases import listing, show
 
 
 def folded(name: str) -> str:

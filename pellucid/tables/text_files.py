@@ -17,12 +17,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from pellucid.errors import DataError
+from pellucid.errors import DataError, no_rows
+from pellucid.phrases import count, show
 from pellucid.tables.buffers import arrow_source
 from pellucid.tables.cells import is_blank, is_text
 from pellucid.tables.dialect import sniff_delimiter
 from pellucid.tables.heading import Record, find_heading
-from pellucid.tables.messages import count, no_rows, show
 from pellucid.tables.notes import DecimalMark, Notes, check_width, numbered_names
 from pellucid.tables.numerals import marks_shown, readings
 

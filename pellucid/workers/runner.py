@@ -10,11 +10,11 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from pellucid import __version__
-from pellucid.columns import Rows
 from pellucid.cpus import usable_cpus
 from pellucid.errors import PellucidError
 from pellucid.methods.analysis import Analysis
-from pellucid.network import Network
+from pellucid.model.columns import Rows
+from pellucid.model.network import Network
 from pellucid.schemas.errors import StorageFullError, UnavailableError
 from pellucid.schemas.settings import Settings
 from pellucid.schemas.stored import Blob, Job

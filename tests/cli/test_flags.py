@@ -5,7 +5,7 @@ import pytest
 from pydantic import Field
 
 from pellucid.cli.flags import flags_of, options_from
-from pellucid.records import Label, Options
+from pellucid.structs import Label, Options
 
 
 class Choices(Options):

@@ -6,10 +6,10 @@ import pytest
 
 import pellucid
 from pellucid import ModelError
-from pellucid.metadata import Metadata
+from pellucid.model.metadata import Metadata
+from pellucid.model.runtime import newest_opset
 from pellucid.reader import read_files, read_network, used_sidecars
 from pellucid.reader.operators import OPERATORS
-from pellucid.reader.runtime import newest_opset
 from tests import nets
 from tests.nets import Graph
 

@@ -5,8 +5,8 @@ import onnx
 import pytest
 
 import pellucid
+from pellucid.model.runtime import start
 from pellucid.reader import read_network
-from pellucid.reader.runtime import start
 from tests import nets
 from tests.nets import Graph
 

@@ -21,7 +21,7 @@ from pyarrow import csv
 import pellucid
 from pellucid import tables
 from pellucid.errors import PellucidError
-from pellucid.metadata import Metadata
+from pellucid.model.metadata import Metadata
 from pellucid.reader import read_network
 from pellucid.schemas.settings import Settings
 from pellucid.service.trial import try_model

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from pellucid.errors import LimitError
-from pellucid.metadata import Metadata
+from pellucid.model.metadata import Metadata
 from pellucid.schemas.settings import Settings, variable
 from pellucid.service.trial import try_model
 from tests import nets

@@ -1,6 +1,6 @@
 """The cache of loaded models."""
 
-from pellucid.metadata import Metadata
+from pellucid.model.metadata import Metadata
 from pellucid.schemas.settings import Settings
 from pellucid.service.uploads import Uploads
 from pellucid.storage.networks import Networks

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pellucid.columns import Column, Input
+from pellucid.model.columns import Column, Input
 
 FLOAT32 = float(np.finfo(np.float32).max)
 

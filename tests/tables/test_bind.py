@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from pellucid import DataError, OptionError
-from pellucid.columns import Input
+from pellucid.model.columns import Input
 from pellucid.tables import bind, column_numbers, column_values, find_column, read_table
 from tests.tables.models import Model, model, number, text, typed, unnamed
 

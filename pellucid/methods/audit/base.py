@@ -4,10 +4,10 @@ from dataclasses import replace
 from typing import TypeVar
 
 from pellucid.arrays import Array, Indices
-from pellucid.columns import Rows
 from pellucid.methods.analysis import Analysis, Result
-from pellucid.network import Head, Network, Trace
-from pellucid.records import Label, Options
+from pellucid.model.columns import Rows
+from pellucid.model.network import Head, Network, Trace
+from pellucid.structs import Label, Options
 
 
 class AuditOptions(Options):

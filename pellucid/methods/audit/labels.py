@@ -7,11 +7,11 @@ import numpy as np
 
 from pellucid import tables
 from pellucid.arrays import Array, Floats, Indices
-from pellucid.columns import Rows
-from pellucid.errors import OptionError
-from pellucid.network import Head
-from pellucid.records import Label
-from pellucid.tables.messages import cell_error, listing, show
+from pellucid.errors import OptionError, cell_error
+from pellucid.model.columns import Rows
+from pellucid.model.network import Head
+from pellucid.phrases import listing, show
+from pellucid.structs import Label
 from pellucid.tables.names import folded
 
 _TRUTHS = {"false": 0.0, "true": 1.0}

@@ -10,7 +10,7 @@ from threadpoolctl import ThreadpoolController
 from pellucid.arrays import Floats, Indices
 from pellucid.methods.analysis import Progress
 from pellucid.methods.pool import Pool, runs
-from pellucid.network import Network, Trace
+from pellucid.model.network import Network, Trace
 
 ItemT = TypeVar("ItemT")
 AnswerT = TypeVar("AnswerT")

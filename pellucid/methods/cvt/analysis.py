@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from pellucid.arrays import Array, Floats
-from pellucid.columns import Rows
 from pellucid.cpus import usable_cpus
 from pellucid.errors import DataError
 from pellucid.methods.analysis import Analysis, Part, Progress, ignore_progress
@@ -19,7 +18,8 @@ from pellucid.methods.cvt.report import report
 from pellucid.methods.cvt.result import CvtResult
 from pellucid.methods.cvt.sample import Sample, activation_type, draw_sample, histogram_cdf
 from pellucid.methods.pool import Pool
-from pellucid.network import Network
+from pellucid.model.columns import Rows
+from pellucid.model.network import Network
 
 
 class Cvt(Analysis[CvtOptions, CvtResult]):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from pellucid.methods.cvt.graph import Link
 from pellucid.methods.cvt.options import CvtOptions
-from pellucid.network import Network
+from pellucid.model.network import Network
 
 # For each row:
 _WEIGHT, _ACTIVATION, _BINNING = 2e-11, 1e-9, 3e-8

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pellucid.arrays import Array, Indices
-from pellucid.network import Network
+from pellucid.model.network import Network
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from typing import Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
-from pellucid.records import Options
+from pellucid.structs import Options
 
 TauFamily = Literal["indep", "gaussian", "student", "clayton", "gumbel", "frank", "joe"]
 Family = Literal[TauFamily, "bb1", "bb6", "bb7", "bb8", "tawn", "tll"]

@@ -13,7 +13,7 @@ import numpy as np
 from pellucid.arrays import Indices
 from pellucid.methods.cvt.graph import Link
 from pellucid.methods.pool import runs
-from pellucid.network import Network
+from pellucid.model.network import Network
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from pellucid.methods.cvt.graph import Link
 from pellucid.methods.cvt.options import CvtOptions
 from pellucid.methods.cvt.paths import Neuron, Path, Paths
 from pellucid.methods.cvt.result import CvtLayer, CvtPath, CvtResult, EdgeCopula, LayerPair
-from pellucid.network import Network
+from pellucid.model.network import Network
 
 
 def report(

@@ -2,10 +2,10 @@
 
 from pellucid.methods.analysis import Result
 from pellucid.methods.cvt.options import CvtOptions, Family
-from pellucid.records import Matrix, Record, Vector
+from pellucid.structs import Matrix, Struct, Vector
 
 
-class CvtPath(Record):
+class CvtPath(Struct):
     """A chain of neurons from a feature to a layer that feeds the output layer."""
 
     neurons: list[int]
@@ -20,7 +20,7 @@ class CvtPath(Record):
     """The path's score: the sample variance of `ccc`, or 2 ccc² for a lone output."""
 
 
-class CvtLayer(Record):
+class CvtLayer(Struct):
     """One layer's neurons."""
 
     name: str
@@ -31,14 +31,14 @@ class CvtLayer(Record):
     """The neurons that have one value in every row. Their dependences are 0."""
 
 
-class LayerPair(Record):
+class LayerPair(Struct):
     """Two connected layers, as indices into the result's `layers`."""
 
     source: int
     target: int
 
 
-class EdgeCopula(Record):
+class EdgeCopula(Struct):
     """The pair copula that was fitted to one edge."""
 
     layers: tuple[int, int]

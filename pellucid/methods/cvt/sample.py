@@ -7,7 +7,7 @@ import numpy as np
 from pellucid.arrays import Array, Floats, Indices
 from pellucid.methods.cvt.plan import Block, Tile
 from pellucid.methods.pool import Pool, runs
-from pellucid.network import Network, Trace
+from pellucid.model.network import Network, Trace
 
 _CHUNK_VALUES = 1 << 18
 _LEAST_CHUNK_ROWS = 128

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from pellucid.columns import Rows
 from pellucid.cpus import usable_cpus
 from pellucid.errors import OptionError
 from pellucid.methods.analysis import Part, Progress, ignore_progress
@@ -16,7 +15,8 @@ from pellucid.methods.fairness.protected import find_protected
 from pellucid.methods.fairness.report import ColumnReport
 from pellucid.methods.fairness.result import FairnessResult, ProtectedColumn
 from pellucid.methods.pool import Pool
-from pellucid.network import Network
+from pellucid.model.columns import Rows
+from pellucid.model.network import Network
 from pellucid.tables import bind
 
 # Seconds to report on a column: for each row, and for each resample of a group.

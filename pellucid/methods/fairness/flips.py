@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pellucid.arrays import Array, Floats
-from pellucid.columns import Rows
 from pellucid.methods.audit.base import predict
 from pellucid.methods.audit.passes import chunks, forward_seconds, spans, sweep
 from pellucid.methods.fairness.protected import Protected
 from pellucid.methods.pool import Pool
-from pellucid.network import Head, Network
+from pellucid.model.columns import Rows
+from pellucid.model.network import Head, Network
 
 
 class Counterfactuals(NamedTuple):

@@ -18,7 +18,7 @@ from pellucid.methods.audit.passes import (
 from pellucid.methods.fairness.protected import Protected
 from pellucid.methods.fairness.proxies import moments
 from pellucid.methods.pool import Pool
-from pellucid.network import Head, Network, Trace
+from pellucid.model.network import Head, Network, Trace
 
 UNDECIDED = -1
 _MOMENT_SECONDS = 1.5e-9

@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import Field, field_validator, model_validator
 
 from pellucid.methods.audit.base import AuditOptions
-from pellucid.records import Label
+from pellucid.structs import Label
 
 
 class FairnessOptions(AuditOptions):

@@ -8,12 +8,12 @@ import numpy as np
 
 from pellucid import tables
 from pellucid.arrays import Array, Floats, Indices
-from pellucid.columns import Rows
 from pellucid.errors import DataError, OptionError
 from pellucid.methods.audit.labels import factorise, find_option
-from pellucid.network import Group, Network
-from pellucid.records import Label
-from pellucid.tables.messages import listing, show
+from pellucid.model.columns import Rows
+from pellucid.model.network import Group, Network
+from pellucid.phrases import listing, show
+from pellucid.structs import Label
 from pellucid.tables.names import match_names
 
 _MOST_GROUPS = 200

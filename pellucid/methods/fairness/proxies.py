@@ -7,10 +7,10 @@ lose the part that chance alone would give, which otherwise favours inputs with 
 import numpy as np
 
 from pellucid.arrays import Floats, Indices
-from pellucid.columns import Rows
 from pellucid.methods.fairness.protected import Protected, is_encoded, one_hot_codes
 from pellucid.methods.fairness.result import Proxy
-from pellucid.network import Group, Network
+from pellucid.model.columns import Rows
+from pellucid.model.network import Group, Network
 
 
 def moments(protected: Protected, rows: slice, centred: Floats) -> Floats:

@@ -7,7 +7,6 @@ from typing import Any, Literal
 import numpy as np
 
 from pellucid.arrays import Array, Indices
-from pellucid.columns import Rows
 from pellucid.methods.audit.passes import sample
 from pellucid.methods.audit.statistics import kappa, pearson
 from pellucid.methods.fairness.bootstrap import Bootstrap
@@ -27,8 +26,9 @@ from pellucid.methods.fairness.result import (
     ProtectedLayer,
     Swap,
 )
-from pellucid.network import Head, Network
-from pellucid.tables.messages import count, listing
+from pellucid.model.columns import Rows
+from pellucid.model.network import Head, Network
+from pellucid.phrases import count, listing
 
 _POINTS = 1000
 _LISTED_NEURONS = 5

@@ -4,10 +4,10 @@ from typing import Literal
 
 from pellucid.methods.audit.base import AuditResult
 from pellucid.methods.fairness.options import FairnessOptions
-from pellucid.records import Label, Record, Vector
+from pellucid.structs import Label, Struct, Vector
 
 
-class Estimate(Record):
+class Estimate(Struct):
     """A measure with its bootstrap interval. An end that is unbounded is null."""
 
     value: float
@@ -22,7 +22,7 @@ class Gap(Estimate):
     reference: Label
 
 
-class Gaps(Record):
+class Gaps(Struct):
     """How two groups' outcomes differ."""
 
     parity_difference: Gap | None = None
@@ -39,7 +39,7 @@ class Gaps(Record):
     """Of a regression's mean errors."""
 
 
-class Swap(Record):
+class Swap(Struct):
     """What happens to a group's rows when they are given the reference group's value."""
 
     gained: int | None = None
@@ -50,7 +50,7 @@ class Swap(Record):
     """For a regression: the new prediction minus the old."""
 
 
-class ProtectedGroup(Record):
+class ProtectedGroup(Struct):
     """The rows that share a value, or a range of values, of a protected column."""
 
     label: Label
@@ -79,7 +79,7 @@ class ProtectedGroup(Record):
     """Null for the reference group, and when the model does not take the column."""
 
 
-class Flips(Record):
+class Flips(Struct):
     """What changes when only the protected value does: to each other group's in turn."""
 
     values: list[Label]
@@ -91,7 +91,7 @@ class Flips(Record):
     """For a regression: the mean of each row's largest change, without its sign."""
 
 
-class Correlation(Record):
+class Correlation(Struct):
     """A numeric feature's value against its composition, in the rows predicted as one class."""
 
     label: Label | None
@@ -101,7 +101,7 @@ class Correlation(Record):
     """Pearson's r."""
 
 
-class Points(Record):
+class Points(Struct):
     """A seeded sample of at most 1,000 rows, for a plot of value against composition."""
 
     values: Vector
@@ -111,7 +111,7 @@ class Points(Record):
     """That class, as an index; 0 for a regression."""
 
 
-class Agreement(Record):
+class Agreement(Struct):
     """Between the network's decisions and those of the protected feature's composition alone."""
 
     kappa: float | None
@@ -124,7 +124,7 @@ class Agreement(Record):
     """Over all rows, with "undecided" as an answer that never agrees."""
 
 
-class ProtectedLayer(Record):
+class ProtectedLayer(Struct):
     """A protected column in the neurons of one hidden layer."""
 
     name: str
@@ -140,7 +140,7 @@ class ProtectedLayer(Record):
     """Up to five neurons with the largest `dependence`."""
 
 
-class Proxy(Record):
+class Proxy(Struct):
     """Another input of the model."""
 
     name: str
@@ -149,7 +149,7 @@ class Proxy(Record):
     measure: Literal["correlation ratio", "Cramér's V"]
 
 
-class ProtectedColumn(Record):
+class ProtectedColumn(Struct):
     """The audit of one protected column."""
 
     name: str

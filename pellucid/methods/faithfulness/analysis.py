@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from pellucid.arrays import Floats, Indices
-from pellucid.columns import Rows
 from pellucid.cpus import usable_cpus
 from pellucid.errors import DataError
 from pellucid.methods.analysis import Part, Progress, ignore_progress
@@ -20,9 +19,10 @@ from pellucid.methods.faithfulness.curves import Bench, prepare, removal_counts
 from pellucid.methods.faithfulness.options import FaithfulnessOptions, Method
 from pellucid.methods.faithfulness.result import FaithfulnessResult, RankAgreement, Ranking
 from pellucid.methods.pool import Pool
-from pellucid.network import Network
+from pellucid.model.columns import Rows
+from pellucid.model.network import Network
+from pellucid.phrases import show
 from pellucid.tables import bind
-from pellucid.tables.messages import show
 
 _RANKERS = {
     "fcp": rankings.by_fcp,

@@ -11,7 +11,7 @@ from pellucid.methods.audit.base import predict
 from pellucid.methods.audit.passes import forward_seconds, spans, sweep, traces
 from pellucid.methods.audit.statistics import kappa, r_squared
 from pellucid.methods.pool import Pool
-from pellucid.network import Head, Network
+from pellucid.model.network import Head, Network
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import numpy as np
 
 from pellucid.arrays import Floats
 from pellucid.methods.audit.base import deciding_neurons
-from pellucid.network import Head, Trace
+from pellucid.model.network import Head, Trace
 
 EPSILON = 1e-9
 

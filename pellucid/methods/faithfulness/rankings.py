@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from pellucid.arrays import Array, Floats
-from pellucid.columns import Rows
 from pellucid.methods.audit.passes import (
     compositions,
     fcp_seconds,
@@ -22,7 +21,8 @@ from pellucid.methods.cvt.paths import Paths
 from pellucid.methods.faithfulness.curves import wire_groups
 from pellucid.methods.faithfulness.lrp import relevance
 from pellucid.methods.pool import Pool
-from pellucid.network import Head, Network
+from pellucid.model.columns import Rows
+from pellucid.model.network import Head, Network
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,10 +4,10 @@ from typing import Literal
 
 from pellucid.methods.audit.base import AuditResult
 from pellucid.methods.faithfulness.options import FaithfulnessOptions, Method
-from pellucid.records import Record, Vector
+from pellucid.structs import Struct, Vector
 
 
-class Ranking(Record):
+class Ranking(Struct):
     """One order of the features, and its flipping curve."""
 
     method: Method
@@ -31,7 +31,7 @@ class Ranking(Record):
     """For "random": the area of each order."""
 
 
-class RankAgreement(Record):
+class RankAgreement(Struct):
     """How alike two methods rank the features. Null if either gives them all one value."""
 
     first: Method

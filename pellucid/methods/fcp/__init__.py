@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from pellucid.arrays import Array
-from pellucid.columns import Rows
 from pellucid.cpus import usable_cpus
 from pellucid.methods.fcp.compose import compose, warm_up
 from pellucid.methods.fcp.options import FcpOptions, FcpReply
 from pellucid.methods.fcp.result import FcpResult, LayerArrays
-from pellucid.network import Network
+from pellucid.model.columns import Rows
+from pellucid.model.network import Network
 from pellucid.tables import bind
 
 __all__ = ["FcpOptions", "FcpReply", "FcpResult", "compose", "cost", "explain", "fcp", "warm_up"]

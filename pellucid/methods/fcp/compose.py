@@ -7,7 +7,7 @@ import numpy as np
 from pellucid.arrays import Floats
 from pellucid.errors import DataError
 from pellucid.methods.fcp.kernel import Packed, pack, propagate
-from pellucid.network import Trace
+from pellucid.model.network import Trace
 
 
 def compose(

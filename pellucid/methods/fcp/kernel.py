@@ -16,7 +16,7 @@ from numba import uint64
 from pellucid.arrays import Array, Floats, Indices
 from pellucid.methods.fcp.simd import LANES, add_absolute, add_product, add_up, load, store, zeros
 from pellucid.methods.jit import borrowing, compiled, inlined
-from pellucid.network import Network
+from pellucid.model.network import Network
 
 _TILE = 6
 """Neurons summed at once: their twelve registers leave room for the operands on AVX2."""

@@ -5,8 +5,8 @@ from typing import Literal
 from pydantic import Field
 
 from pellucid.errors import OptionError
-from pellucid.network import Head, Network
-from pellucid.records import Label, Matrix, Options, Record, Vector
+from pellucid.model.network import Head, Network
+from pellucid.structs import Label, Matrix, Options, Struct, Vector
 
 
 class FcpOptions(Options):
@@ -42,7 +42,7 @@ class FcpOptions(Options):
         return head.find_class(self.target)
 
 
-class TopFeature(Record):
+class TopFeature(Struct):
     """A feature's part in a class's composition. One-hot columns are summed into their source."""
 
     name: str
@@ -52,7 +52,7 @@ class TopFeature(Record):
     """Positive when more of the feature excites the class's neuron."""
 
 
-class HiddenLayer(Record):
+class HiddenLayer(Struct):
     """The neurons of one hidden layer."""
 
     name: str
@@ -61,7 +61,7 @@ class HiddenLayer(Record):
     """[width][N]"""
 
 
-class Explanation(Record):
+class Explanation(Struct):
     """FCP for one instance."""
 
     prediction: Label | list[float]
@@ -80,7 +80,7 @@ class Explanation(Record):
     layers: list[HiddenLayer] | None = None
 
 
-class FcpReply(Record):
+class FcpReply(Struct):
     """FCP for some instances."""
 
     features: list[str]

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pellucid.arrays import Floats, Indices
-from pellucid.columns import Rows
 from pellucid.methods.fcp.options import FcpOptions
-from pellucid.network import Group, Network
-from pellucid.records import Label
+from pellucid.model.columns import Rows
+from pellucid.model.network import Group, Network
+from pellucid.structs import Label
 
 _DEFAULT_TOP = 5
 
@@ -83,7 +83,7 @@ class FcpResult:
         ]
 
     def reply(self) -> dict[str, Any]:
-        """An `FcpReply` of plain values and views of the arrays, for `records.to_json`."""
+        """An `FcpReply` of plain values and views of the arrays, for `structs.to_json`."""
         network, options = self.network, self.options
         explanations = [
             {

@@ -18,7 +18,7 @@ from pellucid.methods.importance.result import (
 )
 from pellucid.methods.importance.sums import Sums
 from pellucid.methods.pool import Pool
-from pellucid.network import Network
+from pellucid.model.network import Network
 from pellucid.tables import bind
 
 _TOP_GROUPS = 3

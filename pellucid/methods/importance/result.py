@@ -1,14 +1,14 @@
 """What a caller of the importance audit may choose, and what it reports."""
 
 from pellucid.methods.audit.base import AuditOptions, AuditResult
-from pellucid.records import Label, Matrix, Record, Vector
+from pellucid.structs import Label, Matrix, Struct, Vector
 
 
 class ImportanceOptions(AuditOptions):
     """Which prediction to explain."""
 
 
-class ClassImportance(Record):
+class ClassImportance(Struct):
     """The rows that were predicted as one class. With no such row, the vectors are null."""
 
     label: Label
@@ -23,7 +23,7 @@ class ClassImportance(Record):
     """[groups]"""
 
 
-class LayerImportance(Record):
+class LayerImportance(Struct):
     """What the neurons of one layer are made of, on average over the rows."""
 
     name: str

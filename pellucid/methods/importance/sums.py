@@ -3,7 +3,7 @@
 import numpy as np
 
 from pellucid.arrays import Floats, Indices
-from pellucid.network import Network
+from pellucid.model.network import Network
 
 
 class Sums:

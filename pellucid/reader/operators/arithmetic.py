@@ -7,9 +7,9 @@ import numpy as np
 import onnx
 from onnx import helper
 
+from pellucid.model.program import TEXT
 from pellucid.reader.operators.registry import operator
-from pellucid.reader.program import TEXT
-from pellucid.reader.tensors import COMPARISONS, Call, Data, carrier
+from pellucid.reader.symbolic import COMPARISONS, Call, Data, carrier
 
 
 @operator(

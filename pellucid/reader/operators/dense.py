@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pellucid.reader.operators.registry import operator
-from pellucid.reader.tensors import Call, Data, Value
+from pellucid.reader.symbolic import Call, Data, Value
 
 _PRODUCT = (
     "multiplies two computed tensors, as attention does. FCP and CVT have no rule for a product "

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from pellucid.model.program import TEXT
 from pellucid.reader.operators.registry import operator
-from pellucid.reader.program import TEXT
-from pellucid.reader.tensors import Call, Data
+from pellucid.reader.symbolic import Call, Data
 
 _DEFAULTS = {"strings": "_Unused", "int64s": -1, "floats": 0.0, "tensor": -1}
 

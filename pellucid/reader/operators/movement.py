@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pellucid.reader.operators.registry import operator
-from pellucid.reader.tensors import Call, Data
+from pellucid.reader.symbolic import Call, Data
 
 
 @operator("Identity Dropout")

@@ -6,7 +6,7 @@ import numpy as np
 
 from pellucid.reader.operators.arithmetic import reduce_over
 from pellucid.reader.operators.registry import operator
-from pellucid.reader.tensors import Call, Data
+from pellucid.reader.symbolic import Call, Data
 
 
 @operator("Scaler")

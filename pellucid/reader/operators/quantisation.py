@@ -13,7 +13,7 @@ from onnx import helper
 from pellucid.arrays import Array
 from pellucid.reader.operators.dense import product, scaled_product
 from pellucid.reader.operators.registry import operator
-from pellucid.reader.tensors import Call, Data
+from pellucid.reader.symbolic import Call, Data
 
 
 @operator("QuantizeLinear")

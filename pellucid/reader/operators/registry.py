@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from pellucid.reader.tensors import Call
+from pellucid.reader.symbolic import Call
 
 Lowering = Callable[[Call], Any]
 """Returns the node's output, or a tuple of its outputs. Some input of the node is `Data`."""

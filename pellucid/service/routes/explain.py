@@ -6,7 +6,6 @@ from wsgiref.types import WSGIEnvironment
 from flask import Response, request
 from flask_openapi import APIBlueprint, Tag
 
-from pellucid.records import to_json
 from pellucid.schemas.replies import JobReply, ModelFcpReply
 from pellucid.schemas.requests import FcpRequest, JobHeaders
 from pellucid.service.access import require
@@ -14,6 +13,7 @@ from pellucid.service.bodies import read_json
 from pellucid.service.core import Core
 from pellucid.service.gateway import REQUEST_ID
 from pellucid.service.web import core, json_body, needs, reply
+from pellucid.structs import to_json
 from pellucid.workers.kinds import KINDS, Kind
 
 FCP_PATH = "/explain/fcp"

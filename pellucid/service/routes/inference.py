@@ -10,9 +10,10 @@ from flask_openapi import APIBlueprint, Tag
 
 from pellucid import __version__
 from pellucid.arrays import Array
-from pellucid.columns import Rows
 from pellucid.errors import OptionError
 from pellucid.methods.fcp import FcpOptions
+from pellucid.model.columns import Rows
+from pellucid.phrases import listing, show
 from pellucid.schemas.errors import RequestError
 from pellucid.schemas.inference import (
     InferReply,
@@ -39,7 +40,6 @@ from pellucid.service.serving import VERSION, predict, prediction_of, served
 from pellucid.service.signature import Output, bind_tensors, class_labels, outputs_of
 from pellucid.service.web import BINARY, core, json_body, reply
 from pellucid.storage.networks import Loaded
-from pellucid.tables.messages import listing, show
 
 api = APIBlueprint("inference", __name__, abp_tags=[Tag(name="Open Inference V2")])
 

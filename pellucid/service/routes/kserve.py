@@ -6,7 +6,6 @@ from wsgiref.types import WSGIEnvironment
 from flask import Response, request
 from flask_openapi import APIBlueprint, Tag
 
-from pellucid.records import to_json
 from pellucid.schemas.kserve import (
     ModelReadiness,
     V1ExplainReply,
@@ -23,6 +22,7 @@ from pellucid.service.core import Core
 from pellucid.service.serving import Prediction, predict, prediction_of, served
 from pellucid.service.web import core, json_body, reply
 from pellucid.storage.networks import Loaded
+from pellucid.structs import to_json
 
 api = APIBlueprint("kserve", __name__, abp_tags=[Tag(name="KServe V1")])
 

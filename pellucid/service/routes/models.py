@@ -3,7 +3,7 @@
 from flask import Response
 from flask_openapi import APIBlueprint, Tag
 
-from pellucid.metadata import Metadata
+from pellucid.model.metadata import Metadata
 from pellucid.schemas.errors import RequestError
 from pellucid.schemas.replies import ModelPage, ModelReply, ModelSummary
 from pellucid.schemas.requests import ModelPath, PageQuery, UploadQuery

@@ -12,7 +12,6 @@ from pellucid.figures.document import POLICY
 from pellucid.figures.fcp import MOST_ROWS
 from pellucid.methods.analysis import Result
 from pellucid.methods.fcp import FcpOptions
-from pellucid.records import to_json
 from pellucid.schemas.errors import NotFoundError
 from pellucid.schemas.figures import (
     FcpFigurePath,
@@ -26,6 +25,7 @@ from pellucid.schemas.requests import FcpRequest, JobPath
 from pellucid.schemas.stored import Job
 from pellucid.service.bodies import read_json
 from pellucid.service.web import BINARY, core, json_body, needs, reply
+from pellucid.structs import to_json
 
 api = APIBlueprint("reports", __name__, abp_tags=[Tag(name="Reports and figures")])
 

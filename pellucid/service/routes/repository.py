@@ -8,15 +8,15 @@ from flask_openapi import APIBlueprint, Tag
 from pydantic import RootModel
 
 from pellucid.errors import OptionError
-from pellucid.metadata import Metadata
-from pellucid.records import to_json
+from pellucid.model.metadata import Metadata
+from pellucid.phrases import listing, show
 from pellucid.schemas.inference import IndexEntry, IndexRequest, LoadRequest
 from pellucid.schemas.kserve import ModelReadiness
 from pellucid.schemas.requests import ModelPath
 from pellucid.service.bodies import RecordT, parse_json, read_body
 from pellucid.service.serving import VERSION, set_unloaded
 from pellucid.service.web import core, json_body, needs, reply
-from pellucid.tables.messages import listing, show
+from pellucid.structs import to_json
 
 api = APIBlueprint("repository", __name__, abp_tags=[Tag(name="Open Inference V2")])
 

@@ -7,9 +7,9 @@ from flask_openapi import APIBlueprint, Tag
 from pydantic import Field
 
 from pellucid.figures.document import STYLE_SOURCE
-from pellucid.records import Record
 from pellucid.schemas.figures import Alive
 from pellucid.service.web import reply
+from pellucid.structs import Struct
 
 api = APIBlueprint("ui", __name__, abp_tags=[Tag(name="Web page")])
 
@@ -28,7 +28,7 @@ _POLICY = (
 )
 
 
-class FilePath(Record):
+class FilePath(Struct):
     file: str = Field(examples=["app.js"])
 
 

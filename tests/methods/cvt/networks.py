@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pellucid.columns import Column, Input, Rows
-from pellucid.network import Connection, Group, Head, Layer, Network
+from pellucid.model.columns import Column, Input, Rows
+from pellucid.model.network import Connection, Group, Head, Layer, Network
 
 ACTIVATIONS = {"relu": lambda z: np.maximum(z, 0), "tanh": np.tanh, "none": lambda z: z}
 CATEGORIES, EMBEDDING_WIDTH = 4, 3

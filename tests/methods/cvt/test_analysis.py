@@ -8,10 +8,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 import pellucid
-from pellucid.columns import Rows
 from pellucid.errors import DataError, OptionError
 from pellucid.methods.cvt import Cvt, CvtOptions, CvtResult, cost
-from pellucid.network import Group
+from pellucid.model.columns import Rows
+from pellucid.model.network import Group
 from pellucid.tables import bind
 from tests.methods.cvt import reference
 from tests.methods.cvt.networks import build, random_case, random_weights

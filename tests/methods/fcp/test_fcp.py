@@ -5,7 +5,7 @@ import pytest
 import pellucid
 from pellucid.methods.fcp import FcpOptions, FcpReply, cost, explain
 from pellucid.reader import read_network
-from pellucid.records import to_json
+from pellucid.structs import to_json
 from pellucid.tables import bind
 from tests import nets
 from tests.methods.fcp.literal import entering_activations, literal_fcp

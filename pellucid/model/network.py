@@ -8,9 +8,9 @@ from itertools import accumulate
 import numpy as np
 
 from pellucid.arrays import Floats, Indices
-from pellucid.columns import Column, Input
 from pellucid.errors import DataError, OptionError
-from pellucid.records import Label
+from pellucid.model.columns import Column, Input
+from pellucid.structs import Label
 
 _CHUNK_VALUES = 1 << 18
 """How many activations one run of the model yields when rows are streamed; they stay in cache."""

@@ -9,8 +9,8 @@ import onnx
 from onnx import helper
 
 from pellucid.arrays import Array, Indices
-from pellucid.reader.program import TEXT, Node, Program, Step
-from pellucid.reader.runtime import evaluate
+from pellucid.model.program import TEXT, Node, Program, Step
+from pellucid.model.runtime import evaluate
 
 COMPARISONS = {"Equal", "Greater", "GreaterOrEqual", "IsInf", "IsNaN", "Less", "LessOrEqual"}
 

@@ -1,10 +1,8 @@
-"""The pieces that errors about data are made of."""
+"""Users' values and names as they stand in a sentence."""
 
 import reprlib
 from collections.abc import Collection
 from itertools import islice
-
-from pellucid.errors import DataError
 
 _LISTED = 8
 _brief = reprlib.Repr()
@@ -25,13 +23,3 @@ def listing(values: Collection[object]) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def cell_error(index: int, column: str, problem: str) -> DataError:
-    """An error about one value. `index` counts from 0, and the message from 1."""
-    row = int(index) + 1
-    return DataError(f"Row {row}, column {show(column)}: {problem}.", row=row, column=column)
-
-
-def no_rows() -> DataError:
-    return DataError("The data has no rows.")

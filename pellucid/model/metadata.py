@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from pellucid.records import Label, Options
+from pellucid.structs import Label, Options
 
 
 class Metadata(Options):

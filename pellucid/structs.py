@@ -48,17 +48,17 @@ def explain_invalid(error: ValidationError) -> str:
     return f"'{field}': {message}." if field else f"{message}."
 
 
-class Record(BaseModel):
-    """A model whose attribute docstrings are its schema's descriptions."""
+class Struct(BaseModel):
+    """Typed fields whose docstrings are its schema's descriptions."""
 
     model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
 
     def to_json(self, **dump_options: Any) -> bytes:
-        """This record as strict JSON; `model_validate_json` reads it back."""
+        """The fields as strict JSON; `model_validate_json` reads it back."""
         return to_json(self.model_dump(**dump_options))
 
 
-class Options(Record):
+class Options(Struct):
     """What a caller may choose. A misspelt name is an error."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)

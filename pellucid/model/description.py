@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from pellucid.network import Network
-from pellucid.records import Label, Record
+from pellucid.model.network import Network
+from pellucid.structs import Label, Struct
 
 
-class LayerDescription(Record):
+class LayerDescription(Struct):
     """A layer of neurons."""
 
     name: str
@@ -17,7 +17,7 @@ class LayerDescription(Record):
     """The layers that it reads."""
 
 
-class InputDescription(Record):
+class InputDescription(Struct):
     """An ONNX input."""
 
     name: str
@@ -26,7 +26,7 @@ class InputDescription(Record):
     """Of one instance, without the batch axis."""
 
 
-class ColumnDescription(Record):
+class ColumnDescription(Struct):
     """One value of an instance."""
 
     name: str
@@ -37,14 +37,14 @@ class ColumnDescription(Record):
     """Whether the model imputes a missing value."""
 
 
-class GroupDescription(Record):
+class GroupDescription(Struct):
     """Features that are reported as one, such as the one-hot columns of a category."""
 
     name: str
     features: list[int]
 
 
-class HeadDescription(Record):
+class HeadDescription(Struct):
     """One prediction that the model makes."""
 
     name: str
@@ -54,7 +54,7 @@ class HeadDescription(Record):
     """Null for a regression. With one neuron and two classes, the neuron stands for the second."""
 
 
-class Description(Record):
+class Description(Struct):
     """A network without its weights."""
 
     features: list[str]

@@ -8,9 +8,9 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from pellucid.columns import Input
 from pellucid.errors import ModelError
-from pellucid.records import Label
+from pellucid.model.columns import Input
+from pellucid.structs import Label
 
 _DECISIONS = {"ArgMax", "Binarizer", "Greater", "GreaterOrEqual", "Round", "TopK"}
 _RESHAPES = {"Cast", "Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze", "LabelEncoder"}

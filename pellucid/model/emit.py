@@ -10,8 +10,8 @@ from onnx import helper, numpy_helper
 
 from pellucid.arrays import Array, Floats, Indices
 from pellucid.errors import ModelError
-from pellucid.reader.program import Program, Step
-from pellucid.reader.runtime import OPSETS, RUNTIME_ERRORS, make_model, reason, start
+from pellucid.model.program import Program, Step
+from pellucid.model.runtime import OPSETS, RUNTIME_ERRORS, make_model, reason, start
 
 _NOT_FOR_ONNX = ("closed", "embeds")
 

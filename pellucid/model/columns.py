@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from pellucid.records import Label
+from pellucid.structs import Label
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -1,0 +1,1 @@
+"""A model as the methods see it: its columns, layers and heads, and the program that runs it."""
