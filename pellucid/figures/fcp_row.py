@@ -9,7 +9,8 @@ from pellucid.arrays import Floats
 from pellucid.figures.drawing.diagram import Neuron
 from pellucid.figures.wording import number, quote, series, typed
 from pellucid.methods.fcp import FcpResult, compose
-from pellucid.model.network import Head, Trace
+from pellucid.model.heads import Head
+from pellucid.model.network import Trace
 
 
 class Row:

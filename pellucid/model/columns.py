@@ -32,6 +32,8 @@ class Column:
     """True when the graph rejects a value outside `categories`."""
     missing: float | None = None
     """The number (often NaN) that the graph imputes; None when it takes no missing value."""
+    used: bool = True
+    """False when the graph never reads it, so that an instance may leave it out."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from pellucid.model.heads import Task
 from pellucid.model.network import Network
 from pellucid.structs import Label, Struct
 
@@ -52,6 +53,12 @@ class HeadDescription(Struct):
     """Its neurons in the output layer."""
     classes: list[Label] | None
     """Null for a regression. With one neuron and two classes, the neuron stands for the second."""
+    task: Task | None = None
+    rule: str | None = None
+    """How the prediction is made. Like `task`, it is null in what release 0.1.0 stored."""
+    threshold: float | None = None
+    """Null unless a threshold decides."""
+    favourable: list[Label] = []  # noqa: RUF012
 
 
 class Description(Struct):
@@ -68,6 +75,8 @@ class Description(Struct):
     heads: list[HeadDescription]
     output_names: list[str]
     """What each output neuron stands for."""
+    left_out: dict[str, str] = {}  # noqa: RUF012
+    """The file's outputs that cannot be explained, each with the reason."""
 
 
 def describe(network: Network) -> Description:
@@ -103,8 +112,13 @@ def describe(network: Network) -> Description:
                 name=head.name,
                 neurons=list(head.neurons),
                 classes=None if head.classes is None else list(head.classes),
+                task=head.task,
+                rule=head.rule,
+                threshold=head.threshold,
+                favourable=list(head.favourable),
             )
             for head in network.heads
         ],
         output_names=list(network.output_names),
+        left_out=dict(network.left_out),
     )

@@ -1,9 +1,8 @@
 """What users may say about a model beyond its graph."""
 
-from typing import Literal
-
 from pydantic import Field
 
+from pellucid.model.heads import Task
 from pellucid.structs import Label, Options
 
 
@@ -18,6 +17,11 @@ class Metadata(Options):
     """The class labels in the order of the outputs; for several heads, keyed by output name."""
     groups: dict[str, list[str | int]] | None = None
     """One-hot columns to report as one: a name, with its features' names or indices."""
-    task: Literal["classification", "regression"] | None = None
-    """Needed only where the output is bare numbers: several are taken for class scores, and one
-    for a regression."""
+    task: Task | None = None
+    """Needed only where the file does not show it. Several bare numbers are taken for class
+    scores, one for a regression, and several sigmoids for labels that each hold or not."""
+    threshold: float | dict[str, float] | None = None
+    """For two classes: the second is predicted when its output is above this, whatever label the
+    file gives. For several heads, keyed by output name."""
+    favourable: Label | list[Label] | None = None
+    """The class, or classes, that people want to be given."""

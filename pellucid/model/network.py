@@ -1,7 +1,7 @@
 """A model as the methods see it: layers, weights and activations, and nothing of ONNX."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
 
@@ -10,7 +10,8 @@ import numpy as np
 from pellucid.arrays import Floats, Indices
 from pellucid.errors import DataError, OptionError
 from pellucid.model.columns import Column, Input
-from pellucid.structs import Label
+from pellucid.model.heads import Head
+from pellucid.phrases import listing, show
 
 _CHUNK_VALUES = 1 << 18
 """How many activations one run of the model yields when rows are streamed; they stay in cache."""
@@ -58,49 +59,6 @@ class Group:
     """The raw columns behind them."""
 
 
-@dataclass(frozen=True)
-class Head:
-    """One prediction that the model makes. Most models have one."""
-
-    name: str
-    neurons: range
-    """Its neurons in the output layer."""
-    outputs: range
-    """Its entries in the model's output."""
-    classes: tuple[Label, ...] | None
-    """None for a regression. With one neuron and two classes, the neuron stands for the second."""
-    threshold: float = 0.5
-    """Where a lone neuron's activation turns to the second class."""
-
-    def decide(self, trace: "Trace") -> Indices:
-        """Each row's predicted class, as an index into `classes`; 0 for a regression."""
-        scores = trace.layer(-1)[:, self.neurons.start : self.neurons.stop]
-        if self.classes is None:
-            return np.zeros(len(scores), np.intp)
-        if len(self.neurons) == 1:
-            return (scores[:, 0] > self.threshold).astype(np.intp)
-        chosen: Indices = scores.argmax(axis=1)
-        return chosen
-
-    def composition(self, compositions: Floats, classes: Indices) -> Floats:
-        """From the output layer's [rows, M, N], each row's [N] for its entry of `classes`.
-
-        The class that a lone neuron does not stand for has the neuron's negation.
-        """
-        if self.classes is not None and len(self.neurons) == 1:
-            own = compositions[:, self.neurons.start]
-            return np.where(classes[:, None] == 1, own, 0 - own)
-        return compositions[np.arange(len(classes)), self.neurons.start + classes]
-
-    def find_class(self, label: Label) -> int:
-        """The index of a class given by its label; "1" and 1 name the same class."""
-        for index, known in enumerate(self.classes or ()):
-            if known == label or str(known) == str(label):
-                return index
-        choices = f"Its classes are {list(self.classes)}" if self.classes else "It is a regression"
-        raise OptionError(f"Output '{self.name}' has no class {label!r}. {choices}.")
-
-
 @dataclass(frozen=True, eq=False)
 class Network:
     """A feed-forward network, read from an ONNX file by `pellucid.load`."""
@@ -123,13 +81,26 @@ class Network:
     from_columns: Callable[[Floats], Floats]
     from_wires: Callable[[Floats], Floats]
     """One onnxruntime run that gives `Trace.values`; use `run` and `run_wires`."""
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    """The file's outputs that cannot be explained, each with the reason."""
 
     @cached_property
     def offsets(self) -> tuple[int, ...]:
-        """Where each layer starts in `Trace.values`, then the gains, the output and the end."""
+        """Where each layer starts in `Trace.values`, then the gains, output, labels and end."""
         widths = [len(self.wires), *(layer.width for layer in self.layers[1:])]
         gains, outputs = len(self.layers[-1].bias), self.heads[-1].outputs.stop
-        return tuple(accumulate([*widths, gains, outputs], initial=0))
+        labels = sum(len(head.label.places) for head in self.heads if head.label)
+        return tuple(accumulate([*widths, gains, outputs, labels], initial=0))
+
+    @property
+    def gains_offset(self) -> int:
+        """Where `Trace.gains` starts in `Trace.values`."""
+        return self.offsets[len(self.layers)]
+
+    @property
+    def trace_width(self) -> int:
+        """How many numbers a run yields for each row."""
+        return self.offsets[-1]
 
     @cached_property
     def weight_counts(self) -> tuple[int, int]:
@@ -159,13 +130,18 @@ class Network:
                 names += [f"{head.name}[{i}]" if count > 1 else head.name for i in range(count)]
         return tuple(names)
 
-    def head(self, name: str | None = None) -> Head:
-        """The head with this name, or the first."""
+    def head(self, name: str | None = None, threshold: float | None = None) -> Head:
+        """The head or part of one with this name, or the first head. A `threshold` overrules it."""
         for head in self.heads:
             if name in (None, head.name):
-                return head
-        names = [head.name for head in self.heads]
-        raise OptionError(f"The model has no output '{name}'. Its outputs are {names}.")
+                return head.with_threshold(threshold)
+        for part in (part for head in self.heads for part in head.parts):
+            if name == part.name:
+                return part.with_threshold(threshold)
+        if name in self.left_out:
+            raise OptionError(f"Output {show(name)} cannot be explained. {self.left_out[name]}")
+        names = listing([head.name for head in self.heads])
+        raise OptionError(f"The model has no output {show(name)}. Its outputs are {names}.")
 
     def run(self, values: Floats, first_row: int = 0) -> "Trace":
         """Every activation for `Rows.values`. Errors count rows from `first_row`."""
@@ -182,7 +158,7 @@ class Network:
 
     def chunks(self, count: int) -> list[slice]:
         """`count` rows in runs short enough to keep a trace in cache."""
-        step = max(16, _CHUNK_VALUES // self.offsets[-1])
+        step = max(16, _CHUNK_VALUES // self.trace_width)
         return [slice(start, min(start + step, count)) for start in range(0, count, step)]
 
     def sum_groups(self, by_feature: Floats) -> Floats:
@@ -220,6 +196,11 @@ class Trace:
         """[rows, width] after the activation. Layer 0 gives the wires."""
         return self._part(index % len(self.network.layers))
 
+    def layers(self, start: int, stop: int | None = None) -> Floats:
+        """The layers `start:stop` side by side, counted as in a slice of `Network.layers`."""
+        start, stop, _ = slice(start, stop).indices(len(self.network.layers))
+        return self.values[:, self.network.offsets[start] : self.network.offsets[stop]]
+
     @property
     def gains(self) -> Floats:
         """[rows, gains]: a column of ones, then 1 / sigma for each LayerNorm or RMSNorm."""
@@ -229,6 +210,11 @@ class Trace:
     def output(self) -> Floats:
         """The model's own output; those of several heads side by side."""
         return self._part(len(self.network.layers) + 1)
+
+    @property
+    def labels(self) -> Floats:
+        """The decisions that the file makes itself, as indices into their heads' classes."""
+        return self._part(len(self.network.layers) + 2)
 
     def sums(self, index: int) -> Floats:
         """A layer's weighted sums, bias included, before its activation."""

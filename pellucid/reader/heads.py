@@ -1,10 +1,10 @@
 """Finds the output neurons behind each of a model's outputs, and what they stand for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pellucid.errors import ModelError
+from pellucid.model.heads import Head
 from pellucid.model.metadata import Metadata
-from pellucid.model.network import Head
 from pellucid.model.program import Step, ancestors, dominator
 from pellucid.reader.activations import Neurons
 from pellucid.reader.algebra import Algebra
@@ -76,7 +76,14 @@ def describe_heads(
         first, start = (described[-1].neurons.stop, described[-1].outputs.stop) if index else (0, 0)
         threshold = 0.0 if ending.neurons.activation in ("Identity", "Tanh") else 0.5
         neurons, outputs = range(first, first + width), range(start, start + ending.output.width)
-        described.append(Head(ending.name, neurons, outputs, labels, threshold))
+        head = Head(ending.name, neurons, outputs)
+        if labels:
+            scale = "score" if threshold == 0 else "probability"
+            head = replace(head, task="classification", classes=labels, scale=scale)
+            head = replace(head, threshold=threshold if width == 1 else None)
+            wanted = given.favourable if isinstance(given.favourable, list) else [given.favourable]
+            head = replace(head, favourable=tuple(c for c in labels if c in wanted))
+        described.append(head)
     return tuple(described)
 
 

@@ -57,7 +57,7 @@ def check_weights(program: Program, network: Network, layout: Layout) -> None:
     """Each layer's folded weights must give the sums that the graph computes."""
     wanted = layout.traced + [sums.neurons.sums for sums in layout.sums]
     runner = Runner(program, program.input, wanted, layout.dtype, exact=True)
-    values, computed = np.hsplit(runner(_probes(network).values), [network.offsets[-1]])
+    values, computed = np.hsplit(runner(_probes(network).values), [network.trace_width])
     computed = computed * np.concatenate([sums.neurons.direction for sums in layout.sums])
     trace = Trace(network, values)
     for index, layer in enumerate(network.layers[1:], start=1):

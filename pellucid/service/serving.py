@@ -7,7 +7,8 @@ import numpy as np
 from pellucid import tables
 from pellucid.arrays import Floats, Indices
 from pellucid.methods.fcp import FcpResult
-from pellucid.model.network import Head, Network
+from pellucid.model.heads import Head
+from pellucid.model.network import Network
 from pellucid.schemas.errors import NotFoundError
 from pellucid.service.core import Core
 from pellucid.storage.networks import Loaded

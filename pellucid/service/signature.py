@@ -10,7 +10,8 @@ import numpy as np
 from pellucid.arrays import Array
 from pellucid.errors import DataError, cell_error
 from pellucid.model.columns import Column, Input, Rows
-from pellucid.model.network import Head, Network
+from pellucid.model.heads import Head
+from pellucid.model.network import Network
 from pellucid.phrases import listing, show
 from pellucid.tables.domain import Vocabulary, domain_of
 from pellucid.tables.instances import fits_shape

@@ -6,7 +6,8 @@ from typing import TypeVar
 from pellucid.arrays import Array, Indices
 from pellucid.methods.analysis import Analysis, Result
 from pellucid.model.columns import Rows
-from pellucid.model.network import Head, Network, Trace
+from pellucid.model.heads import Head
+from pellucid.model.network import Network, Trace
 from pellucid.structs import Label, Options
 
 

@@ -9,7 +9,7 @@ from pellucid import tables
 from pellucid.arrays import Array, Floats, Indices
 from pellucid.errors import OptionError, cell_error
 from pellucid.model.columns import Rows
-from pellucid.model.network import Head
+from pellucid.model.heads import Head
 from pellucid.phrases import listing, show
 from pellucid.structs import Label
 from pellucid.tables.names import folded

@@ -26,7 +26,7 @@ _PRODUCT, _COMPOSITION = 2.5e-11, 1e-9
 
 def forward_seconds(network: Network) -> float:
     """To run the model on one row."""
-    return sum(network.weight_counts) * _WEIGHT + network.offsets[-1] * _ACTIVATION
+    return sum(network.weight_counts) * _WEIGHT + network.trace_width * _ACTIVATION
 
 
 def fcp_seconds(network: Network) -> float:

@@ -50,7 +50,7 @@ class Cost:
             fits = _TAU_FIT if options.fit == "itau" else _LIKELIHOOD_FIT
             edge += sum(fits.get(family, _OTHER_FITS[options.fit]) for family in options.families)
         return cls(
-            forward=rows * (weights * _WEIGHT + network.offsets[-1] * _ACTIVATION),
+            forward=rows * (weights * _WEIGHT + network.trace_width * _ACTIVATION),
             variable=rows * (_VARIABLE[options.estimator] + (_BINNING if options.bins else 0)),
             edge=rows * edge,
         )

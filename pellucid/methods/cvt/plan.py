@@ -38,7 +38,7 @@ class Tile:
         offsets = network.offsets
         receivers = offsets[self.link.target] + self.receivers
         if self.embedded:
-            return (self.senders + 1) * offsets[-1] + receivers, receivers
+            return (self.senders + 1) * network.trace_width + receivers, receivers
         return offsets[self.link.source] + self.senders, receivers
 
     def pairs(self, network: Network) -> Indices:

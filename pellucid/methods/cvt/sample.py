@@ -29,7 +29,7 @@ def draw_sample(network: Network, rows: Floats, block: Block, pool: Pool) -> tup
     """A block's sample, and whether each column of `Trace.values` varies."""
     variables = np.unique(np.concatenate([v for tile in block for v in tile.variables(network)]))
     pairs = np.searchsorted(variables, np.hstack([tile.pairs(network) for tile in block]))
-    neurons = variables[variables < network.offsets[-1]]
+    neurons = variables[variables < network.trace_width]
     embedded = [
         (tile, np.searchsorted(variables, tile.variables(network)[0]))
         for tile in block
@@ -45,7 +45,7 @@ def draw_sample(network: Network, rows: Floats, block: Block, pool: Pool) -> tup
         return trace.values[0].copy(), (trace.values != trace.values[0]).any(axis=0)
 
     # Even chunks, because a runtime may round a lone last row differently and so break a tie.
-    chunks = runs(len(rows), max(_LEAST_CHUNK_ROWS, _CHUNK_VALUES // network.offsets[-1]))
+    chunks = runs(len(rows), max(_LEAST_CHUNK_ROWS, _CHUNK_VALUES // network.trace_width))
     firsts, varies = map(np.array, zip(*pool.map(fill, chunks), strict=True))
     return Sample(values, variables, pairs), (varies | (firsts != firsts[0])).any(axis=0)
 

@@ -10,7 +10,8 @@ from pellucid.methods.audit.passes import chunks, forward_seconds, spans, sweep
 from pellucid.methods.fairness.protected import Protected
 from pellucid.methods.pool import Pool
 from pellucid.model.columns import Rows
-from pellucid.model.network import Head, Network
+from pellucid.model.heads import Head
+from pellucid.model.network import Network
 
 
 class Counterfactuals(NamedTuple):

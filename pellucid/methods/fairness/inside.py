@@ -18,7 +18,8 @@ from pellucid.methods.audit.passes import (
 from pellucid.methods.fairness.protected import Protected
 from pellucid.methods.fairness.proxies import moments
 from pellucid.methods.pool import Pool
-from pellucid.model.network import Head, Network, Trace
+from pellucid.model.heads import Head
+from pellucid.model.network import Network, Trace
 
 UNDECIDED = -1
 _MOMENT_SECONDS = 1.5e-9
@@ -50,7 +51,7 @@ class Inside:
         self._network, self._head, self._values = network, head, values
         self._protected, self._favourable = protected, favourable
         # Sums of squares about the first row lose no digits to a large mean.
-        self._origin = network.run(values[:1]).values[0, : network.offsets[-4]].astype(float)
+        self._origin = network.run(values[:1]).layers(0, -1)[0].astype(float)
         rows = len(values)
         self.predicted: Array = np.empty(rows, float if head.classes is None else np.intp)
         self.readings = {
@@ -82,7 +83,7 @@ class Inside:
         network, (summed, carried) = self._network, self._zeros()
         for chunk, trace in traces(network, self._values, span):
             self.predicted[chunk] = predict(self._head, trace)
-            centred = trace.values[:, : len(self._origin)] - self._origin
+            centred = trace.layers(0, -1) - self._origin
             for column in self._protected:
                 summed[column] += moments(column, chunk, centred)
         if self.readings:
@@ -103,12 +104,12 @@ class Inside:
         readings.favourable[chunk] = scores[:, self._favourable]
         tied = (scores == scores.max(axis=1, keepdims=True)).sum(axis=1) > 1
         readings.decisions[chunk] = np.where(tied, UNDECIDED, scores.argmax(axis=1))
-        fires = trace.values[:, network.offsets[1] : network.offsets[-4]] != 0
+        fires = trace.layers(1, -1) != 0
         known = column.known[chunk].astype(np.float32)
         return np.array([known @ hidden, known @ np.abs(hidden), known @ fires])
 
 
 def row_seconds(network: Network, protected: Sequence[Protected]) -> float:
-    dependences = _MOMENT_SECONDS * network.offsets[-1] * (1 + len(protected))
+    dependences = _MOMENT_SECONDS * network.trace_width * (1 + len(protected))
     explained = any(column.features for column in protected)
     return forward_seconds(network) + dependences + explained * fcp_seconds(network)

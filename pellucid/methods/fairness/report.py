@@ -27,7 +27,8 @@ from pellucid.methods.fairness.result import (
     Swap,
 )
 from pellucid.model.columns import Rows
-from pellucid.model.network import Head, Network
+from pellucid.model.heads import Head
+from pellucid.model.network import Network
 from pellucid.phrases import count, listing
 
 _POINTS = 1000

@@ -11,7 +11,8 @@ from pellucid.methods.audit.base import predict
 from pellucid.methods.audit.passes import forward_seconds, spans, sweep, traces
 from pellucid.methods.audit.statistics import kappa, r_squared
 from pellucid.methods.pool import Pool
-from pellucid.model.network import Head, Network
+from pellucid.model.heads import Head
+from pellucid.model.network import Network
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,8 @@ import numpy as np
 
 from pellucid.arrays import Floats
 from pellucid.methods.audit.base import deciding_neurons
-from pellucid.model.network import Head, Trace
+from pellucid.model.heads import Head
+from pellucid.model.network import Trace
 
 EPSILON = 1e-9
 

@@ -22,7 +22,8 @@ from pellucid.methods.faithfulness.curves import wire_groups
 from pellucid.methods.faithfulness.lrp import relevance
 from pellucid.methods.pool import Pool
 from pellucid.model.columns import Rows
-from pellucid.model.network import Head, Network
+from pellucid.model.heads import Head
+from pellucid.model.network import Network
 
 
 @dataclass(frozen=True, eq=False)

@@ -54,7 +54,7 @@ def pack(network: Network) -> Packed:
         for connection in layer.connections:
             padding = 0 if connection.source else -len(connection.weights) % _PADDING
             matrices.append(np.pad(connection.weights.T, ((0, 1), (0, padding))).ravel())
-            line, gain = len(connection.weights) + padding, network.offsets[-3] + connection.gain
+            line, gain = len(connection.weights) + padding, network.gains_offset + connection.gain
             connections.append((connection.source, start, line, gain))
             start += len(matrices[-1])
         layers.append((offset, layer.width, first, len(connections)))

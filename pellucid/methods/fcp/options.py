@@ -5,7 +5,8 @@ from typing import Literal
 from pydantic import Field
 
 from pellucid.errors import OptionError
-from pellucid.model.network import Head, Network
+from pellucid.model.heads import Head
+from pellucid.model.network import Network
 from pellucid.structs import Label, Matrix, Options, Struct, Vector
 
 

@@ -79,7 +79,7 @@ class Importance(Audit[ImportanceOptions, ImportanceResult]):
             classes, outputs = self.head.decide(trace), parts[:, -network.layers[-1].width :]
             by_class.add_each(self.head.composition(outputs, classes), classes)
             by_neuron.add(parts)
-            active += (trace.values[:, network.offsets[1] : network.offsets[-3]] != 0).sum(axis=0)
+            active += (trace.layers(1) != 0).sum(axis=0)
         return by_class, by_neuron, active
 
     def _classes(self, sums: Sums) -> list[ClassImportance]:

@@ -11,7 +11,8 @@ from pellucid.arrays import Floats
 from pellucid.methods.audit.base import predict
 from pellucid.methods.audit.passes import compositions, fcp_seconds, spans, sweep
 from pellucid.methods.pool import Pool
-from pellucid.model.network import Head, Network
+from pellucid.model.heads import Head
+from pellucid.model.network import Network
 
 _ROW_GROUP_VALUES = 1 << 22
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from pellucid.model.columns import Column, Input, Rows
-from pellucid.model.network import Connection, Group, Head, Layer, Network
+from pellucid.model.heads import Head
+from pellucid.model.network import Connection, Group, Layer, Network
 
 ACTIVATIONS = {"relu": lambda z: np.maximum(z, 0), "tanh": np.tanh, "none": lambda z: z}
 CATEGORIES, EMBEDDING_WIDTH = 4, 3
