@@ -4,9 +4,9 @@ import os
 import time
 
 from pellucid.cli import main
+from pellucid.jobs.kinds import KINDS, Kind
 from pellucid.methods.analysis import Analysis, Result
 from pellucid.structs import Options
-from pellucid.workers.kinds import KINDS, Kind
 
 
 class ToyOptions(Options):

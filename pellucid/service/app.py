@@ -10,14 +10,15 @@ from werkzeug.exceptions import HTTPException
 
 from pellucid import __version__
 from pellucid.errors import OptionError
+from pellucid.jobs.kinds import KINDS
 from pellucid.model.metadata import Metadata
 from pellucid.schemas.errors import ErrorReply
 from pellucid.schemas.figures import FcpFigureRequest
 from pellucid.schemas.requests import FcpRequest
 from pellucid.service.access import needs_key
 from pellucid.service.bypass import bypass
-from pellucid.service.core import Core
 from pellucid.service.gateway import ROUTE, Gateway
+from pellucid.service.operations.core import Core
 from pellucid.service.routes import (
     datasets,
     explain,
@@ -32,7 +33,6 @@ from pellucid.service.routes import (
     ui,
 )
 from pellucid.structs import explain_invalid
-from pellucid.workers.kinds import KINDS
 
 _BLUEPRINTS = [models.api, datasets.api, explain.api, jobs.api, operations.api]
 _BLUEPRINTS += [instances.api, reports.api, ui.api]

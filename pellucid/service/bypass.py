@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from pellucid.service.core import Core
 from pellucid.service.gateway import ROUTE, Headers
+from pellucid.service.operations.core import Core
 
 Answer = tuple[bytes, Headers]
 """The body and headers of a 200. A Flask view may return one as it is."""

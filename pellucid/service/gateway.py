@@ -18,10 +18,10 @@ from pellucid.errors import LimitError, PellucidError
 from pellucid.schemas import errors
 from pellucid.service import metrics
 from pellucid.service.access import HEALTH_PATHS, Access
-from pellucid.service.core import Core
+from pellucid.service.operations.core import Core
 from pellucid.structs import to_json
-from pellucid.workers.logs import crash_fields, log
-from pellucid.workers.tracing import Tracer
+from pellucid.telemetry.logs import crash_fields, log
+from pellucid.telemetry.tracing import Tracer
 
 Shortcut = Callable[[Core, WSGIEnvironment], bytes]
 """A POST route that needs nothing of Flask and answers 200 with JSON."""

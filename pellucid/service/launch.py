@@ -20,7 +20,7 @@ from pellucid.demo import DATA, MODEL
 from pellucid.errors import PellucidError
 from pellucid.schemas.settings import Settings
 from pellucid.service.supervisor import Supervisor
-from pellucid.workers import logs
+from pellucid.telemetry import logs
 
 _STOP_MARGIN_SECONDS = 5
 
@@ -73,7 +73,7 @@ def _work(settings: Settings, listener: socket.socket) -> None:
 
 def _do_chores(settings: Settings) -> None:
     """So that workers finish every job, even while no API is running."""
-    from pellucid.service.core import Core
+    from pellucid.service.operations.core import Core
 
     Core(settings).start_chores()
     signal.pause()
@@ -89,8 +89,8 @@ def _prepare_apart(settings: Settings, api: bool) -> None:
 
 
 def _prepare(settings: Settings, api: bool) -> None:
-    from pellucid.service.core import Core
-    from pellucid.service.preload import preload
+    from pellucid.service.operations.core import Core
+    from pellucid.service.operations.preload import preload
 
     try:
         core = Core(settings)
@@ -121,8 +121,8 @@ def _load_ahead() -> None:
 
 
 def _warm_up() -> None:
+    from pellucid.jobs.kinds import KINDS
     from pellucid.methods import fcp
-    from pellucid.workers.kinds import KINDS
 
     logs.log("loading kernels; the first start compiles them")
     for warm_up in [fcp.warm_up, *(kind.warm_up for kind in KINDS if kind.warm_up)]:

@@ -18,11 +18,11 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
+from pellucid.jobs.kinds import KINDS
+from pellucid.jobs.queue import Queue
 from pellucid.schemas.errors import UnavailableError
 from pellucid.storage.jobs import DURATION_BOUNDS
 from pellucid.storage.store import Store
-from pellucid.workers.kinds import KINDS
-from pellucid.workers.queue import Queue
 
 _BOUNDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
 _METHODS = frozenset(["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"])

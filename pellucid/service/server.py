@@ -13,9 +13,9 @@ from pellucid.errors import OptionError, PellucidError
 from pellucid.schemas.settings import Settings
 from pellucid.service.access import Access
 from pellucid.service.app import create_app
-from pellucid.service.core import Core
 from pellucid.service.gateway import Gateway
-from pellucid.service.preload import models_to_preload
+from pellucid.service.operations.core import Core
+from pellucid.service.operations.preload import models_to_preload
 from pellucid.service.threads import seating
 
 

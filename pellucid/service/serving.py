@@ -10,7 +10,7 @@ from pellucid.methods.fcp import FcpResult
 from pellucid.model.heads import Head
 from pellucid.model.network import Network
 from pellucid.schemas.errors import NotFoundError
-from pellucid.service.core import Core
+from pellucid.service.operations.core import Core
 from pellucid.storage.networks import Loaded
 
 VERSION = "1"

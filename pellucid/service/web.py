@@ -13,7 +13,7 @@ from pellucid.schemas.errors import RequestError
 from pellucid.schemas.requests import PageQuery
 from pellucid.service.access import Scope, require
 from pellucid.service.bodies import read_body
-from pellucid.service.core import Core
+from pellucid.service.operations.core import Core
 from pellucid.structs import Struct
 
 P = ParamSpec("P")

@@ -1,1 +1,1 @@
-"""The Celery app and its one task, with the logs and traces that follow a job there."""
+"""The Celery worker, and the running of a step."""

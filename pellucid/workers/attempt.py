@@ -12,7 +12,7 @@ from pellucid.errors import PellucidError
 from pellucid.schemas.errors import StorageFullError, UnavailableError
 from pellucid.schemas.settings import Settings
 from pellucid.storage.steps import Claim, StaleError, Steps
-from pellucid.workers.logs import log
+from pellucid.telemetry.logs import log
 
 T = TypeVar("T")
 

@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 from pellucid import __version__
 from pellucid.cpus import usable_cpus
 from pellucid.errors import PellucidError
+from pellucid.jobs.kinds import kind_named
+from pellucid.jobs.queue import MOST_CALLS
 from pellucid.methods.analysis import Analysis
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
@@ -24,11 +26,9 @@ from pellucid.storage.mapped import LARGE_BYTES, SharedRows, bind_stored, return
 from pellucid.storage.networks import Networks
 from pellucid.storage.steps import Claim, StaleError
 from pellucid.storage.store import Store
+from pellucid.telemetry.logs import crash_fields, log
+from pellucid.telemetry.tracing import Tracer
 from pellucid.workers.attempt import Attempt, InterruptError, settle
-from pellucid.workers.kinds import kind_named
-from pellucid.workers.logs import crash_fields, log
-from pellucid.workers.queue import MOST_CALLS
-from pellucid.workers.tracing import Tracer
 
 _IDLE_SECONDS = 5
 """How long a process keeps a job's data in the hope of another block."""

@@ -8,9 +8,9 @@ from pathlib import Path
 from celery import signals
 from celery.exceptions import SecurityWarning
 
+from pellucid.jobs.queue import TASK, Queue
 from pellucid.schemas.settings import Settings
-from pellucid.workers.logs import log
-from pellucid.workers.queue import TASK, Queue
+from pellucid.telemetry.logs import log
 from pellucid.workers.runner import Runner
 
 HEARTBEAT_SECONDS = 2

@@ -24,7 +24,7 @@ from pellucid.errors import PellucidError
 from pellucid.model.metadata import Metadata
 from pellucid.reader import read_network
 from pellucid.schemas.settings import Settings
-from pellucid.service.trial import try_model
+from pellucid.service.operations.first_load import try_model
 from tests.live import CORPUS, ROOT, Service, npy
 
 DEMO = ROOT / "pellucid" / "demo"

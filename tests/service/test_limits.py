@@ -14,7 +14,7 @@ import pytest
 from pellucid.errors import LimitError
 from pellucid.model.metadata import Metadata
 from pellucid.schemas.settings import Settings, variable
-from pellucid.service.trial import try_model
+from pellucid.service.operations.first_load import try_model
 from tests import nets
 from tests.live import Service, npy
 

@@ -6,7 +6,7 @@ import pytest
 
 from pellucid.errors import OptionError
 from pellucid.schemas.settings import Settings
-from pellucid.service.preload import models_to_preload
+from pellucid.service.operations.preload import models_to_preload
 from tests import nets
 from tests.live import CORPUS, Service
 

@@ -2,7 +2,7 @@
 
 from pellucid.model.metadata import Metadata
 from pellucid.schemas.settings import Settings
-from pellucid.service.uploads import Uploads
+from pellucid.service.operations.uploads import Uploads
 from pellucid.storage.networks import Networks
 from pellucid.storage.store import Store
 from tests import nets

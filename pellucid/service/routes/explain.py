@@ -6,15 +6,15 @@ from wsgiref.types import WSGIEnvironment
 from flask import Response, request
 from flask_openapi import APIBlueprint, Tag
 
+from pellucid.jobs.kinds import KINDS, Kind
 from pellucid.schemas.replies import JobReply, ModelFcpReply
 from pellucid.schemas.requests import FcpRequest, JobHeaders
 from pellucid.service.access import require
 from pellucid.service.bodies import read_json
-from pellucid.service.core import Core
 from pellucid.service.gateway import REQUEST_ID
+from pellucid.service.operations.core import Core
 from pellucid.service.web import core, json_body, needs, reply
 from pellucid.structs import to_json
-from pellucid.workers.kinds import KINDS, Kind
 
 FCP_PATH = "/explain/fcp"
 

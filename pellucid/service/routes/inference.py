@@ -33,8 +33,8 @@ from pellucid.service import tensors
 from pellucid.service.access import require
 from pellucid.service.bodies import parse_json, read_body
 from pellucid.service.bypass import JSON, Answer, Verb
-from pellucid.service.core import Core
 from pellucid.service.gateway import REQUEST_ID
+from pellucid.service.operations.core import Core
 from pellucid.service.routes.kserve import list_served
 from pellucid.service.serving import VERSION, predict, prediction_of, served
 from pellucid.service.signature import Output, bind_tensors, class_labels, outputs_of

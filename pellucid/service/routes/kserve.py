@@ -18,7 +18,7 @@ from pellucid.schemas.requests import ModelPath
 from pellucid.service.access import require
 from pellucid.service.bodies import read_json
 from pellucid.service.bypass import JSON, Answer, Verb
-from pellucid.service.core import Core
+from pellucid.service.operations.core import Core
 from pellucid.service.serving import Prediction, predict, prediction_of, served
 from pellucid.service.web import core, json_body, reply
 from pellucid.storage.networks import Loaded

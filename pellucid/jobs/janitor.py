@@ -6,10 +6,10 @@ autoscaler, and so does each worker that has no API beside it. All of it is safe
 
 import logging
 
+from pellucid.jobs.queue import Queue
 from pellucid.storage.mapped import return_memory
 from pellucid.storage.store import Store
-from pellucid.workers.logs import log
-from pellucid.workers.queue import Queue
+from pellucid.telemetry.logs import log
 
 _CALM_ROUNDS = 3
 _MOST_JOBS = 32

@@ -10,7 +10,7 @@ from pellucid.errors import LimitError
 from pellucid.model.metadata import Metadata
 from pellucid.schemas.settings import Settings
 from pellucid.schemas.stored import StoredDataset, StoredModel
-from pellucid.service.trial import try_model
+from pellucid.service.operations.first_load import try_model
 from pellucid.storage.catalog import ID_LENGTH, check_name
 from pellucid.storage.networks import Networks
 from pellucid.storage.store import Store

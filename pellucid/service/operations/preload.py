@@ -10,8 +10,8 @@ from pellucid.model.metadata import Metadata
 from pellucid.reader import read_files
 from pellucid.schemas.settings import Settings
 from pellucid.service.bodies import parse_json
-from pellucid.service.core import Core
-from pellucid.workers.logs import log
+from pellucid.service.operations.core import Core
+from pellucid.telemetry.logs import log
 
 
 def preload(core: Core) -> None:

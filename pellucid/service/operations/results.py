@@ -9,12 +9,12 @@ import pyarrow.parquet as pq
 
 from pellucid import tables
 from pellucid.errors import OptionError
+from pellucid.jobs.kinds import kind_named
 from pellucid.methods.analysis import Result
 from pellucid.model.description import Description
 from pellucid.schemas.errors import ConflictError, NotFoundError
 from pellucid.schemas.stored import Blob, Job
 from pellucid.storage.store import Store
-from pellucid.workers.kinds import kind_named
 
 _CSV_ROWS = 8192
 

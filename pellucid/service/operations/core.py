@@ -7,19 +7,19 @@ from collections.abc import Callable
 from typing import Any
 
 from pellucid import tables
+from pellucid.jobs.janitor import Janitor
+from pellucid.jobs.queue import Queue
 from pellucid.methods import fcp
 from pellucid.schemas.errors import StorageFullError, UnavailableError
 from pellucid.schemas.settings import Settings
 from pellucid.service import metrics
-from pellucid.service.results import Results
-from pellucid.service.submissions import Submissions
-from pellucid.service.uploads import Uploads
+from pellucid.service.operations.results import Results
+from pellucid.service.operations.submissions import Submissions
+from pellucid.service.operations.uploads import Uploads
 from pellucid.storage.networks import Loaded, Networks
 from pellucid.storage.store import Store
-from pellucid.workers.janitor import Janitor
-from pellucid.workers.logs import crash_fields, log
-from pellucid.workers.queue import Queue
-from pellucid.workers.tracing import Tracer
+from pellucid.telemetry.logs import crash_fields, log
+from pellucid.telemetry.tracing import Tracer
 
 _USE_A_JOB = "Send fewer rows at a time, or run a job: POST /explain/importance."
 

@@ -9,6 +9,8 @@ import numpy as np
 import orjson
 
 from pellucid import __version__, tables
+from pellucid.jobs.kinds import Kind
+from pellucid.jobs.queue import Queue
 from pellucid.methods.analysis import Analysis
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
@@ -20,8 +22,6 @@ from pellucid.storage.arrays import pack_rows
 from pellucid.storage.mapped import bind_stored
 from pellucid.storage.networks import Networks
 from pellucid.storage.store import Store
-from pellucid.workers.kinds import Kind
-from pellucid.workers.queue import Queue
 from pellucid.workers.runner import blocks_of
 
 _PROBE_ROWS = 1024
