@@ -81,7 +81,7 @@ def _launch(options: dict[str, Any], *, api: bool, worker: bool, demo: bool = Fa
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[name] = "1"
 
-    from pellucid.service.launch import launch
+    from pellucid.service.processes.launch import launch
 
     try:
         launch(_settings(options), api=api, worker=worker, demo=demo)

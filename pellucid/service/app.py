@@ -15,28 +15,26 @@ from pellucid.model.metadata import Metadata
 from pellucid.schemas.errors import ErrorReply
 from pellucid.schemas.figures import FcpFigureRequest
 from pellucid.schemas.requests import FcpRequest
-from pellucid.service.access import needs_key
-from pellucid.service.bypass import bypass
-from pellucid.service.gateway import ROUTE, Gateway
-from pellucid.service.operations.core import Core
-from pellucid.service.routes import (
+from pellucid.service.http.access import needs_key
+from pellucid.service.http.envelope import ROUTE, Gateway
+from pellucid.service.http.fast_lane import bypass
+from pellucid.service.http.routes import (
     datasets,
     explain,
-    inference,
     instances,
     jobs,
-    kserve,
     models,
-    operations,
+    monitoring,
     reports,
-    repository,
     ui,
 )
+from pellucid.service.kserve import repository, v1, v2
+from pellucid.service.operations.core import Core
 from pellucid.structs import explain_invalid
 
-_BLUEPRINTS = [models.api, datasets.api, explain.api, jobs.api, operations.api]
+_BLUEPRINTS = [models.api, datasets.api, explain.api, jobs.api, monitoring.api]
 _BLUEPRINTS += [instances.api, reports.api, ui.api]
-_BLUEPRINTS += [kserve.api, inference.api, repository.api]
+_BLUEPRINTS += [v1.api, v2.api, repository.api]
 _ERROR = {
     "content": {"application/json": {"schema": {"$ref": "#/components/schemas/ErrorReply"}}},
 }
@@ -68,7 +66,7 @@ def create_app(core: Core) -> Gateway:
     app.add_url_rule("/docs", "docs", lambda: redirect("openapi/swagger"))
     app.add_url_rule("/openapi.json", "document", lambda: app.api_doc)
     _complete(app.api_doc)
-    routes = bypass(core, app, kserve.VERBS | inference.VERBS)
+    routes = bypass(core, app, v1.VERBS | v2.VERBS)
     return Gateway(core, routes, {explain.FCP_PATH: explain.answer_fcp})
 
 
@@ -78,8 +76,8 @@ def _complete(document: dict[str, Any]) -> None:
         FcpRequest,
         FcpFigureRequest,
         Metadata,
-        *kserve.BODIES,
-        *inference.BODIES,
+        *v1.BODIES,
+        *v2.BODIES,
         *repository.BODIES,
     ]
     own += [schema for kind in KINDS for schema in (kind.request_type, kind.result_type)]

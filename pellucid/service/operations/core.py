@@ -12,12 +12,12 @@ from pellucid.jobs.queue import Queue
 from pellucid.methods import fcp
 from pellucid.schemas.errors import StorageFullError, UnavailableError
 from pellucid.schemas.settings import Settings
-from pellucid.service import metrics
 from pellucid.service.operations.results import Results
 from pellucid.service.operations.submissions import Submissions
 from pellucid.service.operations.uploads import Uploads
 from pellucid.storage.networks import Loaded, Networks
 from pellucid.storage.store import Store
+from pellucid.telemetry import metrics
 from pellucid.telemetry.logs import crash_fields, log
 from pellucid.telemetry.tracing import Tracer
 

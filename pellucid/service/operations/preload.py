@@ -8,8 +8,8 @@ from pathlib import Path
 from pellucid.errors import OptionError, PellucidError
 from pellucid.model.metadata import Metadata
 from pellucid.reader import read_files
+from pellucid.schemas.parsing import parse_json
 from pellucid.schemas.settings import Settings
-from pellucid.service.bodies import parse_json
 from pellucid.service.operations.core import Core
 from pellucid.telemetry.logs import log
 

@@ -10,12 +10,13 @@ from pydantic import RootModel
 from pellucid.errors import OptionError
 from pellucid.model.metadata import Metadata
 from pellucid.phrases import listing, show
-from pellucid.schemas.inference import IndexEntry, IndexRequest, LoadRequest
-from pellucid.schemas.kserve import ModelReadiness
+from pellucid.schemas.kserve_v1 import ModelReadiness
+from pellucid.schemas.kserve_v2 import IndexEntry, IndexRequest, LoadRequest
+from pellucid.schemas.parsing import RecordT, parse_json
 from pellucid.schemas.requests import ModelPath
-from pellucid.service.bodies import RecordT, parse_json, read_body
-from pellucid.service.serving import VERSION, set_unloaded
-from pellucid.service.web import core, json_body, needs, reply
+from pellucid.service.http.bodies import read_body
+from pellucid.service.http.views import core, json_body, needs, reply
+from pellucid.service.kserve.predictions import VERSION, set_unloaded
 from pellucid.structs import to_json
 
 api = APIBlueprint("repository", __name__, abp_tags=[Tag(name="Open Inference V2")])

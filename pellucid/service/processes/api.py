@@ -11,12 +11,12 @@ from gunicorn.glogging import Logger
 from pellucid.demo import invitation
 from pellucid.errors import OptionError, PellucidError
 from pellucid.schemas.settings import Settings
-from pellucid.service.access import Access
 from pellucid.service.app import create_app
-from pellucid.service.gateway import Gateway
+from pellucid.service.http.access import Access
+from pellucid.service.http.envelope import Gateway
 from pellucid.service.operations.core import Core
 from pellucid.service.operations.preload import models_to_preload
-from pellucid.service.threads import seating
+from pellucid.service.processes.keep_alive import seating
 
 
 def bind(settings: Settings) -> socket.socket:
@@ -55,7 +55,7 @@ def run_api(settings: Settings, listener: socket.socket, demo: bool) -> None:
     options = {
         "bind": f"fd://{listener.detach()}",
         "workers": settings.api_processes,
-        "worker_class": "pellucid.service.threads.KeepAliveWorker",
+        "worker_class": "pellucid.service.processes.keep_alive.KeepAliveWorker",
         "pre_fork": seating(settings.api_processes),
         "threads": settings.api_threads,
         "keepalive": 75,  # longer than a proxy's, so that the proxy is the one to close

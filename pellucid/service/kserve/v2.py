@@ -1,4 +1,4 @@
-"""/v2: the Open Inference Protocol, with binary tensors. Its health routes are in `operations`."""
+"""/v2: the Open Inference Protocol, with binary tensors. Its health routes are in `monitoring`."""
 
 import inspect
 from collections.abc import Callable
@@ -15,7 +15,8 @@ from pellucid.methods.fcp import FcpOptions
 from pellucid.model.columns import Rows
 from pellucid.phrases import listing, show
 from pellucid.schemas.errors import RequestError
-from pellucid.schemas.inference import (
+from pellucid.schemas.kserve_v1 import ModelReadiness, V1ModelList
+from pellucid.schemas.kserve_v2 import (
     InferReply,
     InferRequest,
     ModelConfig,
@@ -26,19 +27,19 @@ from pellucid.schemas.inference import (
     TensorMetadata,
     VersionPath,
 )
-from pellucid.schemas.kserve import ModelReadiness, V1ModelList
+from pellucid.schemas.parsing import parse_json
 from pellucid.schemas.requests import ModelPath
 from pellucid.schemas.settings import Settings
-from pellucid.service import tensors
-from pellucid.service.access import require
-from pellucid.service.bodies import parse_json, read_body
-from pellucid.service.bypass import JSON, Answer, Verb
-from pellucid.service.gateway import REQUEST_ID
+from pellucid.service.http.access import require
+from pellucid.service.http.bodies import read_body
+from pellucid.service.http.envelope import REQUEST_ID
+from pellucid.service.http.fast_lane import JSON, Answer, Verb
+from pellucid.service.http.views import BINARY, core, json_body, reply
+from pellucid.service.kserve import wire_format
+from pellucid.service.kserve.model_io import Output, bind_tensors, class_labels, outputs_of
+from pellucid.service.kserve.predictions import VERSION, predict, prediction_of, served
+from pellucid.service.kserve.v1 import list_served
 from pellucid.service.operations.core import Core
-from pellucid.service.routes.kserve import list_served
-from pellucid.service.serving import VERSION, predict, prediction_of, served
-from pellucid.service.signature import Output, bind_tensors, class_labels, outputs_of
-from pellucid.service.web import BINARY, core, json_body, reply
 from pellucid.storage.networks import Loaded
 
 api = APIBlueprint("inference", __name__, abp_tags=[Tag(name="Open Inference V2")])
@@ -124,7 +125,7 @@ def answer_infer(core: Core, environ: WSGIEnvironment, name: str, version: str =
     loaded = served(core, name, version)
     outputs = outputs_of(loaded.network)
     binary = _choose(asked, outputs)
-    rows = bind_tensors(loaded.network, tensors.decode(asked.inputs, raw))
+    rows = bind_tensors(loaded.network, wire_format.decode(asked.inputs, raw))
     arrays = _compute(core, loaded, rows, [outputs[key] for key in binary])
     fields: dict[str, object] = {
         "id": asked.id or environ[REQUEST_ID],
@@ -132,7 +133,7 @@ def answer_infer(core: Core, environ: WSGIEnvironment, name: str, version: str =
         "model_version": version,
         "parameters": {"model_id": loaded.model.id},
     }
-    body, length = tensors.encode(fields, zip(binary, arrays, binary.values(), strict=True))
+    body, length = wire_format.encode(fields, zip(binary, arrays, binary.values(), strict=True))
     if length is None:
         return body, JSON
     return body, [("Content-Type", "application/octet-stream"), (_JSON_LENGTH, str(length))]
@@ -183,7 +184,7 @@ def _compute(core: Core, loaded: Loaded, rows: Rows, outputs: list[Output]) -> l
 
 def _metadata(name: str, loaded: Loaded) -> ModelMetadata:
     def describe(name: str, dtype: Any, shape: tuple[int, ...]) -> TensorMetadata:
-        return TensorMetadata(name=name, datatype=tensors.datatype(dtype), shape=[-1, *shape])
+        return TensorMetadata(name=name, datatype=wire_format.datatype(dtype), shape=[-1, *shape])
 
     network = loaded.network
     return ModelMetadata(

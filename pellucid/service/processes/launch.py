@@ -19,7 +19,7 @@ from multiprocessing import get_context
 from pellucid.demo import DATA, MODEL
 from pellucid.errors import PellucidError
 from pellucid.schemas.settings import Settings
-from pellucid.service.supervisor import Supervisor
+from pellucid.service.processes.supervisor import Supervisor
 from pellucid.telemetry import logs
 
 _STOP_MARGIN_SECONDS = 5
@@ -46,7 +46,7 @@ def launch(settings: Settings, *, api: bool, worker: bool, demo: bool = False) -
     # Arrow's own allocator keeps what each thread has freed; the system's can be made to return it.
     os.environ["ARROW_DEFAULT_MEMORY_POOL"] = "system"
     try:
-        from pellucid.service.server import bind, run_api
+        from pellucid.service.processes.api import bind, run_api
 
         listener = bind(settings) if api else socket.socket()
         _prepare_apart(settings, api)

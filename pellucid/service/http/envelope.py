@@ -16,10 +16,10 @@ from werkzeug.exceptions import HTTPException
 
 from pellucid.errors import LimitError, PellucidError
 from pellucid.schemas import errors
-from pellucid.service import metrics
-from pellucid.service.access import HEALTH_PATHS, Access
+from pellucid.service.http.access import HEALTH_PATHS, Access
 from pellucid.service.operations.core import Core
 from pellucid.structs import to_json
+from pellucid.telemetry import metrics
 from pellucid.telemetry.logs import crash_fields, log
 from pellucid.telemetry.tracing import Tracer
 

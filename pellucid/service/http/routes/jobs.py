@@ -6,7 +6,7 @@ from flask_openapi import APIBlueprint, Tag
 from pellucid.jobs.kinds import KINDS
 from pellucid.schemas.replies import JobPage, JobReply
 from pellucid.schemas.requests import JobPath, PageQuery, ResultQuery, RowsQuery
-from pellucid.service.web import BINARY, core, needs, no_content, paging, reply
+from pellucid.service.http.views import BINARY, core, needs, no_content, paging, reply
 
 api = APIBlueprint("jobs", __name__, abp_tags=[Tag(name="Jobs")])
 

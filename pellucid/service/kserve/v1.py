@@ -6,7 +6,7 @@ from wsgiref.types import WSGIEnvironment
 from flask import Response, request
 from flask_openapi import APIBlueprint, Tag
 
-from pellucid.schemas.kserve import (
+from pellucid.schemas.kserve_v1 import (
     ModelReadiness,
     V1ExplainReply,
     V1ExplainRequest,
@@ -15,12 +15,12 @@ from pellucid.schemas.kserve import (
     V1PredictRequest,
 )
 from pellucid.schemas.requests import ModelPath
-from pellucid.service.access import require
-from pellucid.service.bodies import read_json
-from pellucid.service.bypass import JSON, Answer, Verb
+from pellucid.service.http.access import require
+from pellucid.service.http.bodies import read_json
+from pellucid.service.http.fast_lane import JSON, Answer, Verb
+from pellucid.service.http.views import core, json_body, reply
+from pellucid.service.kserve.predictions import Prediction, predict, prediction_of, served
 from pellucid.service.operations.core import Core
-from pellucid.service.serving import Prediction, predict, prediction_of, served
-from pellucid.service.web import core, json_body, reply
 from pellucid.storage.networks import Loaded
 from pellucid.structs import to_json
 

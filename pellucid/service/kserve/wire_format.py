@@ -15,7 +15,7 @@ import numpy as np
 from pellucid.arrays import Array
 from pellucid.errors import DataError
 from pellucid.phrases import count, show
-from pellucid.schemas.inference import Datatype, InputTensor
+from pellucid.schemas.kserve_v2 import Datatype, InputTensor
 from pellucid.structs import to_json
 
 _DTYPES: dict[Datatype, np.dtype[Any]] = {

@@ -5,11 +5,11 @@ from flask_openapi import APIBlueprint, Tag
 
 from pellucid.model.metadata import Metadata
 from pellucid.schemas.errors import RequestError
+from pellucid.schemas.parsing import parse_json
 from pellucid.schemas.replies import ModelPage, ModelReply, ModelSummary
 from pellucid.schemas.requests import ModelPath, PageQuery, UploadQuery
 from pellucid.schemas.stored import StoredModel
-from pellucid.service.bodies import parse_json
-from pellucid.service.web import BINARY, core, needs, no_content, paging, read_upload, reply
+from pellucid.service.http.views import BINARY, core, needs, no_content, paging, read_upload, reply
 
 api = APIBlueprint("models", __name__, abp_tags=[Tag(name="Models")])
 

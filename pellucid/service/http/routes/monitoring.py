@@ -4,9 +4,10 @@ from flask import Response
 from flask_openapi import APIBlueprint, Tag
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
+from pellucid.jobs.metrics import JobCollector
 from pellucid.schemas.replies import Live, Ready
-from pellucid.service import metrics
-from pellucid.service.web import core, reply
+from pellucid.service.http.views import core, reply
+from pellucid.telemetry import metrics
 
 api = APIBlueprint("operations", __name__, abp_tags=[Tag(name="Operations")])
 
@@ -33,5 +34,5 @@ def ready() -> Response:
 @api.get("/metrics", responses={200: {"content": {"text/plain": {"schema": {"type": "string"}}}}})
 def read_metrics() -> Response:
     """Metrics for Prometheus"""
-    text = metrics.render(core().store, core().queue)
+    text = metrics.render(JobCollector(core().store, core().queue))
     return Response(text, content_type=CONTENT_TYPE_PLAIN_0_0_4)

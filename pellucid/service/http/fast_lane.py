@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from pellucid.service.gateway import ROUTE, Headers
+from pellucid.service.http.envelope import ROUTE, Headers
 from pellucid.service.operations.core import Core
 
 Answer = tuple[bytes, Headers]

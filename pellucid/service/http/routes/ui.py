@@ -8,12 +8,12 @@ from pydantic import Field
 
 from pellucid.figures.document import STYLE_SOURCE
 from pellucid.schemas.figures import Alive
-from pellucid.service.web import reply
+from pellucid.service.http.views import reply
 from pellucid.structs import Struct
 
 api = APIBlueprint("ui", __name__, abp_tags=[Tag(name="Web page")])
 
-_FOLDER = Path(__file__).parent.with_name("page")
+_FOLDER = Path(__file__).parents[1].with_name("page")
 _MEDIA_TYPES = {
     ".html": "text/html",
     ".css": "text/css",

@@ -23,8 +23,8 @@ from pellucid.schemas.figures import (
 )
 from pellucid.schemas.requests import FcpRequest, JobPath
 from pellucid.schemas.stored import Job
-from pellucid.service.bodies import read_json
-from pellucid.service.web import BINARY, core, json_body, needs, reply
+from pellucid.service.http.bodies import read_json
+from pellucid.service.http.views import BINARY, core, json_body, needs, reply
 from pellucid.structs import to_json
 
 api = APIBlueprint("reports", __name__, abp_tags=[Tag(name="Reports and figures")])

@@ -11,8 +11,8 @@ from werkzeug.formparser import FormDataParser
 
 from pellucid.schemas.errors import RequestError
 from pellucid.schemas.requests import PageQuery
-from pellucid.service.access import Scope, require
-from pellucid.service.bodies import read_body
+from pellucid.service.http.access import Scope, require
+from pellucid.service.http.bodies import read_body
 from pellucid.service.operations.core import Core
 from pellucid.structs import Struct
 

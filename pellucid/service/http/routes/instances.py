@@ -12,8 +12,8 @@ from flask_openapi import APIBlueprint
 from pellucid import tables
 from pellucid.schemas.figures import InstancePage, InstancesQuery
 from pellucid.schemas.requests import DatasetPath
-from pellucid.service.routes import datasets
-from pellucid.service.web import core, needs, reply
+from pellucid.service.http.routes import datasets
+from pellucid.service.http.views import core, needs, reply
 
 api = APIBlueprint("instances", __name__, abp_tags=datasets.api.abp_tags)
 

@@ -9,11 +9,11 @@ from flask_openapi import APIBlueprint, Tag
 from pellucid.jobs.kinds import KINDS, Kind
 from pellucid.schemas.replies import JobReply, ModelFcpReply
 from pellucid.schemas.requests import FcpRequest, JobHeaders
-from pellucid.service.access import require
-from pellucid.service.bodies import read_json
-from pellucid.service.gateway import REQUEST_ID
+from pellucid.service.http.access import require
+from pellucid.service.http.bodies import read_json
+from pellucid.service.http.envelope import REQUEST_ID
+from pellucid.service.http.views import core, json_body, needs, reply
 from pellucid.service.operations.core import Core
-from pellucid.service.web import core, json_body, needs, reply
 from pellucid.structs import to_json
 
 FCP_PATH = "/explain/fcp"

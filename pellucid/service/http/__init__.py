@@ -1,0 +1,1 @@
+"""Pellucid's own REST API, and what every route needs of HTTP."""

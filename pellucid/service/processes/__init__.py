@@ -1,0 +1,1 @@
+"""Starting the API and the worker, keeping them alive and stopping them."""
