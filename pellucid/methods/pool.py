@@ -1,8 +1,9 @@
 """Threads for work that releases the GIL, with progress that never waits for it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import TypeVar
 
 from pellucid.methods.analysis import Progress, ignore_progress
@@ -20,12 +21,19 @@ class Pool:
     threads: int = 1
     progress: Progress = ignore_progress
 
-    def split(self, share: float) -> tuple["Pool", "Pool"]:
+    def stages(self, costs: Sequence[float]) -> list["Pool"]:
+        """A pool for each of some steps, whose progress adds up to this one's."""
+        total = sum(costs)
+
+        def between(start: float, stop: float) -> Progress:
+            return lambda done: self.progress(min(start + done * (stop - start), stop, 1.0))
+
+        ends = pairwise(end / total for end in accumulate(costs, initial=0.0))
+        return [Pool(self.threads, between(start, stop)) for start, stop in ends]
+
+    def split(self, share: float) -> list["Pool"]:
         """Pools for two stages, of which the first is this share of the work."""
-        return (
-            replace(self, progress=lambda done: self.progress(done * share)),
-            replace(self, progress=lambda done: self.progress(share + done * (1 - share))),
-        )
+        return self.stages([share, 1 - share])
 
     def map(self, task: Callable[[ItemT], AnswerT], items: Iterable[ItemT]) -> list[AnswerT]:
         """Every answer, in order. After an error, running tasks are left to end on their own."""

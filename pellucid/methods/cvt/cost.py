@@ -6,12 +6,13 @@ The rates are seconds on one core of a current server, for activations with few 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pellucid.methods.cost import forward_seconds
 from pellucid.methods.cvt.graph import Link
 from pellucid.methods.cvt.options import CvtOptions
 from pellucid.model.network import Network
 
 # For each row:
-_WEIGHT, _ACTIVATION, _BINNING = 2e-11, 1e-9, 3e-8
+_BINNING = 3e-8
 _VARIABLE = {"kendall": 8e-9, "pearson": 6e-9, "spearman": 4e-8, "copula": 1.5e-7}
 _EDGE = {"kendall": 2.5e-9, "pearson": 1e-10, "spearman": 1e-10, "copula": 5e-7}
 _TAU_FIT = {"student": 1e-5}
@@ -44,13 +45,12 @@ class Cost:
 
     @classmethod
     def of(cls, network: Network, rows: int, options: CvtOptions) -> "Cost":
-        weights = sum(network.weight_counts)
         edge = _EDGE[options.estimator]
         if options.estimator == "copula":
             fits = _TAU_FIT if options.fit == "itau" else _LIKELIHOOD_FIT
             edge += sum(fits.get(family, _OTHER_FITS[options.fit]) for family in options.families)
         return cls(
-            forward=rows * (weights * _WEIGHT + network.trace_width * _ACTIVATION),
+            forward=rows * forward_seconds(network),
             variable=rows * (_VARIABLE[options.estimator] + (_BINNING if options.bins else 0)),
             edge=rows * edge,
         )

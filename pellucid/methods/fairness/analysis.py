@@ -8,7 +8,6 @@ from pellucid.errors import OptionError
 from pellucid.methods.analysis import Part, Progress, ignore_progress
 from pellucid.methods.audit.base import Audit
 from pellucid.methods.audit.labels import find_option, true_values
-from pellucid.methods.audit.passes import stages
 from pellucid.methods.fairness import flips, inside
 from pellucid.methods.fairness.options import FairnessOptions
 from pellucid.methods.fairness.protected import find_protected
@@ -54,7 +53,7 @@ class Fairness(Audit[FairnessOptions, FairnessResult]):
         return "Use a sample of the rows, or fewer protected columns."
 
     def finish(self, parts: Sequence[Part], progress: Progress) -> FairnessResult:
-        first, *pools = stages(Pool(self.threads, progress), self._costs)
+        first, *pools = Pool(self.threads, progress).stages(self._costs)
         columns, classes = list(self._protected.values()), self.head.classes or ()
         found = inside.Inside(
             self.network, self.head, self.rows.values, columns, self._favourable or 0

@@ -6,8 +6,9 @@ import numpy as np
 
 from pellucid.arrays import Array, Floats
 from pellucid.methods.audit.base import predict
-from pellucid.methods.audit.passes import chunks, forward_seconds, spans, sweep
+from pellucid.methods.cost import forward_seconds
 from pellucid.methods.fairness.protected import Protected
+from pellucid.methods.passes import chunks, spans, sweep
 from pellucid.methods.pool import Pool
 from pellucid.model.columns import Rows
 from pellucid.model.heads import Head

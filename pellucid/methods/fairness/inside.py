@@ -7,16 +7,10 @@ import numpy as np
 
 from pellucid.arrays import Array, Floats, Indices
 from pellucid.methods.audit.base import predict
-from pellucid.methods.audit.passes import (
-    compositions,
-    fcp_seconds,
-    forward_seconds,
-    spans,
-    sweep,
-    traces,
-)
+from pellucid.methods.cost import fcp_seconds, forward_seconds
 from pellucid.methods.fairness.protected import Protected
 from pellucid.methods.fairness.proxies import moments
+from pellucid.methods.passes import compositions, spans, sweep, traces
 from pellucid.methods.pool import Pool
 from pellucid.model.heads import Head
 from pellucid.model.network import Network, Trace

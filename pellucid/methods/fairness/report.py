@@ -7,7 +7,6 @@ from typing import Any, Literal
 import numpy as np
 
 from pellucid.arrays import Array, Indices
-from pellucid.methods.audit.passes import sample
 from pellucid.methods.audit.statistics import kappa, pearson
 from pellucid.methods.fairness.bootstrap import Bootstrap
 from pellucid.methods.fairness.flips import Counterfactuals
@@ -26,6 +25,7 @@ from pellucid.methods.fairness.result import (
     ProtectedLayer,
     Swap,
 )
+from pellucid.methods.passes import sample
 from pellucid.model.columns import Rows
 from pellucid.model.heads import Head
 from pellucid.model.network import Network

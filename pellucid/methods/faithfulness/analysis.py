@@ -12,12 +12,13 @@ from pellucid.errors import DataError
 from pellucid.methods.analysis import Part, Progress, ignore_progress
 from pellucid.methods.audit.base import Audit
 from pellucid.methods.audit.labels import true_values
-from pellucid.methods.audit.passes import forward_seconds, sample, stages
 from pellucid.methods.audit.statistics import kendall, spearman, varies
+from pellucid.methods.cost import forward_seconds
 from pellucid.methods.faithfulness import compare, rankings
 from pellucid.methods.faithfulness.curves import Bench, prepare, removal_counts
 from pellucid.methods.faithfulness.options import FaithfulnessOptions, Method
 from pellucid.methods.faithfulness.result import FaithfulnessResult, RankAgreement, Ranking
+from pellucid.methods.passes import sample
 from pellucid.methods.pool import Pool
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
@@ -71,7 +72,7 @@ class Faithfulness(Audit[FaithfulnessOptions, FaithfulnessResult]):
         return "Use fewer rankings, 'repeats' or 'steps', a lower 'max_rows', or fewer rows."
 
     def finish(self, parts: Sequence[Part], progress: Progress) -> FaithfulnessResult:
-        preparing, *pools, flipping = stages(Pool(self.threads, progress), self._costs)
+        preparing, *pools, flipping = Pool(self.threads, progress).stages(self._costs)
         bench = prepare(
             self.network, self.head, self.rows.values, self._scored, self._truth, preparing
         )

@@ -9,9 +9,10 @@ import numpy as np
 from pellucid.arrays import Floats
 from pellucid.errors import OptionError
 from pellucid.methods.audit.base import deciding_neurons, predict
-from pellucid.methods.audit.passes import forward_seconds, sample, sweep
+from pellucid.methods.cost import forward_seconds
 from pellucid.methods.faithfulness.curves import wire_groups
 from pellucid.methods.faithfulness.rankings import Ranker, Subject
+from pellucid.methods.passes import sample, sweep
 from pellucid.methods.pool import Pool
 
 _SHAP_ROWS, _BACKGROUND_ROWS, _PERMUTATIONS = 200, 32, 2

@@ -8,8 +8,9 @@ import numpy as np
 
 from pellucid.arrays import Array, Floats, Indices
 from pellucid.methods.audit.base import predict
-from pellucid.methods.audit.passes import forward_seconds, spans, sweep, traces
 from pellucid.methods.audit.statistics import kappa, r_squared
+from pellucid.methods.cost import forward_seconds
+from pellucid.methods.passes import spans, sweep, traces
 from pellucid.methods.pool import Pool
 from pellucid.model.heads import Head
 from pellucid.model.network import Network

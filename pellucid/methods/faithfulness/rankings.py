@@ -7,19 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pellucid.arrays import Array, Floats
-from pellucid.methods.audit.passes import (
-    compositions,
-    fcp_seconds,
-    forward_seconds,
-    spans,
-    sweep,
-    traces,
-)
+from pellucid.methods.cost import fcp_seconds, forward_seconds
 from pellucid.methods.cvt import Cvt, CvtOptions
 from pellucid.methods.cvt.graph import find_links
 from pellucid.methods.cvt.paths import Paths
 from pellucid.methods.faithfulness.curves import wire_groups
 from pellucid.methods.faithfulness.lrp import relevance
+from pellucid.methods.passes import compositions, spans, sweep, traces
 from pellucid.methods.pool import Pool
 from pellucid.model.columns import Rows
 from pellucid.model.heads import Head

@@ -11,6 +11,7 @@ import numpy as np
 
 from pellucid.arrays import Array
 from pellucid.cpus import usable_cpus
+from pellucid.methods.cost import fcp_multiply_adds
 from pellucid.methods.fcp.compose import compose, warm_up
 from pellucid.methods.fcp.options import FcpOptions, FcpReply
 from pellucid.methods.fcp.result import FcpResult, LayerArrays
@@ -75,5 +76,4 @@ def cost(network: Network, rows: int, options: FcpOptions) -> tuple[int, int]:
     neurons = sum(network.layers[i].width for i in (-1, *options.hidden_layers(network)))
     listed = 3 * min(options.top or 0, features)
     numbers = neurons * (features + 1) + features + len(network.columns) + listed
-    first, later = network.weight_counts
-    return rows * (2 * first + later * (features + 1)), rows * numbers
+    return rows * fcp_multiply_adds(network), rows * numbers

@@ -9,7 +9,7 @@ from pellucid.arrays import Array
 from pellucid.cpus import usable_cpus
 from pellucid.methods.analysis import Part, Progress, ignore_progress
 from pellucid.methods.audit.base import Audit
-from pellucid.methods.audit.passes import compositions, fcp_seconds, spans, sweep
+from pellucid.methods.cost import fcp_seconds
 from pellucid.methods.importance.result import (
     ClassImportance,
     ImportanceOptions,
@@ -17,6 +17,7 @@ from pellucid.methods.importance.result import (
     LayerImportance,
 )
 from pellucid.methods.importance.sums import Sums
+from pellucid.methods.passes import compositions, spans, sweep
 from pellucid.methods.pool import Pool
 from pellucid.model.network import Network
 from pellucid.tables import bind

@@ -9,7 +9,8 @@ import pyarrow.parquet as pq
 
 from pellucid.arrays import Floats
 from pellucid.methods.audit.base import predict
-from pellucid.methods.audit.passes import compositions, fcp_seconds, spans, sweep
+from pellucid.methods.cost import fcp_seconds
+from pellucid.methods.passes import compositions, spans, sweep
 from pellucid.methods.pool import Pool
 from pellucid.model.heads import Head
 from pellucid.model.network import Network

@@ -6,7 +6,7 @@ from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
 import pellucid
-from pellucid.methods.audit import passes
+from pellucid.methods import passes
 from pellucid.methods.fairness import Fairness, FairnessOptions
 from pellucid.tables import bind
 from tests import nets

@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import pellucid
-from pellucid.methods.audit import passes
+from pellucid.methods import passes
 from pellucid.methods.importance import Importance, ImportanceOptions
 from pellucid.tables import bind
 from tests import nets

@@ -1,4 +1,4 @@
-"""Passes over the rows in constant memory, and what they cost."""
+"""Passes over the rows in constant memory."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
@@ -8,7 +8,6 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from pellucid.arrays import Floats, Indices
-from pellucid.methods.analysis import Progress
 from pellucid.methods.pool import Pool, runs
 from pellucid.model.network import Network, Trace
 
@@ -18,22 +17,6 @@ AnswerT = TypeVar("AnswerT")
 _TASKS_A_THREAD = 8
 _TASK_SECONDS = 0.02
 _CHUNK_COMPOSITIONS = 1 << 19
-
-# Seconds on one core of a current server.
-_WEIGHT, _ACTIVATION = 2e-11, 1.5e-9
-_PRODUCT, _COMPOSITION = 2.5e-11, 1e-9
-
-
-def forward_seconds(network: Network) -> float:
-    """To run the model on one row."""
-    return sum(network.weight_counts) * _WEIGHT + network.trace_width * _ACTIVATION
-
-
-def fcp_seconds(network: Network) -> float:
-    """To run the model on one row and find every neuron's composition."""
-    neurons = sum(layer.width for layer in network.layers[1:])
-    by_feature = network.weight_counts[1] * _PRODUCT + neurons * _COMPOSITION
-    return forward_seconds(network) + len(network.features) * by_feature
 
 
 def spans(rows: int, row_seconds: float) -> list[slice]:
@@ -74,7 +57,7 @@ def sweep(
     waves = runs(len(items), _TASKS_A_THREAD * pool.threads)
     # BLAS's own threads would oversubscribe the CPUs, and make the rounding depend on their number.
     with _libraries().limit(limits=1, user_api="blas"):
-        for wave, stage in zip(waves, stages(pool, [w.stop - w.start for w in waves]), strict=True):
+        for wave, stage in zip(waves, pool.stages([w.stop - w.start for w in waves]), strict=True):
             yield from stage.map(task, items[wave])
 
 
@@ -82,16 +65,6 @@ def sweep(
 def _libraries() -> ThreadpoolController:
     """Finding them takes longer than a small audit."""
     return ThreadpoolController()
-
-
-def stages(pool: Pool, costs: Sequence[float]) -> list[Pool]:
-    """A pool for each of some steps, whose progress adds up to that of `pool`."""
-    ends = np.cumsum([0, *costs]) / sum(costs)
-
-    def between(start: float, stop: float) -> Progress:
-        return lambda done: pool.progress(min(start + done * (stop - start), stop, 1.0))
-
-    return [Pool(pool.threads, between(*ends[i : i + 2].tolist())) for i in range(len(costs))]
 
 
 def sample(rows: int, most: int | None, seed: int) -> Indices:
