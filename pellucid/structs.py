@@ -21,9 +21,10 @@ from pellucid.arrays import Floats
 from pellucid.errors import OptionError
 
 # Arrays stay arrays in `model_dump()`, so that orjson writes them without Python floats.
+_AS_LISTS = core_schema.plain_serializer_function_ser_schema(np.ndarray.tolist, when_used="json")
 _AS_ARRAY = GetPydanticSchema(
     lambda *_: core_schema.no_info_plain_validator_function(
-        np.ascontiguousarray, serialization=core_schema.simple_ser_schema("any")
+        np.ascontiguousarray, serialization=_AS_LISTS
     )
 )
 _NUMBERS = {"type": "array", "items": {"type": "number"}}

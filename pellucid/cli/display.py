@@ -3,33 +3,22 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
 from pellucid.cli.text import printable
+from pellucid.sheets import Sheet as Sheet
+from pellucid.sheets import cell_text
 from pellucid.structs import Label
 
 if TYPE_CHECKING:
     from pellucid.model.columns import Rows
 
-Cell = Label | None
 
 _FILE_WIDTH = 400
 """Output that is not a terminal has no edge to wrap at."""
 _LISTED = 12
-
-
-@dataclass(frozen=True)
-class Sheet:
-    """One table of a result, for the terminal or as CSV."""
-
-    title: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
-    shown: int | None = None
-    """The most rows to print for people. CSV has them all."""
 
 
 def print_sheets(parts: Iterable[Sheet | str], sink: BinaryIO) -> None:
@@ -48,16 +37,19 @@ def print_sheets(parts: Iterable[Sheet | str], sink: BinaryIO) -> None:
             table = Table(box=None, pad_edge=False, header_style="dim")
             rows = part.rows[: part.shown]
             for place, name in enumerate(part.header):
-                is_numbers = all(type(row[place]) in (int, float, type(None)) for row in rows)
                 heading = Text(printable(name))
                 table.add_column(
-                    heading, justify="right" if is_numbers else "left", overflow="fold"
+                    heading,
+                    justify="right" if part.holds_numbers(place) else "left",
+                    overflow="fold",
                 )
             for row in rows:
                 table.add_row(*(Text(printable(cell_text(cell))) for cell in row))
             console.print("", Text(printable(part.title), "bold"), table, sep="\n")
             if more := len(part.rows) - len(rows):
                 console.print(Text(f"and {more:,} more, which are in the JSON", "dim"))
+            if part.note:
+                console.print(Text(printable(part.note), "dim"))
     text = "".join(f"{line.rstrip()}\n" for line in capture.get().lstrip("\n").splitlines())
     sink.write(text.encode(console.encoding if terminal else "utf-8", "backslashreplace"))
 
@@ -74,12 +66,6 @@ def write_sheet(sheet: Sheet, sink: BinaryIO) -> None:
             cells = [None if cell is None else str(cell) for cell in cells]
         columns.append(pa.array(cells))
     write_csv(pa.Table.from_arrays(columns, list(sheet.header)), sink)
-
-
-def cell_text(cell: Cell) -> str:
-    if isinstance(cell, float):
-        return f"{cell:.4f}" if cell == 0 or 1e-3 <= abs(cell) < 1e9 else f"{cell:.2e}"
-    return "" if cell is None else str(cell)
 
 
 def report_data(rows: "Rows") -> None:

@@ -5,10 +5,11 @@ from typing import Any
 
 import click
 
-from pellucid.cli.display import Cell, Sheet
+from pellucid.cli.display import Sheet
 from pellucid.cli.jobs import job_command
 from pellucid.methods.fairness import Fairness, FairnessResult
 from pellucid.methods.fairness.result import Estimate, ProtectedColumn
+from pellucid.sheets import Cell
 
 _Lines = Iterator[Sequence[Cell]]
 _SHOWN_PROXIES = 5

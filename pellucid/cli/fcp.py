@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import click
 import numpy as np
 
-from pellucid.cli.display import Cell, Sheet, print_sheets, progress_bar, report_data
+from pellucid.cli.display import Sheet, print_sheets, progress_bar, report_data
 from pellucid.cli.evidence import EVIDENCE_FLAGS, Evidence
 from pellucid.cli.flags import flags_of, options_from
 from pellucid.cli.inputs import DATA, DATA_HELP, METADATA, MODEL, load_data, load_model
@@ -19,6 +19,7 @@ from pellucid.methods.analysis import Progress
 from pellucid.methods.fcp import FcpOptions, FcpResult, cost, explain
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
+from pellucid.sheets import Cell
 from pellucid.structs import to_json
 
 if TYPE_CHECKING:
@@ -111,11 +112,17 @@ def _batches(results: Iterable[FcpResult]) -> Iterator["pa.RecordBatch"]:
 
     done = 0
     for result in results:
-        network, head = result.network, result.network.head(result.options.head)
+        network, head = result.network, result.head
         columns = {"row": np.arange(done + 1, (done := done + len(result.rows)) + 1)}
         if head.classes is not None:
             labels = np.array(list(map(str, head.classes)))
-            columns |= {"prediction": labels[result.classes], "explains": labels[result.targets]}
+            if head.task == "multilabel":
+                columns |= {
+                    f"prediction {n}": p for n, p in zip(labels, result.predicted.T, strict=True)
+                }
+            else:
+                columns["prediction"] = labels[result.predicted]
+            columns["explains"] = labels[result.targets]
         names = head.classes if len(head.classes or ()) == len(head.outputs) else None
         outputs = [f"output {name}" for name in names or range(len(head.outputs))]
         parts = [f"composition {group.name}" for group in network.groups]

@@ -120,7 +120,8 @@ def _draw_outputs(row: Row, heading: Heading) -> Canvas:
     """The explained class, then its closest rivals, then other heads' outputs."""
     result, network = row.result, row.network
     scores, choices = row.activations(len(network.layers) - 1), []
-    for head in network.heads:
+    others = [head for head in network.heads if row.head.neurons[0] not in head.neurons]
+    for head in (row.head, *others):
         for place in range(len(head.classes or head.neurons)):
             score = scores[head.neurons[min(place, len(head.neurons) - 1)]]
             own = head is row.head

@@ -23,10 +23,11 @@ class Row:
             result,
             rows=replace(result.rows, values=result.rows.values[one]),
             output=result.output[one],
+            predicted=result.predicted[one],
             classes=result.classes[one],
             compositions=result.compositions[one],
         )
-        self.head = self.network.head(result.options.head)
+        self.head = result.head
         self.target = int(alone.targets[0])
         self.target_name = self.class_name(self.head, self.target)
         self.explained: Floats = alone.grouped[0]
@@ -39,6 +40,11 @@ class Row:
     def outcome(self) -> str:
         """The prediction, as the object of a sentence."""
         prediction = self._alone.predictions[0]
+        if self.head.task == "multilabel":
+            held = [
+                quote(self.head.classes[i]) for i in np.flatnonzero(prediction) if self.head.classes
+            ]
+            return f"the label{'s' * (len(held) > 1)} {series(held)}" if held else "no label"
         if self.head.classes is not None:
             return f"the prediction {quote(prediction)}"
         values = [number(value, ".5g") for value in np.atleast_1d(prediction).tolist()]

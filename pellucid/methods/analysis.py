@@ -6,6 +6,7 @@ from typing import BinaryIO, ClassVar, Generic, TypeVar
 
 from pellucid.arrays import Array
 from pellucid.model.columns import Rows
+from pellucid.model.heads import Head
 from pellucid.model.network import Network
 from pellucid.structs import Options, Struct
 
@@ -14,6 +15,25 @@ Progress = Callable[[float], None]
 
 Part = Mapping[str, Array]
 """What a block yields: plain arrays, which can be stored without pickle."""
+
+
+class HeadOptions(Options):
+    """Which of the model's predictions is meant, and how it is made. Every method takes these."""
+
+    head: str | None = None
+    """For a model with several outputs, the one to explain. By default, the first. Each label of a
+    multi-label output, and each number of a regression, has a name too, such as "price[1]"."""
+    threshold: float | None = None
+    """For two classes: the second is predicted when its output is above this. It overrules the
+    model's metadata and the file's own label."""
+
+    def find_head(self, network: Network) -> Head:
+        return network.head(self.head, self.threshold)
+
+    @property
+    def other_columns(self) -> tuple[str, ...]:
+        """The data's columns that these options show to be no inputs: labels, weights, ids."""
+        return ()
 
 
 class Result(Struct):
@@ -27,9 +47,13 @@ class Result(Struct):
     """For data from a table: each of the model's columns, with the table's column that fed it."""
     unused_columns: list[str] = []  # noqa: RUF012
     """The table's columns that the model does not take."""
+    rule: str | None = None
+    """How the model's scores became its predictions. Null in a result from version 0.1."""
+    left_out: dict[str, str] = {}  # noqa: RUF012
+    """The file's outputs that are not explained, each with the reason."""
 
 
-OptionsT = TypeVar("OptionsT", bound=Options)
+OptionsT = TypeVar("OptionsT", bound=HeadOptions)
 ResultT = TypeVar("ResultT", bound=Result)
 
 
@@ -51,6 +75,7 @@ class Analysis(ABC, Generic[OptionsT, ResultT]):
 
     def __init__(self, network: Network, rows: Rows, options: OptionsT, threads: int = 1) -> None:
         self.network, self.rows, self.options, self.threads = network, rows, options, threads
+        self.head = options.find_head(network)
 
     @property
     @abstractmethod
@@ -103,4 +128,6 @@ class Analysis(ABC, Generic[OptionsT, ResultT]):
             rows=len(self.rows),
             columns=None if sources is None else dict(zip(names, sources, strict=True)),
             unused_columns=[] if unused is None else unused.column_names,
+            rule=self.head.rule,
+            left_out=dict(self.network.left_out),
         )

@@ -38,6 +38,7 @@ def kendall(first: Floats, second: Floats) -> float | None:
 def r_squared(truth: Floats, predicted: Floats) -> float | None:
     if not varies(truth):
         return None
+    truth = truth.astype(float)
     return float(1 - np.square(truth - predicted).mean() / truth.var())
 
 

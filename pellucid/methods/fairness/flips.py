@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from pellucid.arrays import Array, Floats
-from pellucid.methods.audit.base import predict
 from pellucid.methods.cost import forward_seconds
 from pellucid.methods.fairness.protected import Protected
 from pellucid.methods.passes import chunks, spans, sweep
@@ -44,7 +43,7 @@ def try_other_values(
             values, before = rows.values[chunk].copy(), predicted[chunk]
             for code, stand_in in enumerate(stand_ins):
                 values[:, protected.columns] = stand_in
-                after = predict(head, network.run(values, chunk.start))
+                after = head.predict(network.run(values, chunk.start))
                 after = np.where(protected.codes[chunk] == code, before, after)
                 found.change[chunk] = np.maximum(found.change[chunk], np.abs(after - before))
                 if code == reference:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from pellucid.arrays import Array, Floats, Indices
-from pellucid.methods.audit.base import predict
 from pellucid.methods.cost import fcp_seconds, forward_seconds
 from pellucid.methods.fairness.protected import Protected
 from pellucid.methods.fairness.proxies import moments
@@ -76,7 +75,7 @@ class Inside:
     def _visit(self, span: slice) -> tuple[dict[Protected, Floats], dict[Protected, Floats]]:
         network, (summed, carried) = self._network, self._zeros()
         for chunk, trace in traces(network, self._values, span):
-            self.predicted[chunk] = predict(self._head, trace)
+            self.predicted[chunk] = self._head.predict(trace)
             centred = trace.layers(0, -1) - self._origin
             for column in self._protected:
                 summed[column] += moments(column, chunk, centred)

@@ -8,7 +8,7 @@ import numpy as np
 
 from pellucid.arrays import Floats
 from pellucid.errors import OptionError
-from pellucid.methods.audit.base import deciding_neurons, predict
+from pellucid.methods.audit.base import deciding_neurons
 from pellucid.methods.cost import forward_seconds
 from pellucid.methods.faithfulness.curves import wire_groups
 from pellucid.methods.faithfulness.rankings import Ranker, Subject
@@ -77,7 +77,7 @@ def by_random_forest(subject: Subject) -> Ranker:
         [ensemble] = starting.map(import_module, ["sklearn.ensemble"])
         kind = ensemble.RandomForestClassifier if head.classes else ensemble.RandomForestRegressor
         trace = network.run(subject.rows.values[chosen])
-        target = predict(head, trace) if subject.truth is None else subject.truth[chosen]
+        target = head.predict(trace) if subject.truth is None else subject.truth[chosen]
 
         def grow(seed: int) -> Floats:
             forest = kind(_TREES_A_TASK, max_features="sqrt", random_state=seed)

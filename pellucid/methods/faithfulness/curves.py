@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from pellucid.arrays import Array, Floats, Indices
-from pellucid.methods.audit.base import predict
 from pellucid.methods.audit.statistics import kappa, r_squared
 from pellucid.methods.cost import forward_seconds
 from pellucid.methods.passes import spans, sweep, traces
@@ -36,7 +35,7 @@ class Bench:
         gone = np.isin(self.wire_groups, list(removed))
         kept, fill = (~gone).astype(self.wires.dtype), (self.means * gone).astype(self.wires.dtype)
         predicted = [
-            predict(self.head, self.network.run_wires(self.wires[chunk] * kept + fill))
+            self.head.predict(self.network.run_wires(self.wires[chunk] * kept + fill))
             for chunk in self.network.chunks(len(self.wires))
         ]
         measure = r_squared if self.head.classes is None else kappa
@@ -61,7 +60,7 @@ def prepare(
             own = scored[slice(*np.searchsorted(scored, [chunk.start, chunk.stop]))] - chunk.start
             sums += trace.layer(0).sum(axis=0, dtype=float)
             wires.append(trace.layer(0)[own])
-            predicted.append(predict(head, trace)[own])
+            predicted.append(head.predict(trace)[own])
         return sums, wires, predicted
 
     total, wires, predicted = np.zeros(len(network.wires)), [], []

@@ -23,7 +23,7 @@ __all__ = ["FcpOptions", "FcpReply", "FcpResult", "compose", "cost", "explain", 
 
 
 def fcp(network: Network, data: Any, **options: Any) -> FcpResult:
-    """Explain each row of an array, a data frame, a list of instances or a file.
+    """What the neurons are made of, in each row of an array, a data frame, records or a file.
 
     The options are those of `FcpOptions`.
 
@@ -38,7 +38,7 @@ def explain(
     network: Network, rows: Rows, options: FcpOptions, threads: int = 1, first_row: int = 0
 ) -> FcpResult:
     """FCP for rows that are known to fit. Errors count rows from `first_row`."""
-    head, hidden = network.head(options.head), options.hidden_layers(network)
+    head, hidden = options.find_head(network), options.hidden_layers(network)
     options.target_index(head)
     layers, features = [-1, *hidden], len(network.features)
     neurons = sum(network.layers[index].width for index in layers)
@@ -47,16 +47,23 @@ def explain(
     def work(chunk: slice) -> list[Array]:
         trace = network.run(rows.values[chunk], first_row + chunk.start)
         compose(trace, layers, compositions[chunk], first_row + chunk.start)
-        kept = [trace.output, trace.values[:, :features], *map(trace.layer, hidden)]
+        kept = [
+            head.predict(trace),
+            trace.output,
+            trace.layer(0)[:, :features],
+            *map(trace.layer, hidden),
+        ]
         return [head.decide(trace), *(array.copy() for array in kept)]
 
     chunks = network.chunks(len(rows))
     if len(chunks) == 1:
-        classes, output, inputs, *activations = work(chunks[0])
+        classes, predicted, output, inputs, *activations = work(chunks[0])
     else:
         with ThreadPoolExecutor(threads) as pool:
             parts = list((pool.map if threads > 1 else map)(work, chunks))
-        classes, output, inputs, *activations = map(np.concatenate, zip(*parts, strict=True))
+        classes, predicted, output, inputs, *activations = map(
+            np.concatenate, zip(*parts, strict=True)
+        )
     if network.embedded:
         inputs[:, list(network.embedded)] = 1
 
@@ -65,9 +72,8 @@ def explain(
     for index, values in zip(hidden, activations, strict=True):
         own = compositions[:, start : (start := start + values.shape[1])]
         by_name[network.layers[index].name] = LayerArrays(values, own)
-    return FcpResult(
-        network, rows, options, output, inputs, classes, compositions[:, :outputs], by_name
-    )
+    own = compositions[:, :outputs]
+    return FcpResult(network, rows, options, head, output, inputs, predicted, classes, own, by_name)
 
 
 def cost(network: Network, rows: int, options: FcpOptions) -> tuple[int, int]:

@@ -5,12 +5,13 @@ from typing import Literal
 from pydantic import Field
 
 from pellucid.errors import OptionError
+from pellucid.methods.analysis import HeadOptions
 from pellucid.model.heads import Head
 from pellucid.model.network import Network
-from pellucid.structs import Label, Matrix, Options, Struct, Vector
+from pellucid.structs import Label, Matrix, Struct, Vector
 
 
-class FcpOptions(Options):
+class FcpOptions(HeadOptions):
     """Options of Forward Composition Propagation."""
 
     layers: Literal["output", "all"] | list[str] = "output"
@@ -20,9 +21,8 @@ class FcpOptions(Options):
     """Also list this many features by name, the largest part of the class's composition first."""
     target: Label | None = None
     """The class whose top features to list, 5 unless `top` is given. By default, the predicted
-    class. For a regression with several outputs, the index of one."""
-    head: str | None = None
-    """For a model with several outputs, the one to predict and list for. By default, the first."""
+    class; of several labels, the one with the highest score. For a regression with
+    several outputs, the index of one."""
 
     def hidden_layers(self, network: Network) -> list[int]:
         """The indices of the hidden layers asked for."""
@@ -65,8 +65,8 @@ class HiddenLayer(Struct):
 class Explanation(Struct):
     """FCP for one instance."""
 
-    prediction: Label | list[float]
-    """The predicted class, or the value of a regression."""
+    prediction: Label | list[int] | list[float]
+    """The predicted class, a 0 or 1 for each of several labels, or a regression's value."""
     output: Vector
     """The model's own output; those of several heads side by side."""
     compositions: Matrix
@@ -90,4 +90,8 @@ class FcpReply(Struct):
     """The model's raw input columns."""
     output_names: list[str]
     """What each of the M output neurons stands for."""
+    rule: str
+    """How the model's scores became its predictions."""
+    left_out: dict[str, str]
+    """The file's outputs that are not explained, each with the reason."""
     explanations: list[Explanation]

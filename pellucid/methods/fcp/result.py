@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pellucid.arrays import Floats, Indices
+from pellucid.arrays import Array, Floats, Indices
 from pellucid.methods.fcp.options import FcpOptions
 from pellucid.model.columns import Rows
+from pellucid.model.heads import Head
 from pellucid.model.network import Group, Network
 from pellucid.structs import Label
 
@@ -29,12 +30,15 @@ class FcpResult:
     network: Network
     rows: Rows
     options: FcpOptions
+    head: Head
     output: Floats
     """[rows, outputs]: the model's own."""
     inputs: Floats
     """[rows, N]: the features as the network saw them; 1 for an embedded one."""
+    predicted: Array
+    """What `Head.predict` gave; `predictions` spells it."""
     classes: Indices
-    """Each row's predicted class, as an index; 0 for a regression."""
+    """Each row's predicted class, or its highest label, as an index; 0 for a regression."""
     compositions: Floats
     """[rows, M, N]: those of the output neurons."""
     layers: dict[str, LayerArrays]
@@ -49,24 +53,19 @@ class FcpResult:
 
     @property
     def predictions(self) -> Sequence[Any]:
-        """Each row's class label, or the value or values of a regression."""
-        head = self.network.head(self.options.head)
-        if head.classes is not None:
-            return [head.classes[index] for index in self.classes.tolist()]
-        values = self.output[:, head.outputs.start : head.outputs.stop]
-        return list(values[:, 0] if len(head.outputs) == 1 else values)
+        """Each row's class label, its 0 or 1 for each label, or a regression's value or values."""
+        return self.head.spell(self.predicted)
 
     @property
     def targets(self) -> Indices:
         """The class that `grouped` explains for each row: the `target`, or the predicted one."""
-        asked = self.options.target_index(self.network.head(self.options.head))
+        asked = self.options.target_index(self.head)
         return self.classes if asked is None else np.full_like(self.classes, asked)
 
     @property
     def grouped(self) -> Floats:
         """[rows, groups]: the target class's composition, one-hot columns summed."""
-        head = self.network.head(self.options.head)
-        return self.network.sum_groups(head.composition(self.compositions, self.targets))
+        return self.network.sum_groups(self.head.composition(self.compositions, self.targets))
 
     def top_features(self, count: int | None = None) -> list[list[dict[str, Any]]]:
         """For each row, the largest parts of `grouped`: name, value as typed and composition."""
@@ -98,8 +97,7 @@ class FcpResult:
             )
         ]
         if options.top or options.target is not None:
-            head = network.head(options.head)
-            labels = head.classes or range(len(head.neurons))
+            labels = self.head.classes or range(len(self.head.neurons))
             listed = zip(explanations, self.targets.tolist(), self.top_features(), strict=True)
             for explanation, target, features in listed:
                 explanation.update(target=labels[target], top_features=features)
@@ -113,6 +111,8 @@ class FcpResult:
             "features": network.features,
             "columns": network.column_names,
             "output_names": network.output_names,
+            "rule": self.head.rule,
+            "left_out": dict(network.left_out),
             "explanations": explanations,
         }
 

@@ -8,7 +8,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pellucid.arrays import Floats
-from pellucid.methods.audit.base import predict
 from pellucid.methods.cost import fcp_seconds
 from pellucid.methods.passes import compositions, spans, sweep
 from pellucid.methods.pool import Pool
@@ -29,12 +28,12 @@ def write_rows(network: Network, head: Head, values: Floats, sink: BinaryIO, poo
 
     def lines(span: slice) -> pa.RecordBatch:
         pieces = [
-            (predict(head, trace), head.composition(parts, head.decide(trace)))
+            (head.predict(trace), head.composition(parts, head.decide(trace)))
             for _, trace, parts in compositions(network, values, span, [-1])
         ]
         predicted, parts = map(np.concatenate, zip(*pieces, strict=True))
         numbers = np.arange(span.start, span.stop) + 1
-        predictions = predicted if labels is None else labels.take(predicted)
+        predictions = predicted.astype(float) if labels is None else labels.take(predicted)
         return pa.record_batch([numbers, predictions, *parts.T.copy()], schema=schema)
 
     batches = sweep(pool, lines, spans(len(values), fcp_seconds(network)))
