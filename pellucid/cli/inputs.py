@@ -1,6 +1,7 @@
 """The files that a command reads."""
 
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -59,7 +60,14 @@ def load_model(path: Path, metadata: Path | None) -> Model:
     return Model(read_network(model, sidecars, names), files, {path.name: model, **sidecars})
 
 
-def load_data(network: "Network", path: Path, *, hashed: bool) -> Data:
+def load_data(
+    network: "Network",
+    path: Path,
+    *,
+    hashed: bool,
+    aside: Sequence[str] = (),
+    lenient: bool = False,
+) -> Data:
     _keep_pandas_out()
     from pellucid.tables import bind
     from pellucid.tables.files import read_path, read_table
@@ -70,7 +78,7 @@ def load_data(network: "Network", path: Path, *, hashed: bool) -> Data:
     digest = sha256(content).hexdigest() if hashed else ""
     table = read_table(content, name=name)
     del content
-    return Data(bind(network, table), name, digest)
+    return Data(bind(network, table, aside=aside, lenient=lenient), name, digest)
 
 
 def _read_metadata(path: Path) -> Metadata:

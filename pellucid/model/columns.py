@@ -1,17 +1,25 @@
 """What a model takes: its raw columns, and rows of them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from math import prod
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pellucid.structs import Label
+from pellucid.phrases import count, listing, show
+from pellucid.structs import Label, Struct
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+Mark = Literal["unknown", "missing"]
+Mask = NDArray[np.bool_]
+
+_CHUNK_VALUES = 1 << 18
+_EXAMPLES = 3
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,26 @@ class Column:
     """The number (often NaN) that the graph imputes; None when it takes no missing value."""
     used: bool = True
     """False when the graph never reads it, so that an instance may leave it out."""
+    sparse: bool = False
+    """True when the metadata says that most values are rightly missing or unknown."""
+    former: str | None = None
+    """The made-up name that it had, before it took the name in a table's header."""
+
+    @property
+    def may_have_gaps(self) -> bool:
+        """Whether the graph lets a missing or an unknown value pass."""
+        return self.used and (self.missing is not None or bool(self.categories and not self.closed))
+
+    def find_gaps(self, values: NDArray[np.float64]) -> tuple[Mask, Mask]:
+        """Which of this column's values are unknown, and which are missing."""
+        missing = np.isnan(values)
+        if self.missing is not None:
+            missing |= values == self.missing
+        if not self.categories:
+            return np.zeros_like(missing), missing
+        precision = np.float32 if self.kind == "number" else np.float64  # as the graph compares
+        known = np.array(list(self.categories.values()), precision)
+        return ~(missing | np.isin(values.astype(precision), known)), missing
 
 
 @dataclass(frozen=True)
@@ -52,29 +80,155 @@ class Input:
         return slice(self.start, self.start + prod(self.shape))
 
 
+class Gap(Struct):
+    """A column's values that the model let pass without understanding them."""
+
+    column: str
+    unknown: int
+    """How many are not among the model's categories."""
+    missing: int
+    """How many the model filled in."""
+    examples: list[Label]
+    """The first few unknown values."""
+
+    def sentence(self, rows: int) -> str:
+        """As a finding about this many rows."""
+        unknown = f"a value that the model does not know ({listing(self.examples)})"
+        kinds = (self.unknown, unknown), (self.missing, "no value, so the model filled one in")
+        clauses = [
+            f"{number:,} of {count(rows, 'row')} {'has' if number == 1 else 'have'} {what}"
+            for number, what in kinds
+            if number
+        ]
+        return f"In column {show(self.column)}, {', and '.join(clauses)}."
+
+
+class Fault(NamedTuple):
+    """A cell that does not fit the model."""
+
+    row: int
+    column: int
+    """Indices into `Rows.values`."""
+    typed: str
+    message: str
+    """It counts rows from the top of the data."""
+
+
 @dataclass(frozen=True)
 class Rows:
-    """Instances that are known to fit a model."""
+    """Instances that are known to fit a model, but for any `faults`."""
 
     columns: Sequence[Column]
+    """The model's own or, where it has no names, the same under the names in a table's header."""
     values: NDArray[np.float64]
     """C-contiguous [rows, columns]. Text is coded as `Column.categories` says."""
     unknown: Sequence[str] = ()
     """Text that the graph does not know and does not reject. Entry i has the code -1 - i."""
-    sources: Sequence[str] | None = None
-    """For rows from a table: the table's column that fed each of the model's."""
+    sources: Sequence[str | None] | None = None
+    """For rows from a table: the table's column that fed each of the model's, if one did."""
     unused: "pa.Table | None" = None
     """For rows from a table: its other columns (a label, an id), kept for audits."""
+    bad_cells: "pa.Table | None" = None
+    """The fields of each `Fault`, in order of rows, which count from the top of the data."""
+    first_row: int = 0
+    """How many rows of the data are above these."""
 
     def __len__(self) -> int:
         return len(self.values)
 
+    def part(self, start: int, stop: int | None = None) -> Self:
+        """A run of these rows, with their other columns and their faults."""
+        start, stop, _ = slice(start, stop).indices(len(self))
+        return replace(
+            self,
+            values=self.values[start:stop],
+            unused=None if self.unused is None else self.unused[start:stop],
+            first_row=self.first_row + start,
+        )
+
     def typed(self, index: int) -> list[Label | None]:
         """One column as the user typed it; None stands for a missing value."""
-        column, values = self.columns[index], self.values[:, index]
+        return self.labels(index, self.values[:, index])
+
+    def labels(self, index: int, values: NDArray[np.float64]) -> list[Label | None]:
+        """What some numbers stand for in one column."""
+        column = self.columns[index]
         if column.kind == "text":
-            words: dict[float, Label] = {-1.0 - i: word for i, word in enumerate(self.unknown)}
-            words |= {code: word for word, code in column.categories.items()}
-            return [words.get(code) for code in values.tolist()]
+            words = {code: word for word, code in column.categories.items()}
+            return [
+                self.unknown[int(-1 - code)] if code < 0 else words.get(code)
+                for code in values.tolist()
+            ]
         cast = {"number": float, "integer": int, "boolean": bool}[column.kind]
         return [cast(value) if value == value else None for value in values.tolist()]
+
+    @property
+    def fed(self) -> dict[str, str] | None:
+        """For rows from a table: the model's own name for each column, with its source."""
+        if self.sources is None:
+            return None
+        pairs = zip(self.columns, self.sources, strict=True)
+        return {c.former or c.name: source for c, source in pairs if source is not None}
+
+    @property
+    def unused_names(self) -> list[str]:
+        return [] if self.unused is None else list(self.unused.column_names)
+
+    @cached_property
+    def faults(self) -> list[Fault]:
+        """Only a lenient binding has any. Their cells are NaN in `values`."""
+        if self.bad_cells is None:
+            return []
+        rows = self.bad_cells["row"].to_numpy()
+        start, stop = rows.searchsorted([self.first_row, self.first_row + len(self)])
+        found = zip(*self.bad_cells[start:stop].to_pydict().values(), strict=True)
+        return [Fault(row - self.first_row, *rest) for row, *rest in found]
+
+    @property
+    def sound(self) -> Mask:
+        """The rows that have no fault."""
+        sound = np.ones(len(self), np.bool_)
+        sound[[fault.row for fault in self.faults]] = False
+        return sound
+
+    def marks(self) -> list[dict[str, Mark]]:
+        """For each row, the columns whose value the model does not know or has filled in."""
+        marks: list[dict[str, Mark]] = [{} for _ in range(len(self))]
+        for index, start, unknown, missing in self._scan():
+            name = self.columns[index].name
+            for row in np.flatnonzero(unknown | missing).tolist():
+                marks[start + row][name] = "unknown" if unknown[row] else "missing"
+        return marks
+
+    @cached_property
+    def gaps(self) -> list[Gap]:
+        """The marks, counted by column."""
+        gaps: dict[int, Gap] = {}
+        for index, start, unknown, missing in self._scan():
+            if index not in gaps:
+                name = self.columns[index].name
+                gaps[index] = Gap(column=name, unknown=0, missing=0, examples=[])
+            gap = gaps[index]
+            gap.unknown += int(unknown.sum())
+            gap.missing += int(missing.sum())
+            values = self.values[start + np.flatnonzero(unknown)[:100], index]
+            seen = dict.fromkeys([*gap.examples, *self.labels(index, values)])
+            gap.examples = [label for label in seen if label is not None][:_EXAMPLES]
+        return [gaps[index] for index in sorted(gaps)]
+
+    def _scan(self) -> Iterator[tuple[int, int, Mask, Mask]]:
+        """Each piece of a column that has gaps: its index, its first row, and `find_gaps`."""
+        watched = [
+            index
+            for index, column in enumerate(self.columns)
+            if (column.missing is not None or column.categories) and column.may_have_gaps
+        ]
+        step = max(1024, _CHUNK_VALUES // len(self.columns))
+        for start in range(0, len(self) if watched else 0, step):
+            part = self.part(start, start + step) if len(self) > step else self
+            for index in watched:
+                unknown, missing = self.columns[index].find_gaps(part.values[:, index])
+                if (unknown | missing).any():
+                    missing[[fault.row for fault in part.faults if fault.column == index]] = False
+                    if (unknown | missing).any():
+                        yield index, start, unknown, missing

@@ -7,11 +7,19 @@ from pellucid.tables.binding import bind
 
 if TYPE_CHECKING:
     from pellucid.tables.files import read_table
-    from pellucid.tables.lookup import column_numbers, column_values, find_column
+    from pellucid.tables.lookup import (
+        column_cells,
+        column_codes,
+        column_numbers,
+        column_values,
+        find_column,
+    )
     from pellucid.tables.writing import from_bytes, to_bytes, write_csv
 
 # These need PyArrow, which a caller with an array or a JSON instance never waits for.
 _HOMES = {
+    "column_cells": "lookup",
+    "column_codes": "lookup",
     "column_numbers": "lookup",
     "column_values": "lookup",
     "find_column": "lookup",
@@ -22,6 +30,8 @@ _HOMES = {
 }
 __all__ = [
     "bind",
+    "column_cells",
+    "column_codes",
     "column_numbers",
     "column_values",
     "find_column",

@@ -1,6 +1,7 @@
 """The one way in for data of any kind."""
 
 import os
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,7 +14,14 @@ from pellucid.tables.domain import Domain, domain_of
 from pellucid.tables.instances import bind_instances, fits_shape
 
 
-def bind(network: Network, data: object) -> Rows:
+def bind(
+    network: Network,
+    data: object,
+    *,
+    aside: Sequence[str] = (),
+    lenient: bool = False,
+    sparse: bool = False,
+) -> Rows:
     """Check that data fits a model, and lay it out as the model's columns.
 
     `data` is an array, a JSON instance or a list of them, a pandas or Polars DataFrame, an Arrow

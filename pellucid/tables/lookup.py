@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from pellucid.arrays import Indices
 from pellucid.errors import DataError, OptionError
 from pellucid.model.columns import Rows
 from pellucid.phrases import listing, show
@@ -34,9 +35,10 @@ def find_column(rows: Rows, name: str) -> Found:
     unused = [] if rows.unused is None else rows.unused.column_names
     choices = [*own, *(Found(other, None) for other in unused)]
     names = [choice.name for choice in choices]
-    if match := match_names([name], names) or match_names([name], rows.sources or ()):
+    sources = [source or "" for source in rows.sources or ()]
+    if match := match_names([name], names) or match_names([name], sources):
         return choices[match[0]]
-    known = [*(rows.sources or names[: len(own)]), *unused]
+    known = [*(sources or names[: len(own)]), *unused]
     raise OptionError(
         f"There is no column {show(name)}. The data has {listing(known)}.", column=name
     )
@@ -71,6 +73,25 @@ def column_values(rows: Rows, name: str) -> list[Label | None]:
     texts = cells.unique().drop_null()
     labels = _labels(rows, pa.chunked_array([texts]), found.name)
     return list(map(dict(zip(texts.to_pylist(), labels, strict=True)).get, cells.to_pylist()))
+
+
+def column_cells(rows: Rows, name: str) -> pa.ChunkedArray:
+    """A column exactly as it was given."""
+    found = find_column(rows, name)
+    if found.column is None:
+        return _unused(rows, found.name)
+    return pa.chunked_array([rows.typed(found.column)])
+
+
+def column_codes(rows: Rows, name: str) -> tuple[list[Label | None], Indices]:
+    """A column's distinct values, with None for a missing one, and each row's place among them."""
+    if (column := find_column(rows, name).column) is not None:
+        numbers, codes = np.unique(rows.values[:, column], return_inverse=True)
+        numbers[numbers == rows.columns[column].missing] = np.nan
+        return rows.labels(column, numbers), codes
+    values = column_values(rows, name)
+    places = {value: place for place, value in enumerate(dict.fromkeys(values))}
+    return list(places), np.fromiter(map(places.__getitem__, values), np.intp, len(values))
 
 
 def _labels(rows: Rows, texts: pa.ChunkedArray, name: str) -> list[Label | None]:
