@@ -14,7 +14,7 @@ from pellucid.errors import PellucidError
 # Each is `command` in the module of its name, which is imported only when it is run.
 _LOCAL_COMMANDS = {
     "inspect": "Show how a model's graph was read.",
-    "fcp": "Explain each row's prediction by its features.",
+    "fcp": "Show what the neurons are made of, in each row.",
     "cvt": "Find the features and paths that matter over a data set.",
     "importance": "Find what the decisions and the neurons are made of.",
     "fairness": "Compare how protected groups are treated.",

@@ -35,12 +35,12 @@ def print_sheets(parts: Iterable[Sheet | str], sink: BinaryIO) -> None:
                 console.print(Text(printable(part)))
                 continue
             table = Table(box=None, pad_edge=False, header_style="dim")
-            rows = part.rows[: part.shown]
+            rows, numbers = part.rows[: part.shown], part.number_columns
             for place, name in enumerate(part.header):
                 heading = Text(printable(name))
                 table.add_column(
                     heading,
-                    justify="right" if part.holds_numbers(place) else "left",
+                    justify="right" if place in numbers else "left",
                     overflow="fold",
                 )
             for row in rows:

@@ -8,18 +8,19 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import click
 import numpy as np
 
-from pellucid.cli.display import Sheet, print_sheets, progress_bar, report_data
-from pellucid.cli.evidence import EVIDENCE_FLAGS, Evidence
+from pellucid.cli.display import print_sheets, progress_bar, report_data
 from pellucid.cli.flags import flags_of, options_from
 from pellucid.cli.inputs import DATA, DATA_HELP, METADATA, MODEL, load_data, load_model
 from pellucid.cli.output import choose_format, open_output, output_flags
+from pellucid.cli.reports import REPORT_FLAGS, ReportFiles
 from pellucid.cpus import usable_cpus
 from pellucid.errors import OptionError
 from pellucid.methods.analysis import Progress
 from pellucid.methods.fcp import FcpOptions, FcpResult, cost, explain
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
-from pellucid.sheets import Cell
+from pellucid.sheets import Sheet
+from pellucid.sheets.fcp import layer_parts, output_parts
 from pellucid.structs import to_json
 
 if TYPE_CHECKING:
@@ -39,8 +40,8 @@ _TABLE_ROWS = 20
 
 @click.command(
     "fcp",
-    params=[MODEL, DATA, METADATA, *flags_of(FcpOptions), _LIMIT, *output_flags(), *EVIDENCE_FLAGS],
-    help=f"Explain each row's prediction by its features (FCP).\n\n{DATA_HELP}",
+    params=[MODEL, DATA, METADATA, *flags_of(FcpOptions), _LIMIT, *output_flags(), *REPORT_FLAGS],
+    help=f"Show what the neurons are made of, in each row (FCP).\n\n{DATA_HELP}",
 )
 def command(
     model: Path,
@@ -51,21 +52,21 @@ def command(
     format_: str | None,
     **flags: Any,
 ) -> None:
-    evidence = Evidence.take(flags)
+    files = ReportFiles.take(flags)
     options, format_ = options_from(FcpOptions, flags), choose_format(format_, output)
     if format_ == "csv" and options.layers != "output":
         raise OptionError("CSV has no place for hidden layers. Use JSON, or leave out --layers.")
     loaded = load_model(model, metadata)
     network, inputs = loaded.network, [*loaded.files, data]
     with open_output(output, inputs) as sink:
-        with evidence.open(inputs, output) as write_evidence:
-            given = load_data(network, data, hashed=bool(evidence.report))
+        with files.open(inputs, output) as write_files:
+            given = load_data(network, data, hashed=bool(files.report))
             rows = given.rows
-            if evidence.wanted:
+            if files.wanted:
                 from pellucid.figures.fcp import MOST_ROWS
 
                 first = replace(rows, values=rows.values[:limit][:MOST_ROWS])
-                write_evidence("fcp", explain(network, first, options), loaded, given)
+                write_files("fcp", explain(network, first, options), loaded, given)
         limit = limit or (_TABLE_ROWS if format_ == "table" else len(rows))
         wanted = replace(rows, values=rows.values[:limit])
         if format_ == "table":
@@ -133,46 +134,8 @@ def _batches(results: Iterable[FcpResult]) -> Iterator["pa.RecordBatch"]:
 
 
 def _print(result: FcpResult, total: int, sink: BinaryIO) -> None:
-    parts: list[Sheet | str] = [_top_features(result)]
-    parts += [_layer(result, name) for name in result.layers]
+    parts: list[Sheet | str] = [output_parts(result)]
+    parts += [layer_parts(result, name) for name in result.layers]
     if (shown := len(result.rows)) < total:
         parts += ["", f"The first {shown:,} of {total:,} rows. JSON and CSV have them all."]
     print_sheets(parts, sink)
-
-
-def _top_features(result: FcpResult) -> Sheet:
-    predictions, lines = result.predictions, []
-    for row, features in enumerate(result.top_features()):
-        lead: tuple[Cell, Cell] = row + 1, _value(np.asarray(predictions[row]).tolist(), 6)
-        for feature in features:
-            part = float(feature["composition"])
-            lines.append((*lead, feature["name"], _value(feature["value"]), part, _bar(part)))
-            lead = None, None
-    target = result.options.target
-    title = f"The features that make up {'each prediction' if target is None else target}"
-    return Sheet(title, ["row", "prediction", "feature", "value", "composition", ""], lines)
-
-
-def _layer(result: FcpResult, name: str) -> Sheet:
-    activations, compositions = result.layers[name]
-    grouped = result.network.sum_groups(compositions)
-    largest = np.abs(grouped).argmax(axis=2)
-    lines = []
-    for (row, neuron), group in np.ndenumerate(largest):
-        part = float(grouped[row, neuron, group])
-        feature = result.network.groups[group].name if part else None
-        lines.append((row + 1, neuron, float(activations[row, neuron]), feature, part))
-    header = ["row", "neuron", "activation", "largest feature", "composition"]
-    return Sheet(f"Layer {name}", header, lines, shown=50)
-
-
-def _value(value: object, digits: int = 10) -> str:
-    if isinstance(value, list):
-        return ", ".join(_value(entry, digits) for entry in value)
-    if isinstance(value, float):
-        return f"{value:.{digits}g}"
-    return "(missing)" if value is None else str(value)
-
-
-def _bar(part: float) -> str:
-    return ("+" if part > 0 else "-") * round(20 * abs(part))

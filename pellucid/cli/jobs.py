@@ -1,27 +1,27 @@
 """A command for any `Analysis`: its flags come from its options, and its output from its result."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from pellucid.cli.display import Sheet, print_sheets, progress_bar, report_data, write_sheet
-from pellucid.cli.evidence import EVIDENCE_FLAGS, Evidence
+from pellucid.cli.display import print_sheets, progress_bar, report_data, write_sheet
 from pellucid.cli.flags import flags_of, options_from
 from pellucid.cli.inputs import DATA, DATA_HELP, METADATA, MODEL, load_data, load_model
 from pellucid.cli.output import choose_format, open_output, output_flags
+from pellucid.cli.reports import REPORT_FLAGS, ReportFiles
 from pellucid.cpus import usable_cpus
 from pellucid.errors import OptionError
 from pellucid.methods.analysis import Analysis, OptionsT, ResultT
+from pellucid.sheets import Sheet, Sheets, filled
 
 
 def job_command(
     analysis_type: type[Analysis[OptionsT, ResultT]],
     summary: str,
-    sheets: dict[str, Callable[[ResultT], Sheet | None]],
+    sheets: Sheets[ResultT],
 ) -> click.Command:
-    """`sheets` makes each table of a result, or None where it has none. CSV holds the first."""
+    """CSV holds the first of the `sheets`."""
     options_type = analysis_type.options_type
 
     def run(
@@ -33,19 +33,19 @@ def job_command(
         table: str | None,
         **flags: Any,
     ) -> None:
-        evidence = Evidence.take(flags)
+        files = ReportFiles.take(flags)
         options, format_ = options_from(options_type, flags), choose_format(format_, output)
         loaded = load_model(model, metadata)
         inputs = [*loaded.files, data]
         with open_output(output, inputs) as sink:
             with (
-                evidence.open(inputs, output) as write_evidence,
+                files.open(inputs, output) as write_files,
                 progress_bar(analysis_type.kind) as progress,
             ):
-                given = load_data(loaded.network, data, hashed=bool(evidence.report))
+                given = load_data(loaded.network, data, hashed=bool(files.report))
                 rows = given.rows
                 result = analysis_type(loaded.network, rows, options, usable_cpus()).run(progress)
-                write_evidence(analysis_type.kind, result, loaded, given)
+                write_files(analysis_type.kind, result, loaded, given)
             if format_ == "json":
                 sink.write(result.to_json() + b"\n")
             elif format_ == "csv":
@@ -55,8 +55,7 @@ def job_command(
         report_data(rows)
 
     def tables_of(result: ResultT, only: str | None) -> list[Sheet]:
-        makers = [sheets[only]] if only else sheets.values()
-        if not (made := [sheet for make in makers if (sheet := make(result))]):
+        if not (made := filled({only: sheets[only]} if only else sheets, result)):
             raise OptionError(f"With these options there is no table '{only}'.")
         return made
 
@@ -75,7 +74,7 @@ def job_command(
             *flags_of(options_type),
             *output_flags(),
             table_flag,
-            *EVIDENCE_FLAGS,
+            *REPORT_FLAGS,
         ],
         help=f"{summary}\n\n{DATA_HELP}",
     )

@@ -14,6 +14,7 @@ from pellucid.errors import OptionError
 from pellucid.figures.drawing.canvas import Canvas, Heading
 from pellucid.figures.drawing.svg import to_svg
 from pellucid.phrases import show
+from pellucid.sheets import Sheet
 
 Format = Literal["svg", "png"]
 
@@ -61,21 +62,10 @@ class Plot:
 
 
 @dataclass(frozen=True)
-class Table:
-    """Figures in print. The first `names` columns hold text, and the others numbers."""
-
-    title: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    names: int = 1
-    note: str = ""
-
-
-@dataclass(frozen=True)
 class Section:
     title: str
     plots: Sequence[Plot]
-    tables: Sequence[Table] = ()
+    tables: Sequence[Sheet] = ()
 
 
 @dataclass(frozen=True)

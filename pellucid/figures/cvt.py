@@ -7,14 +7,14 @@ import numpy as np
 
 from pellucid.arrays import Floats
 from pellucid.figures import citations
-from pellucid.figures.contents import Contents, Plot, Section, Table
+from pellucid.figures.contents import Contents, Plot, Section
 from pellucid.figures.drawing import heatmap
 from pellucid.figures.drawing.bars import ROW, Panel, bar_chart, largest, room_for
 from pellucid.figures.drawing.canvas import WIDTH, Box, Canvas, Heading
 from pellucid.figures.drawing.diagram import Cards, Diagram, Edge, Stack
 from pellucid.figures.drawing.heatmap import heat_map, ink_on, shade
 from pellucid.figures.drawing.style import GREY, MUTED, ORANGE, RED, SMALL, WASH
-from pellucid.figures.rankings import leaders, ranking_table
+from pellucid.figures.rankings import leaders
 from pellucid.figures.wording import (
     ABSENT,
     abridge,
@@ -27,6 +27,8 @@ from pellucid.figures.wording import (
 )
 from pellucid.methods.cvt.result import CvtPath, CvtResult
 from pellucid.phrases import count
+from pellucid.sheets import filled
+from pellucid.sheets.cvt import SHEETS
 
 _MEASURES = {
     "kendall": "Kendall's tau",
@@ -35,7 +37,7 @@ _MEASURES = {
     "pearson": "Pearson's r",
 }
 _EDGE_COLOURS = ("#d5e5f0", "#a3c8e0", "#62a4cd", "#0072b2")
-_PICKED_PATHS, _DRAWN_PATHS, _LISTED, _MOST_OUTPUTS, _MOST_MAPS = 5, 15, 50, 4, 12
+_PICKED_PATHS, _DRAWN_PATHS, _MOST_OUTPUTS, _MOST_MAPS = 5, 15, 4, 12
 _ARROW = " → "
 
 
@@ -63,11 +65,10 @@ def contents(result: CvtResult) -> Contents:
         "variance of its CCCs.",
         partial(_draw_paths, result),
     )
-    features = ranking_table("Feature importance", result.groups, result.group_importance)
     sections = [
         Section("The network", [network] if result.edge_importance else []),
-        Section("Features", [importance], [features]),
-        Section("Paths", [paths], _path_tables(result)),
+        Section("Features", [importance], filled(SHEETS, result)),
+        Section("Paths", [paths]),
         Section("Dependence between layers", _maps(result, measure)),
     ]
     cautions = [
@@ -208,38 +209,6 @@ def _draw_paths(result: CvtResult, heading: Heading) -> Canvas:
 
 def _shown_outputs(result: CvtResult) -> list[int]:
     return sorted(largest(_telling_outputs(result), _MOST_OUTPUTS))
-
-
-def _path_tables(result: CvtResult) -> list[Table]:
-    outputs, paths, copulas = _shown_outputs(result), result.paths, result.copulas
-    listed = Table(
-        "The best paths",
-        ["Path", *(f"CCC {result.outputs[output]}" for output in outputs), "Score"],
-        [
-            [_ARROW.join(p.names), *(number(p.ccc[i], "+.3g") for i in outputs), number(p.variance)]
-            for p in paths[:_LISTED]
-        ],
-        note=left_out(_LISTED, len(paths), "paths", "the best"),
-    )
-    fitted = Table(
-        "The copulas on those paths",
-        ["Edge", "Family", "Rotation", "Parameters", "Tau", "Lower tail", "Upper tail"],
-        [
-            [
-                _ARROW.join(edge.names),
-                edge.family,
-                f"{edge.rotation}°",
-                ", ".join(map(number, edge.parameters)),
-                signed(edge.tau),
-                *(number(tails[i][i] if tails else None, ".2f") for i in (0, 1)),
-            ]
-            for edge in copulas[:_LISTED]
-            for tails in [edge.tail_dependence]
-        ],
-        names=2,
-        note=left_out(_LISTED, len(copulas), "edges", "the first"),
-    )
-    return [listed, fitted] if copulas else [listed]
 
 
 def _maps(result: CvtResult, measure: str) -> list[Plot]:

@@ -13,13 +13,14 @@ from markupsafe import Markup, escape
 
 from pellucid import __version__
 from pellucid.figures.contents import Contents
-from pellucid.figures.wording import abridge, clean
+from pellucid.figures.wording import abridge, clean, left_out
 from pellucid.model.description import Description
+from pellucid.sheets import Sheet, cell_text
 from pellucid.structs import Options, to_json
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _STYLE = (_TEMPLATES / "report.css").read_text("utf-8")
-_LONGEST_TEXT = 4000
+_LONGEST_TEXT, _MOST_ROWS, _MOST_COLUMNS = 4000, 100, 9
 
 STYLE_SOURCE = f"'sha256-{b64encode(sha256(_STYLE.encode()).digest()).decode()}'"
 """What a Content-Security-Policy must allow for a report to keep its looks."""
@@ -94,10 +95,20 @@ class Report:
         return frame.format(escape(self.html))
 
 
+def _fitted(table: Sheet) -> Sheet:
+    """As much of a table as a page can take."""
+    note = left_out(_MOST_ROWS, len(table.rows), "lines", "the first")
+    note += left_out(_MOST_COLUMNS, len(table.header), "columns", "the first")
+    rows = [row[:_MOST_COLUMNS] for row in table.rows[:_MOST_ROWS]]
+    return Sheet(table.title, table.header[:_MOST_COLUMNS], rows, note=note + table.note)
+
+
 def render(contents: Contents, inputs: Inputs, provenance: Provenance) -> Report:
     options = inputs.options.model_dump(mode="json")
     html = _ENVIRONMENT.get_template("report.html").render(
         contents=contents,
+        tables=[_fitted(table) for section in contents.sections for table in section.tables],
+        cell_text=cell_text,
         inputs=inputs,
         provenance=provenance,
         options={name: to_json(value).decode() for name, value in options.items()},

@@ -1,13 +1,15 @@
 """The findings and tables of the fairness audit."""
 
 from pellucid.figures import citations
-from pellucid.figures.contents import Contents, Section, Table
+from pellucid.figures.contents import Contents, Section
 from pellucid.figures.fairness_plots import column_plots
-from pellucid.figures.wording import ABSENT, left_out, number, percent, quote, series, signed
+from pellucid.figures.wording import number, percent, quote, series
 from pellucid.methods.fairness.result import Estimate, FairnessResult, Gap, ProtectedColumn
 from pellucid.phrases import count
+from pellucid.sheets import filled
+from pellucid.sheets.fairness import SHEETS
 
-_FOUR_FIFTHS, _MOST_GROUPS = 0.8, 100
+_FOUR_FIFTHS = 0.8
 
 
 def contents(result: FairnessResult) -> Contents:
@@ -32,7 +34,7 @@ def contents(result: FairnessResult) -> Contents:
             Section(
                 f"Protected column {quote(column.name)}",
                 column_plots(result, column, place, level),
-                _tables(result, column),
+                filled(SHEETS, result) if place == 1 else (),
             )
             for place, column in enumerate(result.protected, start=1)
         ],
@@ -112,52 +114,3 @@ def _impact(result: FairnessResult, column: ProtectedColumn, ratio: Gap, level: 
         f"{quote(result.favourable)}: an impact ratio of {number(ratio.value, '.3f')} "
         f"({_interval(ratio, level, '.3f')}), {verdict}."
     )
-
-
-def _value(estimate: Estimate | None, spec: str) -> str:
-    return number(None if estimate is None else estimate.value, spec)
-
-
-def _tables(result: FairnessResult, column: ProtectedColumn) -> list[Table]:
-    groups = column.groups[:_MOST_GROUPS]
-    columns = {
-        "Group": [f"{g.label}{' (reference)' * (g.label == column.reference)}" for g in groups],
-        "Rows": [f"{g.rows:,}" for g in groups],
-        "Selection rate": [_value(g.selection_rate, ".1%") for g in groups],
-        "True positive rate": [_value(g.true_positive_rate, ".1%") for g in groups],
-        "False positive rate": [_value(g.false_positive_rate, ".1%") for g in groups],
-        "Mean prediction": [_value(g.mean_prediction, ".4g") for g in groups],
-        "Mean error": [_value(g.mean_error, ".4g") for g in groups],
-        "Mean FCP share": [number(g.mean_composition, "+.3f") for g in groups],
-        "Gain as reference": [number(g.swap.gained if g.swap else None, ",") for g in groups],
-        "Lose as reference": [number(g.swap.lost if g.swap else None, ",") for g in groups],
-    }
-    columns = {title: cells for title, cells in columns.items() if set(cells) != {ABSENT}}
-    note = left_out(len(groups), len(column.groups), "groups", "the first")
-    if "Gain as reference" in columns:
-        note += (
-            "The last two columns count the rows that would gain or lose "
-            f"{quote(result.favourable)} if they had the reference group's value."
-        )
-    rows = list(zip(*columns.values(), strict=True))
-    by_group = Table(f"The groups of {quote(column.name)}", list(columns), rows, note=note)
-    inside = Table(
-        f"The hidden neurons that hold {quote(column.name)}",
-        ["Layer", "Largest mean share of it", "Most dependent on it"],
-        [
-            [
-                layer.name,
-                ", ".join(
-                    f"{i}\xa0({signed(layer.composition[i])})"
-                    for i in layer.carriers
-                    if layer.composition is not None
-                )
-                or ABSENT,
-                ", ".join(f"{i}\xa0({number(layer.dependence[i], '.2f')})" for i in layer.proxies),
-            ]
-            for layer in column.layers
-        ],
-        names=3,
-        note="Each neuron's number, with its mean composition or its dependence from 0 to 1.",
-    )
-    return [by_group, inside] if column.layers else [by_group]

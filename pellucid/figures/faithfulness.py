@@ -5,13 +5,15 @@ from functools import partial
 import numpy as np
 
 from pellucid.figures import citations
-from pellucid.figures.contents import Contents, Plot, Section, Table
+from pellucid.figures.contents import Contents, Plot, Section
 from pellucid.figures.drawing import style
 from pellucid.figures.drawing.canvas import WIDTH, Box, Canvas, Heading
 from pellucid.figures.drawing.style import MUTED, SMALL
-from pellucid.figures.wording import ABSENT, decimal, number, quote, series, signed
+from pellucid.figures.wording import decimal, quote, series
 from pellucid.methods.faithfulness.result import FaithfulnessResult, Ranking
 from pellucid.phrases import count
+from pellucid.sheets import filled
+from pellucid.sheets.faithfulness import SHEETS
 
 _LOOKS = {
     "fcp": ("FCP", style.BLUE, "o"),
@@ -42,7 +44,7 @@ def contents(result: FaithfulnessResult) -> Contents:
             "A feature's mean may be a value that no real row has, and a correlated feature can "
             "stand in for one that is taken away.",
         ],
-        [Section("Feature flipping", [curves], _tables(result))],
+        [Section("Feature flipping", [curves], filled(SHEETS, result))],
         "Features are replaced by their mean, the most important first, and the model is scored "
         f"again on {count(result.scored_rows, 'row')} after each step. A smaller area under the "
         f"curve means a more faithful ranking. The test is that of {citations.FCP}.",
@@ -74,32 +76,6 @@ def _findings(result: FaithfulnessResult) -> list[str]:
         first = [quote(name) for name in (best.order or [])[:3]]
         findings.append(f"{_name(best.method)} puts {series(first)} first.")
     return findings
-
-
-def _tables(result: FaithfulnessResult) -> list[Table]:
-    areas = Table(
-        "The rankings",
-        ["Method", "First features", "Area", "Random orders beaten"],
-        [
-            [
-                _name(ranking.method),
-                ", ".join((ranking.order or [ABSENT])[:5]),
-                decimal(ranking.area),
-                number(ranking.beats_random, ".0%"),
-            ]
-            for ranking in result.rankings
-        ],
-        names=2,
-    )
-    agreement = Table(
-        "How far the rankings agree",
-        ["Methods", "Spearman's rho", "Kendall's tau"],
-        [
-            [f"{_name(a.first)} and {_name(a.second)}", signed(a.spearman), signed(a.kendall)]
-            for a in result.agreement
-        ],
-    )
-    return [areas, agreement] if result.agreement else [areas]
 
 
 def _draw_curves(result: FaithfulnessResult, metric: str, heading: Heading) -> Canvas:

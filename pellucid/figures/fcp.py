@@ -8,7 +8,7 @@ import numpy as np
 from pellucid.arrays import Floats
 from pellucid.errors import OptionError
 from pellucid.figures import citations
-from pellucid.figures.contents import Contents, Plot, Section, Table, find_plot
+from pellucid.figures.contents import Contents, Plot, Section, find_plot
 from pellucid.figures.drawing.bars import VALUE_ROOM, Panel, bar_chart, largest, room_for
 from pellucid.figures.drawing.canvas import Canvas, Heading
 from pellucid.figures.drawing.diagram import Neuron
@@ -16,23 +16,26 @@ from pellucid.figures.fcp_network import draw_network
 from pellucid.figures.fcp_row import Row
 from pellucid.figures.wording import left_out, number, quote, series, signed
 from pellucid.methods.fcp import FcpResult
+from pellucid.sheets.fcp import output_parts
 
 MOST_ROWS = 10
 """How many rows a report shows."""
 
-_MOST_PANELS, _MOST_LISTED, _MOST_TOLD = 3, 100, 5
+_MOST_PANELS, _MOST_TOLD = 3, 5
 
 
 def contents(result: FcpResult) -> Contents:
     rows = [Row(result, index) for index in range(min(len(result.rows), MOST_ROWS))]
     cautions = [
-        "A sign says whether more of a feature excites the neuron, not whether this row's value "
-        "is high or low. A feature that enters the network as 0 has the composition 0."
+        "A composition is what a neuron is made of, and not the reason for a decision: Shapley "
+        "values give that. A sign says whether more of a feature excites the neuron, "
+        "not whether this row's value is high or low. A feature that enters the network as 0 has "
+        "the composition 0."
     ]
     if shown := left_out(len(rows), len(result.rows), "rows", "the first"):
         cautions.append(shown)
     return Contents(
-        "What the predictions are made of" if rows[1:] else "What a prediction is made of",
+        "What the neurons are made of",
         [_finding(row, named=len(rows) > 1) for row in rows[:_MOST_TOLD]],
         cautions,
         [_section(row) for row in rows],
@@ -56,7 +59,7 @@ def _plots(row: Row, neuron: Neuron | None = None) -> list[Plot]:
     plots = [
         Plot(
             "outputs",
-            "What each output is made of",
+            "What each output neuron is made of",
             f"The model gives {row.outcome}. Blue, to the right: more of the feature excites the "
             "output. Orange, to the left: it inhibits it.",
             partial(_draw_outputs, row),
@@ -88,18 +91,11 @@ def _find_neuron(row: Row, layer: str, index: int) -> Neuron:
 
 
 def _section(row: Row) -> Section:
-    plots, count = _plots(row), len(row.names)
+    plots = _plots(row)
     if row.index:
         plots = [replace(plot, name=f"{plot.name}-{row.index + 1}") for plot in plots]
-    listed = largest(np.abs(row.explained), _MOST_LISTED)
-    table = Table(
-        f"Row {row.index + 1}: the composition of {quote(row.target_name)}",
-        ["Feature", "Value", "Composition"],
-        [[row.names[g], row.values[g], number(row.explained[g], "+.4f")] for g in listed],
-        names=2,
-        note=left_out(len(listed), count, "features", "the largest"),
-    )
-    return Section(f"Row {row.index + 1}", plots, [table])
+    table = output_parts(row.alone, len(row.names), row.index)
+    return Section(f"Row {row.index + 1}: What the neurons are made of", plots, [table])
 
 
 def _finding(row: Row, named: bool) -> str:
@@ -110,7 +106,7 @@ def _finding(row: Row, named: bool) -> str:
         if row.explained[group]
     ]
     target = quote(row.target_name)
-    made = f"The largest parts of {target} are {series(parts)}."
+    made = f"The output neuron of {target} is made mostly of {series(parts)}."
     if len(parts) < 2:
         made = f"Only {parts[0]} reaches {target}." if parts else f"No feature reaches {target}."
     return f"{lead} model gives {row.outcome}. {made}"

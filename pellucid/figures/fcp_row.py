@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -19,7 +20,7 @@ class Row:
     def __init__(self, result: FcpResult, index: int) -> None:
         self.result, self.index, self.network = result, index, result.network
         one = slice(index, index + 1)
-        self._alone = alone = replace(
+        self.alone = alone = replace(
             result,
             rows=replace(result.rows, values=result.rows.values[one]),
             output=result.output[one],
@@ -39,11 +40,9 @@ class Row:
     @property
     def outcome(self) -> str:
         """The prediction, as the object of a sentence."""
-        prediction = self._alone.predictions[0]
+        prediction = self.alone.predictions[0]
         if self.head.task == "multilabel":
-            held = [
-                quote(self.head.classes[i]) for i in np.flatnonzero(prediction) if self.head.classes
-            ]
+            held = list(map(quote, compress(self.head.classes or (), prediction)))
             return f"the label{'s' * (len(held) > 1)} {series(held)}" if held else "no label"
         if self.head.classes is not None:
             return f"the prediction {quote(prediction)}"
@@ -53,7 +52,7 @@ class Row:
 
     @cached_property
     def trace(self) -> Trace:
-        return self.network.run(self._alone.rows.values, self.index)
+        return self.network.run(self.alone.rows.values, self.index)
 
     def activations(self, layer: int) -> Floats:
         values: Floats = self.trace.layer(layer)[0]

@@ -9,10 +9,12 @@ from pellucid.figures.contents import Contents, Plot, Section
 from pellucid.figures.drawing import heatmap
 from pellucid.figures.drawing.bars import Panel, bar_chart, largest
 from pellucid.figures.drawing.canvas import Canvas, Heading
-from pellucid.figures.rankings import leaders, ranking_table
+from pellucid.figures.rankings import leaders
 from pellucid.figures.wording import decimal, left_out, number, percent, quote
 from pellucid.methods.importance.result import ImportanceResult, LayerImportance
 from pellucid.phrases import count
+from pellucid.sheets import filled
+from pellucid.sheets.importance import SHEETS
 
 _MOST_CLASSES, _MOST_LAYERS = 4, 12
 _signed = partial(number, spec="+.3f")
@@ -28,7 +30,7 @@ def contents(result: ImportanceResult) -> Contents:
     overall = Plot(
         "importance",
         "Feature importance",
-        "Each feature's mean share, without its sign, in the composition of the prediction.",
+        "Each feature's mean share, without its sign, in the composition of the predicted output.",
         lambda heading: bar_chart(heading, groups, [Panel("", scores)]),
     )
     by_class = [
@@ -55,19 +57,17 @@ def contents(result: ImportanceResult) -> Contents:
         )
         for index, layer in enumerate(result.layers[:_MOST_LAYERS], start=1)
     ]
-    beside = {f"In {quote(panel.title)}": panel.values for panel in sizes}
-    table = ranking_table("Feature importance", groups, scores, beside)
     cautions = [
         "A feature that enters the network as 0 has no share in that row, so importance depends "
         "on how the features are scaled and coded. The faithfulness audit tests this ranking.",
         left_out(_MOST_LAYERS, len(result.layers), "layers", "the first"),
     ]
     return Contents(
-        "Which features the predictions are made of",
+        "What the output neurons are made of",
         _findings(result, sizes),
         list(filter(None, cautions)),
         [
-            Section("Features", [overall, *(by_class if shown else [])], [table]),
+            Section("Features", [overall, *(by_class if shown else [])], filled(SHEETS, result)),
             Section("Neurons", maps),
         ],
         "Forward Composition Propagation (FCP) gives every neuron, in every row, signed shares of "
@@ -80,7 +80,7 @@ def _findings(result: ImportanceResult, classes: list[Panel]) -> list[str]:
     if not scores.any():
         return [f"In none of the {rows} does a feature reach the prediction."]
     top = leaders(result.groups, scores, decimal)
-    findings = [f"Over {rows}, the predictions draw most on {top}."]
+    findings = [f"Over {rows}, the predicted output's neuron is made mostly of {top}."]
     if len(scores) > 3:
         shares = np.cumsum(np.sort(scores)[::-1]) / scores.sum()
         needed = int(np.searchsorted(shares, 0.8))

@@ -72,6 +72,10 @@ class Analysis(ABC, Generic[OptionsT, ResultT]):
     kind: ClassVar[str]
     options_type: type[OptionsT]
     result_type: type[ResultT]
+    takes_bad_rows: ClassVar[bool] = False
+    """True when it reports a row that does not fit the model, so that none need be refused."""
+    new_model: bytes | None = None
+    """An ONNX file that `finish` made, for the caller to keep."""
 
     def __init__(self, network: Network, rows: Rows, options: OptionsT, threads: int = 1) -> None:
         self.network, self.rows, self.options, self.threads = network, rows, options, threads
@@ -81,6 +85,11 @@ class Analysis(ABC, Generic[OptionsT, ResultT]):
     @abstractmethod
     def seconds(self) -> float:
         """A rough estimate of the whole work on one core."""
+
+    @property
+    def stored_bytes(self) -> int:
+        """A rough estimate of its parts, its result and its table of rows, where they are large."""
+        return 0
 
     @property
     def cheaper(self) -> str:
@@ -105,7 +114,7 @@ class Analysis(ABC, Generic[OptionsT, ResultT]):
         """Whether `export_rows` has a table to write."""
         return False
 
-    def export_rows(self, sink: BinaryIO, progress: Progress) -> None:
+    def export_rows(self, parts: Sequence[Part], sink: BinaryIO, progress: Progress) -> None:
         """Write the table with a line for each row as Parquet, in constant memory."""
         raise TypeError(f"A {self.kind} analysis has no table of rows.")
 

@@ -1,53 +1,52 @@
 """numba's decorators, with this package's settings and with types."""
 
+import inspect
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numba.extending
-from numba.core import caching
+from numba import config
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-class _InstalledLocator(caching.InTreeCacheLocator):  # type: ignore[misc]
-    def ensure_cache_path(self) -> None:
-        """numba's own check rules out a folder that cannot be written to."""
-
-
-class _InstalledFiles(caching.CompileResultCacheImpl):  # type: ignore[misc]
-    _locator_classes = (_InstalledLocator,)
-
-
-class _InstalledCache(caching.FunctionCache):  # type: ignore[misc]
-    _impl_class = _InstalledFiles
-
-
-class _Cache(caching.NullCache):  # type: ignore[misc]
-    """numba's cache, which also reads the kernels that came with a read-only installation.
-
-    Those fit one kind of CPU. On another, kernels are compiled and saved where numba may write.
-    """
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._installed, self._writable = _InstalledCache(function), caching.NullCache()
-        with suppress(RuntimeError):  # there is no such place
-            self._writable = caching.FunctionCache(function)
-
-    def load_overload(self, *key: Any) -> Any:
-        with suppress(PermissionError):  # another user compiled them
-            return self._writable.load_overload(*key) or self._installed.load_overload(*key)
-
-    def save_overload(self, *entry: Any) -> None:
-        self._writable.save_overload(*entry)
-
-
 def compiled(function: Function) -> Function:
-    """A kernel that is cached on disk and lets other threads run."""
+    """A kernel that is cached on disk and lets other threads run.
+
+    numba would keep a kernel when a file that it inlines has changed. So each state of those files
+    has a cache of its own, under NUMBA_CACHE_DIR or else in the user's cache folder.
+    """
     kernel: Any = numba.njit(nogil=True, error_model="numpy")(function)
-    kernel._cache = _Cache(function)
+    theirs = config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES
+    with suppress(RuntimeError):  # nothing can be written, so every start compiles
+        try:
+            root = Path(config.CACHE_DIR or Path.home() / ".cache" / "pellucid")
+            config.CACHE_DIR = str(root / _digest(_folders(function)))
+            config.CACHE_LOCATOR_CLASSES = "UserProvidedCacheLocator"
+            kernel.enable_caching()
+        finally:
+            config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = theirs
     return cast(Function, kernel)
+
+
+def _folders(function: Callable[..., Any]) -> frozenset[Path]:
+    """Where a kernel is written, and the parts that its module imports."""
+    names = function.__globals__.values()
+    parts = [inspect.unwrap(part) for part in names if type(part).__module__.startswith("numba.")]
+    functions = filter(inspect.isfunction, [compiled, function, *parts])
+    return frozenset(Path(inspect.getfile(one)).parent for one in functions)
+
+
+@cache
+def _digest(folders: frozenset[Path]) -> str:
+    """Of the files in these folders that use this one."""
+    texts = [path.read_bytes() for folder in folders for path in folder.glob("*.py")]
+    return sha256(b"".join(sorted(t for t in texts if b"methods.jit" in t))).hexdigest()[:16]
 
 
 def borrowing(function: Function) -> Function:

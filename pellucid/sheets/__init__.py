@@ -3,12 +3,14 @@
 They are apart from the figures so that a command need not import matplotlib.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from pellucid.structs import Label
 
 Cell = Label | None
+ResultT = TypeVar("ResultT")
 
 
 @dataclass(frozen=True)
@@ -22,8 +24,19 @@ class Sheet:
     """The most rows to print in a terminal. CSV has them all."""
     note: str = ""
 
-    def holds_numbers(self, column: int) -> bool:
-        return all(type(row[column]) in (int, float, type(None)) for row in self.rows[:100])
+    @property
+    def number_columns(self) -> list[int]:
+        columns = enumerate(zip(*self.rows[:100], strict=True))
+        return [i for i, cells in columns if not any(isinstance(c, str | bool) for c in cells)]
+
+
+Sheets = Mapping[str, Callable[[ResultT], Sheet]]
+"""What makes each table of a kind of result, by the name that `--table` takes."""
+
+
+def filled(sheets: Sheets[ResultT], result: ResultT) -> list[Sheet]:
+    """Those of a result's tables that have any rows."""
+    return [sheet for make in sheets.values() if (sheet := make(result)).rows]
 
 
 def cell_text(cell: Cell) -> str:

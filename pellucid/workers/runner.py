@@ -154,7 +154,7 @@ class Runner:
             parts = attempt.insist(lambda: [unpack_part(read(blob)) for blob in stored])
             result = analysis.finish(parts, progress)
         else:
-            result = analysis.run(progress)
+            parts, result = [], analysis.run(progress)
 
         # Apart, so that serving a result never means parsing it.
         optional = kind_named(job.kind).optional.values()
@@ -164,7 +164,7 @@ class Runner:
         if analysis.exports_rows:
             outputs["rows"], sink = drafts.open()
             with sink:
-                analysis.export_rows(sink, lambda done: progress(1 + done))
+                analysis.export_rows(parts, sink, lambda done: progress(1 + done))
         return outputs
 
     def _analysis(self, job: Job) -> Analysis[Any, Any]:

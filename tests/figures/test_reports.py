@@ -63,7 +63,7 @@ def test_a_report_records_its_files_options_and_version(data):
     for file in (MODEL, MODEL.with_suffix(".onnx.data"), data):
         assert digest(file) in text
     assert "top_k = 3" in text
-    assert "The copulas on those paths" in text
+    assert "Copulas on those paths" in text
     assert f"Pellucid {pellucid.__version__}" in text
     assert Parsed(pellucid.report(result).html).text.count("Not recorded") == 2
 

@@ -1,6 +1,7 @@
-"""Kernels are compiled once, whichever folders are read-only."""
+"""Kernels are compiled once, and never outlive their source."""
 
 import os
+import shutil
 import subprocess
 import sys
 
@@ -8,47 +9,47 @@ import pytest
 
 PROGRAM = """
 from pellucid.methods.jit import compiled
+from parts.factor import factor
 
 @compiled
-def double(x):
-    return 2 * x
+def scale(x):
+    return factor() * x
 
-print(double(21), "loaded" if double.stats.cache_hits else "compiled")
+print(scale(21), "loaded" if scale.stats.cache_hits else "compiled")
 """
-# Root ignores a folder's mode unless it gives up this capability.
-AS_USER = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+PART = """
+from pellucid.methods.jit import inlined
+
+@inlined
+def factor():
+    return {}
+"""
 
 
 @pytest.fixture
-def installed(tmp_path):
-    (tmp_path / "installed").mkdir()
-    (tmp_path / "installed/program.py").write_text(PROGRAM)
-    return tmp_path / "installed"
+def start(tmp_path):
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "parts/factor.py").write_text(PART.format(2))
+    (tmp_path / "program.py").write_text(PROGRAM)
+
+    def run(cache):
+        command = [sys.executable, "-B", tmp_path / "program.py"]
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / cache)}
+        return subprocess.check_output(command, env=environment, text=True).strip()
+
+    return run
 
 
-def start(installed, home, **variables):
-    command = [*AS_USER, sys.executable, installed / "program.py"]
-    environment = {"PATH": os.environ["PATH"], "HOME": str(home), **variables}
-    return subprocess.check_output(command, env=environment, text=True).strip()
+def test_a_copy_of_the_cache_serves_until_an_inlined_file_changes(start, tmp_path):
+    assert start("built") == "42 compiled"
+    shutil.copytree(tmp_path / "built", tmp_path / "copy")
+    assert start("copy") == "42 loaded"
+
+    (tmp_path / "parts/factor.py").write_text(PART.format(3))
+
+    assert start("copy") == "63 compiled"
 
 
-def freeze(folder):
-    for path in [folder, *folder.rglob("*")]:
-        path.chmod(0o555)
-
-
-def test_a_read_only_image_uses_its_kernels_and_compiles_once_on_another_cpu(installed, tmp_path):
-    assert start(installed, tmp_path / "builder") == "42 compiled"
-    freeze(installed)
-
-    assert start(installed, tmp_path / "home") == "42 loaded"
-    assert start(installed, tmp_path / "home", NUMBA_CPU_NAME="generic") == "42 compiled"
-    assert start(installed, tmp_path / "home", NUMBA_CPU_NAME="generic") == "42 loaded"
-    assert list((tmp_path / "home").rglob("*.nbc"))
-
-
-def test_kernels_run_where_nothing_can_be_written(installed):
-    freeze(installed)
-
-    assert start(installed, installed) == "42 compiled"
-    assert not list(installed.rglob("*.nbc"))
+def test_kernels_run_where_no_cache_can_be_made(start, tmp_path):
+    assert start("program.py/cache") == "42 compiled"
+    assert not list(tmp_path.rglob("*.nbc"))

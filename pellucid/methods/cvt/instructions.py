@@ -1,7 +1,6 @@
 """The few machine operations that the tau kernel needs and Numba cannot express.
 
-They are portable LLVM, which maps them to AVX-512, AVX2 or NEON. Numba's cache does not notice an
-edit to this file, or to another that a cached kernel calls into: delete `__pycache__` after one.
+They are portable LLVM, which maps them to AVX-512, AVX2 or NEON.
 """
 
 from typing import Any

@@ -62,7 +62,7 @@ class Importance(Audit[ImportanceOptions, ImportanceResult]):
     def exports_rows(self) -> bool:
         return True
 
-    def export_rows(self, sink: BinaryIO, progress: Progress) -> None:
+    def export_rows(self, parts: Sequence[Part], sink: BinaryIO, progress: Progress) -> None:
         from pellucid.methods.importance.export import write_rows
 
         write_rows(self.network, self.head, self.rows.values, sink, Pool(self.threads, progress))

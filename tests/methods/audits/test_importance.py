@@ -24,7 +24,7 @@ def exported(network, data, **options):
         Importance(network, bind(network, data), ImportanceOptions(**options)),
         io.BytesIO(),
     )
-    analysis.export_rows(sink, lambda _: None)
+    analysis.export_rows([], sink, lambda _: None)
     return pq.read_table(sink).to_pandas()
 
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 Writer = Callable[[str, "Result | FcpResult", Model, Data], None]
 """Writes the files for a kind of result, and what it was computed from."""
 
-EVIDENCE_FLAGS = [
+REPORT_FLAGS = [
     click.Option(
         ["--report"],
         type=click.Path(path_type=Path, readable=False, dir_okay=False),
@@ -40,7 +40,7 @@ EVIDENCE_FLAGS = [
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ReportFiles:
     """What those flags ask for."""
 
     report: Path | None
@@ -48,7 +48,7 @@ class Evidence:
     format: Literal["svg", "png"]
 
     @classmethod
-    def take(cls, flags: dict[str, Any]) -> "Evidence":
+    def take(cls, flags: dict[str, Any]) -> "ReportFiles":
         """Removes its own from a command's flags."""
         return cls(flags.pop("report"), flags.pop("figures"), flags.pop("figure_format"))
 

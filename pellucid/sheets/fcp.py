@@ -1,0 +1,48 @@
+"""The tables of FCP."""
+
+import numpy as np
+
+from pellucid.methods.fcp import FcpResult
+from pellucid.sheets import Cell, Sheet
+
+
+def output_parts(result: FcpResult, count: int | None = None, first_row: int = 0) -> Sheet:
+    predictions, lines = result.predictions, []
+    for row, features in enumerate(result.top_features(count)):
+        lead: tuple[Cell, Cell] = (
+            first_row + row + 1,
+            _value(np.asarray(predictions[row]).tolist(), 6),
+        )
+        for feature in features:
+            part = float(feature["composition"])
+            lines.append((*lead, feature["name"], _value(feature["value"]), part, _bar(part)))
+            lead = None, None
+    target = result.options.target
+    neuron = "each prediction's output neuron" if target is None else f"the neuron of {target}"
+    title = f"What {neuron} is made of"
+    return Sheet(title, ["row", "prediction", "feature", "value", "composition", ""], lines)
+
+
+def layer_parts(result: FcpResult, name: str) -> Sheet:
+    activations, compositions = result.layers[name]
+    grouped = result.network.sum_groups(compositions)
+    largest = np.abs(grouped).argmax(axis=2)
+    lines = []
+    for (row, neuron), group in np.ndenumerate(largest):
+        part = float(grouped[row, neuron, group])
+        feature = result.network.groups[group].name if part else None
+        lines.append((row + 1, neuron, float(activations[row, neuron]), feature, part))
+    header = ["row", "neuron", "activation", "largest feature", "composition"]
+    return Sheet(f"Layer {name}", header, lines, shown=50)
+
+
+def _value(value: object, digits: int = 10) -> str:
+    if isinstance(value, list):
+        return ", ".join(_value(entry, digits) for entry in value)
+    if isinstance(value, float):
+        return f"{value:.{digits}g}"
+    return "(missing)" if value is None else str(value)
+
+
+def _bar(part: float) -> str:
+    return ("+" if part > 0 else "-") * round(20 * abs(part))
