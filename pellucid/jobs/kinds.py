@@ -50,5 +50,10 @@ KINDS = [
 ]
 
 
+def blocks_of(analysis: Analysis[Any, Any]) -> int:
+    """How many blocks a job is spread in. A lone block is not worth storing."""
+    return analysis.blocks if analysis.blocks > 1 else 0
+
+
 def kind_named(name: str) -> Kind:
     return {kind.name: kind for kind in KINDS}[name]

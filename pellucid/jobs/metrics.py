@@ -15,15 +15,14 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from pellucid.jobs.kinds import KINDS
+from pellucid.jobs.lifecycle import DURATION_BOUNDS, Jobs
 from pellucid.jobs.queue import Queue
 from pellucid.schemas.errors import UnavailableError
-from pellucid.storage.jobs import DURATION_BOUNDS
-from pellucid.storage.store import Store
 
 
 class JobCollector(Collector):
-    def __init__(self, store: Store, queue: Queue) -> None:
-        self._jobs, self._queue = store.jobs, queue
+    def __init__(self, jobs: Jobs, queue: Queue) -> None:
+        self._jobs, self._queue = jobs, queue
 
     def collect(self) -> list[Metric]:
         try:

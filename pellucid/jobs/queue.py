@@ -26,12 +26,15 @@ TASK = "pellucid.work"
 MOST_CALLS = 8
 """A worker that finds a job with more free steps than this carries on without a message."""
 
-_SQLITE_POLL_SECONDS = 0.05
 _PRUNE = """
 PRAGMA journal_mode = WAL;
 CREATE TRIGGER IF NOT EXISTS prune AFTER UPDATE OF visible ON kombu_message
 BEGIN DELETE FROM kombu_message WHERE id = new.id; END;
 """
+
+
+class SqliteTransport(sql_transport.Transport):  # type: ignore[misc]
+    polling_interval = 0.05
 
 
 class Queue:
@@ -82,9 +85,9 @@ class Queue:
 
     def _broker(self, settings: Settings) -> dict[str, object]:
         if settings.redis_url is None:
-            sql_transport.Transport.polling_interval = _SQLITE_POLL_SECONDS
             return {
-                "broker_url": f"sqla+sqlite:///{self._file}",
+                "broker_url": f"sqlite:///{self._file}",
+                "broker_transport": f"{__name__}:SqliteTransport",
                 # At its prefetch limit, a worker that polls stalls for two seconds.
                 "worker_prefetch_multiplier": 0,
             }

@@ -35,7 +35,7 @@ class Pointer(Stored):
     target: str
 
 
-class Users(Stored):
+class Holders(Stored):
     """The unfinished jobs that need a model or a data set."""
 
     jobs: list[str] = []  # noqa: RUF012

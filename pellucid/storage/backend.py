@@ -52,6 +52,12 @@ class Backend(ABC):
     def commit(self, transaction: "Transaction") -> bool:
         """Apply all of the writes, unless a value that was read has changed since."""
 
+    def create(self) -> None:  # noqa: B027
+        """Do what must be done once before the first use."""
+
+    def shrink(self) -> None:  # noqa: B027
+        """Give back the room of what was deleted."""
+
     def get(self, kind: type[StoredT], key: str) -> StoredT | None:
         return Transaction(self).get(kind, key)
 

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 from pellucid.errors import OptionError
 from pellucid.schemas.errors import ConflictError, NotFoundError
-from pellucid.schemas.stored import Pointer, Upload, Users
+from pellucid.schemas.stored import Holders, Pointer, Upload
 from pellucid.storage import blobs
 from pellucid.storage.backend import Backend, Transaction
 
@@ -92,7 +92,7 @@ class Catalog(Generic[UploadT]):
     def delete(self, reference: str) -> None:
         def delete(transaction: Transaction) -> None:
             upload = self._require(transaction, reference)
-            if jobs := self._users(transaction, upload.id):
+            if jobs := self._holders(transaction, upload.id):
                 raise ConflictError(
                     f"The {self._noun} is needed by {len(jobs)} unfinished job(s). "
                     "Wait for them or cancel them.",
@@ -106,16 +106,16 @@ class Catalog(Generic[UploadT]):
     def hold(self, transaction: Transaction, upload_id: str, job_id: str) -> None:
         """Keep an upload from being deleted until the job lets go."""
         self._prolong(transaction, self._require(transaction, upload_id))
-        jobs = [*self._users(transaction, upload_id), job_id]
-        transaction.put(self._users_key(upload_id), Users(jobs=jobs))
+        jobs = [*self._holders(transaction, upload_id), job_id]
+        transaction.put(self._holders_key(upload_id), Holders(jobs=jobs))
 
     def let_go(self, transaction: Transaction, upload_id: str, job_id: str) -> None:
         if upload := transaction.get(self._kind, self._key(upload_id)):
             self._prolong(transaction, upload)
-        if jobs := [other for other in self._users(transaction, upload_id) if other != job_id]:
-            transaction.put(self._users_key(upload_id), Users(jobs=jobs))
+        if jobs := [other for other in self._holders(transaction, upload_id) if other != job_id]:
+            transaction.put(self._holders_key(upload_id), Holders(jobs=jobs))
         else:
-            transaction.delete(self._users_key(upload_id))
+            transaction.delete(self._holders_key(upload_id))
 
     def sweep(self, now: float) -> None:
         """Delete what has expired, unless a job needs it."""
@@ -130,7 +130,7 @@ class Catalog(Generic[UploadT]):
     def _expire(self, key: str, transaction: Transaction) -> None:
         upload = transaction.get(self._kind, key)
         if upload and upload.expires_at and upload.expires_at <= transaction.now:
-            if self._users(transaction, upload.id):
+            if self._holders(transaction, upload.id):
                 self._prolong(transaction, upload)
             else:
                 self._remove(transaction, upload)
@@ -188,8 +188,8 @@ class Catalog(Generic[UploadT]):
                 transaction.delete(key)
                 transaction.index(self._names, name, None)
 
-    def _users(self, transaction: Transaction, upload_id: str) -> list[str]:
-        return (transaction.get(Users, self._users_key(upload_id)) or Users()).jobs
+    def _holders(self, transaction: Transaction, upload_id: str) -> list[str]:
+        return (transaction.get(Holders, self._holders_key(upload_id)) or Holders()).jobs
 
     def _ids(self, index: str) -> frozenset[str]:
         keys = self._backend.members(index, _MOST_NAMES)
@@ -201,5 +201,5 @@ class Catalog(Generic[UploadT]):
     def _reference_key(self, reference: str) -> str:
         return f"{self._prefix}-reference:{reference}"
 
-    def _users_key(self, upload_id: str) -> str:
+    def _holders_key(self, upload_id: str) -> str:
         return f"{self._prefix}-users:{upload_id}"

@@ -5,10 +5,8 @@ from pellucid.schemas.stored import StoredDataset, StoredModel
 from pellucid.storage.backend import Backend
 from pellucid.storage.blobs import Blobs
 from pellucid.storage.catalog import Catalog
-from pellucid.storage.jobs import Jobs
 from pellucid.storage.redis import RedisBackend
 from pellucid.storage.sqlite import SqliteBackend
-from pellucid.storage.steps import Steps
 
 
 class Store:
@@ -25,17 +23,9 @@ class Store:
         self.datasets = Catalog(
             self.backend, StoredDataset, "data set", settings.dataset_ttl_seconds
         )
-        self.jobs = Jobs(self.backend, self.models, self.datasets, settings)
-        self.steps = Steps(self.backend, self.jobs, settings)
-
-    def create(self) -> None:
-        """Do what must be done once before the first use."""
-        if isinstance(self.backend, SqliteBackend):
-            self.backend.create()
 
     def sweep(self, now: float) -> None:
         """Delete what has expired."""
-        for holder in (self.jobs, self.datasets, self.blobs):
-            holder.sweep(now)
-        if isinstance(self.backend, SqliteBackend):
-            self.backend.shrink()
+        self.datasets.sweep(now)
+        self.blobs.sweep(now)
+        self.backend.shrink()

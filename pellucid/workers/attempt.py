@@ -9,9 +9,9 @@ from contextlib import suppress
 from typing import TypeVar
 
 from pellucid.errors import PellucidError
+from pellucid.jobs.leases import Claim, Leases, StaleError
 from pellucid.schemas.errors import StorageFullError, UnavailableError
 from pellucid.schemas.settings import Settings
-from pellucid.storage.steps import Claim, StaleError, Steps
 from pellucid.telemetry.logs import log
 
 T = TypeVar("T")
@@ -33,9 +33,9 @@ class Attempt:
     """While it is open, the step is this process's alone, or else the work is stopped."""
 
     def __init__(
-        self, claim: Claim, steps: Steps, settings: Settings, overdue: Callable[[], bool]
+        self, claim: Claim, leases: Leases, settings: Settings, overdue: Callable[[], bool]
     ) -> None:
-        self._claim, self._steps, self._settings, self._overdue = claim, steps, settings, overdue
+        self._claim, self._leases, self._settings, self._overdue = claim, leases, settings, overdue
         self._started = self._renewed = time.monotonic()
         self._done = 0.0
         self._stop: Exception | None = None
@@ -82,7 +82,7 @@ class Attempt:
         while not self._closed.wait(_BEAT_SECONDS) and not self._reason_to_stop():
             asked = time.monotonic()
             try:
-                self._steps.renew(self._claim, self._done)
+                self._leases.renew(self._claim, self._done)
                 self._renewed = asked
             except StaleError as error:
                 self._stop = error
@@ -96,20 +96,20 @@ class Attempt:
         """Work that does not report progress can be stopped no other way. Celery forks anew."""
         log("block killed", logging.WARNING, job_id=self._claim.job.job_id)
         with suppress(StaleError, UnavailableError, StorageFullError):
-            settle(self._steps, self._claim, self._stop or InterruptError())
+            settle(self._leases, self._claim, self._stop or InterruptError())
         os._exit(1)
 
 
-def settle(steps: Steps, claim: Claim, error: Exception) -> None:
+def settle(leases: Leases, claim: Claim, error: Exception) -> None:
     """Record an attempt that did not finish its step."""
     if isinstance(error, InterruptError | UnavailableError):
-        steps.release(claim)
+        leases.release(claim)
     elif isinstance(error, PellucidError):
-        steps.fail(claim, error)
+        leases.fail(claim, error)
     elif not isinstance(error, StaleError):
         cause = "ran out of memory" if isinstance(error, MemoryError) else "hit an internal error"
         message = (
             f"The job {cause} ({type(error).__name__}). "
             f"The worker's log has more under request id {claim.job.request_id}."
         )
-        steps.fail(claim, PellucidError(message, code="internal_error"))
+        leases.fail(claim, PellucidError(message, code="internal_error"))

@@ -12,8 +12,10 @@ from typing import Any, NamedTuple
 from pellucid import __version__
 from pellucid.cpus import usable_cpus
 from pellucid.errors import PellucidError
-from pellucid.jobs.kinds import kind_named
+from pellucid.jobs.kinds import blocks_of, kind_named
+from pellucid.jobs.leases import Claim, Leases, StaleError
 from pellucid.jobs.queue import MOST_CALLS
+from pellucid.loading.networks import Networks
 from pellucid.methods.analysis import Analysis
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
@@ -23,8 +25,6 @@ from pellucid.schemas.stored import Blob, Job
 from pellucid.storage.arrays import pack_part, unpack_part, unpack_rows
 from pellucid.storage.blobs import Drafts
 from pellucid.storage.mapped import LARGE_BYTES, SharedRows, bind_stored, return_memory
-from pellucid.storage.networks import Networks
-from pellucid.storage.steps import Claim, StaleError
 from pellucid.storage.store import Store
 from pellucid.telemetry.logs import crash_fields, log
 from pellucid.telemetry.tracing import Tracer
@@ -34,11 +34,6 @@ _IDLE_SECONDS = 5
 """How long a process keeps a job's data in the hope of another block."""
 _STAY = 5
 """A process stays with a job for this many times as long as it took to load."""
-
-
-def blocks_of(analysis: Analysis[Any, Any]) -> int:
-    """How many blocks a job is spread in. A lone block is not worth storing."""
-    return analysis.blocks if analysis.blocks > 1 else 0
 
 
 class _Held(NamedTuple):
@@ -52,6 +47,7 @@ class Runner:
 
     def __init__(self, settings: Settings) -> None:
         self._settings, self._store = settings, Store(settings)
+        self._leases = Leases(self._store, settings)
         self._networks = Networks(self._store, settings)
         self.shared_rows = SharedRows(settings.data_dir / "rows")
         self._tracer = Tracer(settings.otel_endpoint) if settings.otel_endpoint else None
@@ -79,7 +75,7 @@ class Runner:
         """One step, and then any that no call was queued for."""
         finishing = None
         while self._deadline.value == math.inf:
-            if not (claim := self._store.steps.claim(finishing or self._staying())):
+            if not (claim := self._leases.claim(finishing or self._staying())):
                 return
             job = self._take(claim)
             if job is None or job.ended:
@@ -113,7 +109,7 @@ class Runner:
             self._tracer.span(job.kind, job.traceparent, about) if self._tracer else nullcontext()
         )
         try:
-            with span, Attempt(claim, self._store.steps, self._settings, self._overdue) as attempt:
+            with span, Attempt(claim, self._leases, self._settings, self._overdue) as attempt:
                 after = self._run(claim, attempt)
         except Exception as error:
             if not isinstance(error, PellucidError | InterruptError | StaleError):
@@ -126,19 +122,19 @@ class Runner:
         return after
 
     def _run(self, claim: Claim, attempt: Attempt) -> Job:
-        job, steps = claim.job, self._store.steps
+        job, leases = claim.job, self._leases
         analysis = attempt.insist(lambda: self._analysis(job))
         if job.version != __version__:
-            return steps.replan(claim, __version__, blocks_of(analysis))
+            return leases.replan(claim, __version__, blocks_of(analysis))
         last = claim.step == job.blocks
         analysis.threads = max(1, usable_cpus() // (1 if last else self._settings.worker_processes))
         with self._store.blobs.drafting() as drafts:
             if last:
                 outputs = self._finish(job, analysis, attempt, drafts)
-                return attempt.insist(lambda: steps.succeed(claim, outputs))
+                return attempt.insist(lambda: leases.succeed(claim, outputs))
             packed = pack_part(analysis.compute(claim.step, attempt.progress))
             part = attempt.insist(lambda: drafts.write(packed))
-            return attempt.insist(lambda: steps.keep_part(claim, part))
+            return attempt.insist(lambda: leases.keep_part(claim, part))
 
     def _finish(
         self, job: Job, analysis: Analysis[Any, Any], attempt: Attempt, drafts: Drafts
@@ -194,7 +190,7 @@ class Runner:
         while True:
             with suppress(UnavailableError, StorageFullError):
                 with suppress(StaleError):
-                    settle(self._store.steps, claim, error)
+                    settle(self._leases, claim, error)
                 return
             if self._overdue():
                 return

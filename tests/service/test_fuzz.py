@@ -24,7 +24,7 @@ from pellucid.errors import PellucidError
 from pellucid.model.metadata import Metadata
 from pellucid.reader import read_network
 from pellucid.schemas.settings import Settings
-from pellucid.service.operations.first_load import try_model
+from pellucid.service.operations.sandbox import check_model
 from tests.live import CORPUS, ROOT, Service, npy
 
 DEMO = ROOT / "pellucid" / "demo"
@@ -90,14 +90,14 @@ def table_files():
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_mutated_models(case):
-    """As the service takes them: what passes its trial is read again, and then explained."""
+    """As the service takes them: what passes the sandbox is read again, and then explained."""
     chance, original = random.Random(SEED + case.name), (case / "model.onnx").read_bytes()
     sidecars = {path.name: path.read_bytes() for path in case.glob("*.data")}
     rows = json.loads((case / "case.json").read_text())["instances"]
     for mutate in [damaged, rewired, rewired] * 3 * SCALE:
         model = mutate(original, chance)
         try:
-            try_model(model, sidecars, Metadata(), Settings())
+            check_model(model, sidecars, Metadata(), Settings())
         except PellucidError as refusal:
             assert refusal.code != "model_crashed", refusal  # noqa: PT017
             continue

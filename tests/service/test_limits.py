@@ -14,7 +14,7 @@ import pytest
 from pellucid.errors import LimitError
 from pellucid.model.metadata import Metadata
 from pellucid.schemas.settings import Settings, variable
-from pellucid.service.operations.first_load import try_model
+from pellucid.service.operations.sandbox import check_model
 from tests import nets
 from tests.live import Service, npy
 
@@ -162,5 +162,5 @@ def test_a_model_that_asks_for_too_much_memory_is_refused(service, count, values
 def test_a_model_that_takes_too_long_is_refused_and_the_next_is_read():
     model = nets.mlp([8] * 500)
     with pytest.raises(LimitError, match=variable("max_trial_seconds")):
-        try_model(model, {}, Metadata(), Settings(max_trial_seconds=0.01))
-    assert try_model(nets.mlp([4, 2]), {}, Metadata(), Settings()).description.features
+        check_model(model, {}, Metadata(), Settings(max_trial_seconds=0.01))
+    assert check_model(nets.mlp([4, 2]), {}, Metadata(), Settings()).description.features

@@ -1,9 +1,9 @@
 """The cache of loaded models."""
 
+from pellucid.loading.networks import Networks
 from pellucid.model.metadata import Metadata
 from pellucid.schemas.settings import Settings
 from pellucid.service.operations.uploads import Uploads
-from pellucid.storage.networks import Networks
 from pellucid.storage.store import Store
 from tests import nets
 
@@ -11,7 +11,7 @@ from tests import nets
 def test_the_cache_keeps_to_its_bytes_but_always_holds_the_last_model(tmp_path):
     settings = Settings(data_dir=tmp_path, model_cache_bytes=1000)
     store = Store(settings)
-    store.create()
+    store.backend.create()
     networks = Networks(store, settings)
     widths = {"a": 50, "b": 50, "c": 50, "huge": 500}  # 8 bytes of weights for each neuron
     for name, width in widths.items():

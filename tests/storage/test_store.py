@@ -7,13 +7,15 @@ from types import SimpleNamespace
 
 import pytest
 
+from pellucid.jobs.leases import Leases, StaleError
+from pellucid.jobs.lifecycle import Jobs
 from pellucid.schemas.errors import NotFoundError, QueueFullError, StorageFullError
 from pellucid.schemas.settings import Settings
 from pellucid.schemas.stored import Job, StoredDataset, StoredModel
-from pellucid.storage.steps import StaleError
 from pellucid.storage.store import Store
 from tests.live import Redis
 
+SETTINGS = Settings(max_queued_jobs=1)
 PARTS = ["features", "layers", "inputs", "columns", "groups", "heads", "output_names"]
 
 
@@ -24,7 +26,7 @@ def store(request, tmp_path):
         store = Store(
             Settings(data_dir=tmp_path, redis_url=url, dataset_ttl_seconds=0.01, max_queued_jobs=1)
         )
-        store.create()
+        store.backend.create()
         yield store
 
 
@@ -38,18 +40,18 @@ def add_job(store, job_id):
         uses = {"model_id": "u", "model_name": None, "dataset_id": "u", "instances": None}
         work = {"options": {}, "rows": 1, "seconds": 1, "blocks": 0}
         job = Job(job_id=job_id, description=drafts.write(b"{}"), **texts, **uses, **work)
-        return store.jobs.add(job)
+        return Jobs(store, SETTINGS).add(job)
 
 
 def test_a_step_has_one_holder_and_a_stale_one_cannot_write(store):
     add_job(store, "a")
-    first = store.steps.claim()
-    assert store.steps.claim() is None
-    store.steps.release(first)
-    second = store.steps.claim()
+    first = Leases(store, SETTINGS).claim()
+    assert Leases(store, SETTINGS).claim() is None
+    Leases(store, SETTINGS).release(first)
+    second = Leases(store, SETTINGS).claim()
     with pytest.raises(StaleError):
-        store.steps.succeed(first, {})
-    assert store.steps.succeed(second, {}).status == "succeeded"
+        Leases(store, SETTINGS).succeed(first, {})
+    assert Leases(store, SETTINGS).succeed(second, {}).status == "succeeded"
 
 
 def test_a_data_set_expires_only_once_no_job_needs_it(store):
@@ -60,7 +62,7 @@ def test_a_data_set_expires_only_once_no_job_needs_it(store):
 
     add_job(store, "a")
     assert after_a_sweep().rows == 1
-    store.jobs.cancel("a")
+    Jobs(store, SETTINGS).cancel("a")
     with pytest.raises(NotFoundError):
         after_a_sweep()
 
@@ -69,7 +71,7 @@ def test_a_refused_job_leaves_nothing(store):
     add_job(store, "a")
     with pytest.raises(QueueFullError):
         add_job(store, "b")
-    assert (store.jobs.page(10, 0)[1], store.backend.count("drafts")) == (1, 0)
+    assert (Jobs(store, SETTINGS).page(10, 0)[1], store.backend.count("drafts")) == (1, 0)
 
 
 def test_a_full_redis_refuses_new_content_but_lets_jobs_end(tmp_path):
@@ -79,7 +81,7 @@ def test_a_full_redis_refuses_new_content_but_lets_jobs_end(tmp_path):
         redis.client.config_set("maxmemory", 1)
         with pytest.raises(StorageFullError):
             add_job(store, "b")
-        assert store.jobs.cancel("a").status == "cancelled"
+        assert Jobs(store, SETTINGS).cancel("a").status == "cancelled"
         store.models.delete("u")
 
 
@@ -108,7 +110,7 @@ def test_sqlite_leaves_room_to_delete_and_gives_back_what_is_deleted(tmp_path, m
     disk = 32 << 20
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=disk - used()))
     store = Store(Settings(data_dir=tmp_path))
-    store.create()
+    store.backend.create()
     add_dataset(store, "a", size=disk // 2)
     with pytest.raises(StorageFullError):
         add_dataset(store, "b", size=disk // 2)

@@ -6,12 +6,12 @@ import numpy as np
 
 from pellucid import tables
 from pellucid.arrays import Floats, Indices
+from pellucid.loading.networks import Loaded
 from pellucid.methods.fcp import FcpResult
 from pellucid.model.heads import Head
 from pellucid.model.network import Network
 from pellucid.schemas.errors import NotFoundError
 from pellucid.service.operations.core import Core
-from pellucid.storage.networks import Loaded
 
 VERSION = "1"
 """The one version that every model has."""

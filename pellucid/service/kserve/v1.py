@@ -6,6 +6,7 @@ from wsgiref.types import WSGIEnvironment
 from flask import Response, request
 from flask_openapi import APIBlueprint, Tag
 
+from pellucid.loading.networks import Loaded
 from pellucid.schemas.kserve_v1 import (
     ModelReadiness,
     V1ExplainReply,
@@ -21,7 +22,6 @@ from pellucid.service.http.fast_lane import JSON, Answer, Verb
 from pellucid.service.http.views import core, json_body, reply
 from pellucid.service.kserve.predictions import Prediction, predict, prediction_of, served
 from pellucid.service.operations.core import Core
-from pellucid.storage.networks import Loaded
 from pellucid.structs import to_json
 
 api = APIBlueprint("kserve", __name__, abp_tags=[Tag(name="KServe V1")])

@@ -11,6 +11,7 @@ from flask_openapi import APIBlueprint, Tag
 from pellucid import __version__
 from pellucid.arrays import Array
 from pellucid.errors import OptionError
+from pellucid.loading.networks import Loaded
 from pellucid.methods.fcp import FcpOptions
 from pellucid.model.columns import Rows
 from pellucid.phrases import listing, show
@@ -40,7 +41,6 @@ from pellucid.service.kserve.model_io import Output, bind_tensors, class_labels,
 from pellucid.service.kserve.predictions import VERSION, predict, prediction_of, served
 from pellucid.service.kserve.v1 import list_served
 from pellucid.service.operations.core import Core
-from pellucid.storage.networks import Loaded
 
 api = APIBlueprint("inference", __name__, abp_tags=[Tag(name="Open Inference V2")])
 

@@ -8,14 +8,15 @@ from typing import Any
 
 from pellucid import tables
 from pellucid.jobs.janitor import Janitor
+from pellucid.jobs.lifecycle import Jobs
 from pellucid.jobs.queue import Queue
+from pellucid.loading.networks import Loaded, Networks
 from pellucid.methods import fcp
 from pellucid.schemas.errors import StorageFullError, UnavailableError
 from pellucid.schemas.settings import Settings
 from pellucid.service.operations.results import Results
 from pellucid.service.operations.submissions import Submissions
 from pellucid.service.operations.uploads import Uploads
-from pellucid.storage.networks import Loaded, Networks
 from pellucid.storage.store import Store
 from pellucid.telemetry import metrics
 from pellucid.telemetry.logs import crash_fields, log
@@ -30,10 +31,11 @@ class Core:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.store, self.queue = Store(settings), Queue(settings)
+        self.jobs = Jobs(self.store, settings)
         self.networks = Networks(self.store, settings)
         self.uploads = Uploads(self.store, self.networks, settings)
         self.submissions = Submissions(self.store, self.networks, self.queue, settings)
-        self.results = Results(self.store)
+        self.results = Results(self.store, self.jobs)
         self.tracer = Tracer(settings.otel_endpoint) if settings.otel_endpoint else None
 
     def start_chores(self) -> None:
@@ -41,7 +43,7 @@ class Core:
         chores: list[tuple[Callable[[], None], float]] = [
             (self.networks.refresh, 0.4),
             (self.networks.follow, 0.1),
-            (Janitor(self.store, self.queue).round, 1.0),
+            (Janitor(self.store, self.queue, self.settings).round, 1.0),
         ]
         for chore in chores:
             threading.Thread(target=_repeat, args=chore, daemon=True).start()

@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 from pellucid import tables
 from pellucid.errors import OptionError
 from pellucid.jobs.kinds import kind_named
+from pellucid.jobs.lifecycle import Jobs
 from pellucid.methods.analysis import Result
 from pellucid.model.description import Description
 from pellucid.schemas.errors import ConflictError, NotFoundError
@@ -20,8 +21,8 @@ _CSV_ROWS = 8192
 
 
 class Results:
-    def __init__(self, store: Store) -> None:
-        self._jobs, self._blobs = store.jobs, store.blobs
+    def __init__(self, store: Store, jobs: Jobs) -> None:
+        self._jobs, self._blobs = jobs, store.blobs
 
     def succeeded(self, job_id: str) -> Job:
         """A job that has a result."""

@@ -9,8 +9,10 @@ import numpy as np
 import orjson
 
 from pellucid import __version__, tables
-from pellucid.jobs.kinds import Kind
+from pellucid.jobs.kinds import Kind, blocks_of
+from pellucid.jobs.lifecycle import Jobs
 from pellucid.jobs.queue import Queue
+from pellucid.loading.networks import Networks
 from pellucid.methods.analysis import Analysis
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
@@ -20,9 +22,7 @@ from pellucid.schemas.settings import Settings
 from pellucid.schemas.stored import Job, StoredDataset
 from pellucid.storage.arrays import pack_rows
 from pellucid.storage.mapped import bind_stored
-from pellucid.storage.networks import Networks
 from pellucid.storage.store import Store
-from pellucid.workers.runner import blocks_of
 
 _PROBE_ROWS = 1024
 
@@ -30,6 +30,7 @@ _PROBE_ROWS = 1024
 class Submissions:
     def __init__(self, store: Store, networks: Networks, queue: Queue, settings: Settings) -> None:
         self._store, self._networks, self._queue, self._settings = store, networks, queue, settings
+        self._jobs = Jobs(store, settings)
 
     def submit(
         self,
@@ -50,9 +51,9 @@ class Submissions:
             fingerprint = _hash(
                 kind.name, request.model, request.dataset, request.instances, options
             )
-            if earlier := store.jobs.repeated(key, fingerprint):
+            if earlier := self._jobs.repeated(key, fingerprint):
                 return earlier
-        store.jobs.check_room()
+        self._jobs.check_room()
         self._settings.enforce("max_top_k", options.get("top_k", 0), "'top_k' is {}")
 
         loaded = self._networks.load(request.model)
@@ -81,7 +82,7 @@ class Submissions:
                 idempotency_key=key,
                 fingerprint=fingerprint,
             )
-            accepted = store.jobs.add(job)
+            accepted = self._jobs.add(job)
         if accepted is job:
             with suppress(UnavailableError):  # the janitor will call for workers
                 self._queue.call(len(job.free_steps))

@@ -7,12 +7,12 @@ import orjson
 
 from pellucid import tables
 from pellucid.errors import LimitError
+from pellucid.loading.networks import Networks
 from pellucid.model.metadata import Metadata
 from pellucid.schemas.settings import Settings
 from pellucid.schemas.stored import StoredDataset, StoredModel
-from pellucid.service.operations.first_load import try_model
+from pellucid.service.operations.sandbox import check_model
 from pellucid.storage.catalog import ID_LENGTH, check_name
-from pellucid.storage.networks import Networks
 from pellucid.storage.store import Store
 
 
@@ -84,8 +84,8 @@ class Uploads:
         digests = {name: sha256(sidecars[name]).hexdigest() for name in sorted(sidecars)}
         if known := self._store.models.renew(_content_id(digest, digests, said), metadata.name):
             return known, False
-        passed = try_model(model, sidecars, metadata, self._settings)
-        used = {name: digests[name] for name in digests if name in passed.sidecars}
+        checked = check_model(model, sidecars, metadata, self._settings)
+        used = {name: digests[name] for name in digests if name in checked.sidecars}
         with self._store.blobs.drafting() as drafts:
             stored = StoredModel(
                 id=_content_id(digest, used, said),
@@ -94,6 +94,6 @@ class Uploads:
                 file=drafts.write(model),
                 sidecars={name: drafts.write(sidecars[name]) for name in used},
                 metadata=metadata,
-                description=passed.description,
+                description=checked.description,
             )
             return self._store.models.add(stored)

@@ -97,7 +97,7 @@ def _prepare(settings: Settings, api: bool) -> None:
         if not settings.redis_url:
             with (settings.data_dir / "start.lock").open("w") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
-                core.store.create()
+                core.store.backend.create()
                 core.queue.create()
         if api:
             preload(core)

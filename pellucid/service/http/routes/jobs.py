@@ -20,7 +20,7 @@ _ROWS = {"content": {_PARQUET: {"schema": BINARY}, "text/csv": {"schema": {"type
 @needs("explain")
 def list_jobs(query: PageQuery) -> Response:
     """List the jobs"""
-    jobs, total = core().store.jobs.page(query.limit, query.offset)
+    jobs, total = core().jobs.page(query.limit, query.offset)
     replies = [JobReply.model_validate(dict(job)) for job in jobs]
     return reply(JobPage(jobs=replies, **paging(query, total)))
 
@@ -29,7 +29,7 @@ def list_jobs(query: PageQuery) -> Response:
 @needs("explain")
 def read_job(path: JobPath) -> Response:
     """See a job's status and progress"""
-    return reply(JobReply.model_validate(dict(core().store.jobs.get(path.job_id))))
+    return reply(JobReply.model_validate(dict(core().jobs.get(path.job_id))))
 
 
 @api.get("/jobs/<job_id>/result", responses={200: _RESULT})
@@ -71,7 +71,7 @@ def cancel_job(path: JobPath) -> Response:
 
     One that has ended stays as it is.
     """
-    return reply(JobReply.model_validate(dict(core().store.jobs.cancel(path.job_id))))
+    return reply(JobReply.model_validate(dict(core().jobs.cancel(path.job_id))))
 
 
 @api.delete("/jobs/<job_id>", responses={204: None})
@@ -81,5 +81,5 @@ def delete_job(path: JobPath) -> Response:
 
     One that has not ended is cancelled.
     """
-    core().store.jobs.delete(path.job_id)
+    core().jobs.delete(path.job_id)
     return no_content()

@@ -27,12 +27,12 @@ def ready() -> Response:
 
     Needs no key. 503 while storage does not answer.
     """
-    core().store.jobs.unfinished()
+    core().jobs.unfinished()
     return reply(Ready())
 
 
 @api.get("/metrics", responses={200: {"content": {"text/plain": {"schema": {"type": "string"}}}}})
 def read_metrics() -> Response:
     """Metrics for Prometheus"""
-    text = metrics.render(JobCollector(core().store, core().queue))
+    text = metrics.render(JobCollector(core().jobs, core().queue))
     return Response(text, content_type=CONTENT_TYPE_PLAIN_0_0_4)

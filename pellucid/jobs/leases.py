@@ -10,11 +10,12 @@ from functools import partial
 from typing import NamedTuple
 
 from pellucid.errors import PellucidError
+from pellucid.jobs.lifecycle import LEASED, READY, Jobs, drop_work, job_key, save
 from pellucid.schemas.settings import Settings, variable
 from pellucid.schemas.stored import Blob, Job, Lease
 from pellucid.storage import blobs
-from pellucid.storage.backend import Backend, Transaction
-from pellucid.storage.jobs import LEASED, READY, Jobs, drop_work, job_key, save
+from pellucid.storage.backend import Transaction
+from pellucid.storage.store import Store
 
 
 class Claim(NamedTuple):
@@ -28,9 +29,9 @@ class StaleError(Exception):
     """The attempt no longer holds its step."""
 
 
-class Steps:
-    def __init__(self, backend: Backend, jobs: Jobs, settings: Settings) -> None:
-        self._backend, self._jobs, self._settings = backend, jobs, settings
+class Leases:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._backend, self._jobs, self._settings = store.backend, Jobs(store, settings), settings
 
     def ready(self, limit: int) -> list[Job]:
         """The jobs that wait for a worker."""

@@ -1,4 +1,4 @@
-"""The life of a job, as its client sees it. `steps.py` has the workers' side.
+"""The life of a job, as its client sees it. `leases.py` has the workers' side.
 
 Every change is one transaction on the job's record, which also keeps the indexes in step with it.
 """
@@ -8,10 +8,10 @@ from functools import partial
 
 from pellucid.schemas.errors import ConflictError, NotFoundError, QueueFullError
 from pellucid.schemas.settings import Settings, variable
-from pellucid.schemas.stored import Job, Pointer, Status, StoredDataset, StoredModel, Tally
+from pellucid.schemas.stored import Job, Pointer, Status, Tally
 from pellucid.storage import blobs
-from pellucid.storage.backend import Backend, Transaction
-from pellucid.storage.catalog import Catalog
+from pellucid.storage.backend import Transaction
+from pellucid.storage.store import Store
 
 ALL = "jobs"
 UNFINISHED = "jobs-unfinished"
@@ -45,15 +45,9 @@ def drop_work(transaction: Transaction, job: Job) -> None:
 
 
 class Jobs:
-    def __init__(
-        self,
-        backend: Backend,
-        models: Catalog[StoredModel],
-        datasets: Catalog[StoredDataset],
-        settings: Settings,
-    ) -> None:
-        self._backend, self._settings = backend, settings
-        self._models, self._datasets = models, datasets
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._backend, self._settings = store.backend, settings
+        self._models, self._datasets = store.models, store.datasets
 
     def get(self, job_id: str) -> Job:
         return _require(Transaction(self._backend), job_id)

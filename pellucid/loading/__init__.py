@@ -1,0 +1,1 @@
+"""What is stored, turned back into the library's networks and rows."""
