@@ -6,7 +6,7 @@ Every change is one transaction on the job's record, which also keeps the indexe
 import math
 from functools import partial
 
-from pellucid.schemas.errors import ConflictError, NotFoundError, QueueFullError
+from pellucid.schemas.errors import NotFoundError, QueueFullError
 from pellucid.schemas.settings import Settings, variable
 from pellucid.schemas.stored import Job, Pointer, Status, Tally
 from pellucid.storage import blobs
@@ -71,15 +71,15 @@ class Jobs:
                 limit=limit,
             )
 
-    def repeated(self, key: str | None, fingerprint: str | None) -> Job | None:
+    def repeated(self, key: str | None) -> Job | None:
         """The job that an idempotency key has already made."""
-        return _repeated(Transaction(self._backend), key, fingerprint)
+        return _repeated(Transaction(self._backend), key)
 
     def add(self, job: Job) -> Job:
         """Accept a job and adopt its blobs, or return the one that its key has already made."""
 
         def add(transaction: Transaction) -> Job:
-            if earlier := _repeated(transaction, job.idempotency_key, job.fingerprint):
+            if earlier := _repeated(transaction, job.idempotency_key):
                 return earlier
             self.check_room()
             self._models.hold(transaction, job.model_id, job.job_id)
@@ -156,14 +156,9 @@ def _require(transaction: Transaction, job_id: str) -> Job:
     raise NotFoundError(f"There is no job {job_id[:128]!r}.", code="job_not_found")
 
 
-def _repeated(transaction: Transaction, key: str | None, fingerprint: str | None) -> Job | None:
+def _repeated(transaction: Transaction, key: str | None) -> Job | None:
     pointer = transaction.get(Pointer, f"idempotency:{key}") if key else None
-    job = transaction.get(Job, job_key(pointer.target)) if pointer else None
-    if job and job.fingerprint != fingerprint:
-        raise ConflictError(
-            "This Idempotency-Key was used for a different request.", code="idempotency_key_reused"
-        )
-    return job
+    return transaction.get(Job, job_key(pointer.target)) if pointer else None
 
 
 def _count(transaction: Transaction, job: Job) -> None:

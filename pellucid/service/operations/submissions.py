@@ -16,7 +16,7 @@ from pellucid.loading.networks import Networks
 from pellucid.methods.analysis import Analysis
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
-from pellucid.schemas.errors import UnavailableError
+from pellucid.schemas.errors import ConflictError, UnavailableError
 from pellucid.schemas.requests import JobRequest
 from pellucid.schemas.settings import Settings
 from pellucid.schemas.stored import Job, StoredDataset
@@ -45,14 +45,9 @@ class Submissions:
         store = self._store
         fields = set(kind.options_type.model_fields)
         options = request.model_dump(mode="json", by_alias=True, include=fields)
-        key = fingerprint = None
-        if idempotency_key:
-            key = _hash(idempotency_key)
-            fingerprint = _hash(
-                kind.name, request.model, request.dataset, request.instances, options
-            )
-            if earlier := self._jobs.repeated(key, fingerprint):
-                return earlier
+        key = _hash(idempotency_key) if idempotency_key else None
+        if earlier := self._jobs.repeated(key):
+            return _if_same(earlier, kind, request, options)
         self._jobs.check_room()
         self._settings.enforce("max_top_k", options.get("top_k", 0), "'top_k' is {}")
 
@@ -80,13 +75,14 @@ class Submissions:
                 request_id=request_id,
                 traceparent=traceparent,
                 idempotency_key=key,
-                fingerprint=fingerprint,
+                fingerprint=key and _fingerprint(kind, request, options),
             )
             accepted = self._jobs.add(job)
-        if accepted is job:
-            with suppress(UnavailableError):  # the janitor will call for workers
-                self._queue.call(len(job.free_steps))
-        return accepted
+        if accepted is not job:
+            return _if_same(accepted, kind, request, options)
+        with suppress(UnavailableError):  # the janitor will call for workers
+            self._queue.call(len(job.free_steps))
+        return job
 
     def _rows(self, network: Network, dataset: StoredDataset | None, instances: list[Any]) -> Rows:
         count = dataset.rows if dataset else len(instances)
@@ -120,6 +116,21 @@ def _probe(network: Network, rows: Rows) -> None:
     for extreme in (np.fmin, np.fmax):  # these pass over missing values
         row = int((rows.values == extreme.reduce(rows.values, axis=None)).any(axis=1).argmax())
         network.run(rows.values[row : row + 1], row)
+
+
+def _if_same(earlier: Job, kind: Kind, request: JobRequest, options: dict[str, Any]) -> Job:
+    """The job that an idempotency key made, perhaps in a release that had fewer options."""
+    compared = options.keys() & (earlier.options.keys() | request.model_fields_set)
+    known = earlier.options | {name: options[name] for name in compared}
+    if earlier.fingerprint != _fingerprint(kind, request, known):
+        raise ConflictError(
+            "This Idempotency-Key was used for a different request.", code="idempotency_key_reused"
+        )
+    return earlier
+
+
+def _fingerprint(kind: Kind, request: JobRequest, options: dict[str, Any]) -> str:
+    return _hash(kind.name, request.model, request.dataset, request.instances, options)
 
 
 def _hash(*content: object) -> str:
