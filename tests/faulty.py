@@ -5,11 +5,10 @@ import time
 
 from pellucid.cli import main
 from pellucid.jobs.kinds import KINDS, Kind
-from pellucid.methods.analysis import Analysis, Result
-from pellucid.structs import Options
+from pellucid.methods.analysis import Analysis, HeadOptions, Result
 
 
-class ToyOptions(Options):
+class ToyOptions(HeadOptions):
     blocks: int = 0
     pause: float = 0
     die: bool = False
