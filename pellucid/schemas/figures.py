@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import Field, model_serializer
 
 from pellucid.schemas.replies import Page
-from pellucid.schemas.requests import Instance, JobPath, ModelPath
+from pellucid.schemas.requests import JobPath, ModelPath
 from pellucid.structs import Label, Options, Struct
 
 
@@ -16,28 +16,15 @@ class NeuronChoice(Options):
     """Its layer's name."""
     index: int = Field(ge=0)
 
+    @model_serializer
+    def _as_pair(self) -> tuple[str, int]:
+        """As `figures.plot` takes it."""
+        return self.layer, self.index
 
-class FcpFigureRequest(Options):
-    """One instance to draw."""
 
-    model_config = ConfigDict(
-        json_schema_extra={"examples": [{"model": "iris", "instance": [5.1, 3.5, 1.4, 0.2]}]}
-    )
-
-    model: str = Field(min_length=1, max_length=128)
-    """The model's id or name."""
-    instance: Instance
-    """A list in the model's input order, or an object keyed by column name."""
-    target: Label | None = None
-    """The class to explain. By default, the predicted class."""
-    head: str | None = None
-    """For a model with several outputs, the one to explain. By default, the first."""
+class NeuronFigure(Options):
     neuron: NeuronChoice | None = None
     """The subject of the figure "neuron". The figure "network" marks it."""
-
-
-class FcpFigurePath(Struct):
-    figure: Literal["outputs", "network", "neuron"]
 
 
 class JobFigurePath(JobPath):

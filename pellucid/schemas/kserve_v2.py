@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field
 
+from pellucid.schemas.kserve_v1 import Decision
 from pellucid.schemas.requests import ModelPath
 from pellucid.structs import Label, Struct
 
@@ -50,7 +51,13 @@ class RequestedOutput(Struct):
     parameters: OutputParameters | None = None
 
 
-class InferParameters(Struct):
+class InferParameters(Decision):
+    """Also the options of a method, such as `target`, for the outputs that it gives."""
+
+    model_config = ConfigDict(extra="allow")
+
+    method: str = "fcp"
+    """The method whose outputs a request gets if it names none."""
     binary_data_output: bool = False
     """Send the outputs as bytes after the JSON."""
 
@@ -64,7 +71,7 @@ class InferRequest(Struct):
     inputs: list[InputTensor] = Field(min_length=1)
     """One for each of the model's inputs, or for each of its columns, or one of any name."""
     outputs: list[RequestedOutput] | None = None
-    """By default, all. FCP runs only if `compositions` is among them."""
+    """By default, all. A method runs only if one of its outputs is among them."""
     parameters: InferParameters | None = None
 
 
@@ -86,7 +93,7 @@ class InferReply(Struct):
     model_name: str
     model_version: str
     parameters: dict[str, str]
-    """The `model_id`."""
+    """The `model_id`, the `rule` (or each `HEAD_rule`), and any outputs that are `left_out`."""
     outputs: list[OutputTensor]
 
 
@@ -106,6 +113,10 @@ class ModelMetadata(Struct):
     """The second axis of `compositions`."""
     features: list[str]
     """Its third axis."""
+    rules: dict[str, str]
+    """For each head, how its prediction is made."""
+    left_out: dict[str, str]
+    """The file's outputs that are not served, each with the reason."""
 
 
 class TensorConfig(Struct):

@@ -1,7 +1,7 @@
 """JSON from outside, as one of the schemas."""
 
 import re
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import orjson
@@ -12,7 +12,7 @@ from pellucid.schemas.errors import RequestError
 from pellucid.schemas.settings import Settings
 from pellucid.structs import Struct, explain_invalid
 
-RecordT = TypeVar("RecordT", bound=Struct)
+StructT = TypeVar("StructT", bound=Struct)
 
 _ESCAPE = re.compile(rb"\\.")
 _NOT_MARKS = bytes(set(range(256)) - set(b'[]{}"'))
@@ -21,8 +21,12 @@ _NESTING[list(b"[{")], _NESTING[list(b"]}")] = 1, -1
 
 
 def parse_json(
-    text: bytes, settings: Settings, kind: type[RecordT], what: str = "The body"
-) -> RecordT:
+    text: bytes, settings: Settings, kind: type[StructT], what: str = "The body"
+) -> StructT:
+    return validated(parse_object(text, settings, what), kind)
+
+
+def parse_object(text: bytes, settings: Settings, what: str = "The body") -> dict[str, Any]:
     text = text.removeprefix(b"\xef\xbb\xbf")
     if len(text) > 4096 or text.count(b"[") + text.count(b"{") > settings.max_json_depth:
         settings.enforce("max_json_depth", _depth(text), what + " nests {} levels deep")
@@ -32,6 +36,10 @@ def parse_json(
         raise RequestError(f"{what} is not valid JSON: {error}.", code="invalid_json") from None
     if not isinstance(value, dict):
         raise RequestError(f"{what} must be a JSON object.", code="invalid_json")
+    return value
+
+
+def validated(value: dict[str, Any], kind: type[StructT]) -> StructT:
     try:
         return kind.model_validate(value)
     except ValidationError as error:

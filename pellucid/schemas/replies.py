@@ -5,7 +5,6 @@ from typing import Any
 
 from pydantic import Field
 
-from pellucid.methods.fcp import FcpReply
 from pellucid.model.description import Description
 from pellucid.schemas.stored import Status
 from pellucid.structs import Struct
@@ -91,7 +90,7 @@ class JobPage(Page):
     jobs: list[JobReply]
 
 
-class ModelFcpReply(FcpReply):
+class InstantReply(Struct):
     """An explanation for each instance."""
 
     model_id: str

@@ -4,7 +4,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, WithJsonSchema, model_validator
 
-from pellucid.methods.fcp import FcpOptions
 from pellucid.structs import Options, Struct
 
 _ROW: list[Any] = [5.1, 3.5, 1.4, 0.2]
@@ -29,7 +28,7 @@ class ModelRequest(Options):
     """Rows, each a list in the model's input order or an object keyed by column name."""
 
 
-class FcpRequest(FcpOptions, ModelRequest):
+class InstantRequest(ModelRequest):
     """One instance or a batch to explain at once."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"model": "iris", "instance": _ROW}]})
@@ -41,6 +40,21 @@ class FcpRequest(FcpOptions, ModelRequest):
     def _has_rows(self) -> Self:
         _one_of(self, "instance", "instances")
         return self
+
+    @property
+    def rows(self) -> list[Any]:
+        return self.instances or [self.instance]
+
+
+class OneInstance(Options):
+    """One instance to draw."""
+
+    model_config = InstantRequest.model_config
+
+    model: str = Field(min_length=1, max_length=128)
+    """The model's id or name."""
+    instance: Instance
+    """A list in the model's input order, or an object keyed by column name."""
 
 
 class JobRequest(ModelRequest):

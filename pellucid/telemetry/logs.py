@@ -1,27 +1,16 @@
 """JSON logs: one object a line, on standard error. Users' rows and keys are never passed here."""
 
 import logging
-import os
 import traceback
-from contextlib import suppress
 from datetime import UTC, datetime
 
 import orjson
 
-_root = logging.getLogger()
+_logger = logging.getLogger("pellucid")
 
 
 def log(event: str, level: int = logging.INFO, **fields: object) -> None:
-    """Write one line. Going through `logging` would cost more than a one-row explanation."""
-    if level >= _root.level:
-        line = {
-            "time": datetime.now(UTC),
-            "level": logging.getLevelName(level).lower(),
-            "event": event,
-            **fields,
-        }
-        with suppress(OSError):  # a full disk or a closed pipe must not fail the work
-            os.write(2, orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
+    _logger.log(level, event, extra={"fields": fields})
 
 
 def crash_fields(error: BaseException) -> dict[str, object]:
@@ -33,14 +22,23 @@ def crash_fields(error: BaseException) -> dict[str, object]:
     }
 
 
-class _Handler(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        error = record.exc_info and record.exc_info[1]
-        fields = crash_fields(error) if error else {}
-        log(record.getMessage(), record.levelno, logger=record.name, **fields)
+class _JsonFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.now(UTC),
+            "level": record.levelname.lower(),
+            "event": record.getMessage(),
+            **getattr(record, "fields", {"logger": record.name}),
+        }
+        if record.exc_info and (error := record.exc_info[1]):
+            line |= crash_fields(error)
+        return orjson.dumps(line).decode()
 
 
 def configure(level: str) -> None:
-    """Send the warnings of gunicorn, Celery and Python the same way."""
-    logging.basicConfig(level=level.upper(), handlers=[_Handler(logging.WARNING)], force=True)
+    """Pellucid's lines from `level` up, and the warnings of gunicorn, Celery and Python."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_JsonFormatter())
+    handler.addFilter(lambda line: line.name == _logger.name or line.levelno >= logging.WARNING)
+    logging.basicConfig(level=level.upper(), handlers=[handler], force=True)
     logging.captureWarnings(True)

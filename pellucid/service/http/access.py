@@ -2,40 +2,40 @@
 
 import re
 from hashlib import sha256
-from hmac import compare_digest
 from ipaddress import ip_address
-from typing import Literal
 from wsgiref.types import WSGIEnvironment
 
 from pellucid.errors import OptionError
+from pellucid.schemas.caller import Caller, Scope
 from pellucid.schemas.errors import ForbiddenError, UnauthorizedError
 from pellucid.schemas.settings import Settings, variable
-
-Scope = Literal["explain", "manage"]
 
 HEALTH_PATHS = frozenset(["/v2/health/live", "/v2/health/ready"])
 """Open to all, under any host name."""
 PAGE_PREFIXES = ("/openapi", "/docs", "/ui")
 """What is under these needs no key, so it must hold nothing of the users'."""
 
-_SCOPES = "pellucid.scopes"
+NOBODY = Caller(None)
+
 _BOTH: frozenset[Scope] = frozenset(["explain", "manage"])
+_KEY_SETTINGS = {
+    "api_keys": _BOTH,
+    "explain_keys": _BOTH - {"manage"},
+    "manage_keys": _BOTH - {"explain"},
+}
 _LOOPBACK_HOST = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 
 
 class Access:
     def __init__(self, settings: Settings) -> None:
         self._anonymous = settings.allow_anonymous
-        explain, manage = settings.explain_keys, settings.manage_keys
-        holders: dict[Scope, list[bytes]] = {
-            "explain": [key.get_secret_value().encode() for key in settings.api_keys + explain],
-            "manage": [key.get_secret_value().encode() for key in settings.api_keys + manage],
-        }
-        # Hashed, so that a comparison does not even depend on a key's length.
-        self._keys = [
-            (sha256(key).digest(), frozenset(scope for scope in holders if key in holders[scope]))
-            for key in {*holders["explain"], *holders["manage"]}
-        ]
+        # By hash, so that the time of a look-up says nothing about a key.
+        self._keys: dict[bytes, Caller] = {}
+        for setting, scopes in _KEY_SETTINGS.items():
+            for number, key in enumerate(getattr(settings, setting), start=1):
+                digest = sha256(key.get_secret_value().encode()).digest()
+                known = self._keys.get(digest, Caller(f"{setting}[{number}]"))
+                self._keys[digest] = known._replace(scopes=known.scopes | scopes)
 
     def check_address(self, address: str) -> None:
         """Refuse to listen where strangers could walk in."""
@@ -46,24 +46,22 @@ class Access:
                 "authenticates for you."
             )
 
-    def admit(self, environ: WSGIEnvironment) -> None:
-        """Note a request's scopes for `require`, or refuse it."""
+    def identify(self, environ: WSGIEnvironment) -> Caller:
+        """Who made a request, unless it must be refused."""
         path = environ["PATH_INFO"]
         if path in HEALTH_PATHS:
-            return
+            return NOBODY
         if not self._keys:
             self._check_browser(environ)
-            environ[_SCOPES] = _BOTH
-        elif needs_key(path):
-            environ[_SCOPES] = self._scopes(environ.get("HTTP_AUTHORIZATION", ""))
+            return Caller(None, scopes=_BOTH)
+        return self._holder(environ.get("HTTP_AUTHORIZATION", "")) if needs_key(path) else NOBODY
 
-    def _scopes(self, authorization: str) -> frozenset[Scope]:
+    def _holder(self, authorization: str) -> Caller:
         scheme, _, key = authorization.partition(" ")
         if scheme.lower() != "bearer":
             raise UnauthorizedError("Send an API key, as 'Authorization: Bearer KEY'.")
-        given = sha256(key.strip().encode("latin-1")).digest()
-        if matches := [scopes for digest, scopes in self._keys if compare_digest(digest, given)]:
-            return matches[0]
+        if caller := self._keys.get(sha256(key.strip().encode("latin-1")).digest()):
+            return caller
         raise UnauthorizedError("The API key is not known.")
 
     def _check_browser(self, environ: WSGIEnvironment) -> None:
@@ -88,8 +86,3 @@ class Access:
 
 def needs_key(path: str) -> bool:
     return not (path == "/" or path in HEALTH_PATHS or path.startswith(PAGE_PREFIXES))
-
-
-def require(environ: WSGIEnvironment, scope: Scope) -> None:
-    if scope not in environ.get(_SCOPES, ()):
-        raise ForbiddenError(f"This needs a key with the scope '{scope}'.", scope=scope)

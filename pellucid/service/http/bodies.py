@@ -1,43 +1,104 @@
 """Reading request bodies, within the limits."""
 
+import io
 import zlib
+from functools import partial
+from typing import IO
 from wsgiref.types import WSGIEnvironment
 
-from pellucid.schemas.errors import RequestError
-from pellucid.schemas.parsing import RecordT, parse_json
-from pellucid.schemas.settings import Settings
+from flask import request
+from werkzeug.datastructures import FileStorage, MultiDict
+from werkzeug.formparser import FormDataParser
 
+from pellucid.errors import PellucidError
+from pellucid.schemas.errors import RequestError
+from pellucid.schemas.parsing import StructT, parse_json
+from pellucid.schemas.settings import Settings
+from pellucid.service.http.access import Access
+from pellucid.service.http.exchange import exchange
+from pellucid.service.http.intake import FAILURE, PIECE_BYTES, temporary_file
+
+_UPLOAD_LIMITS = {"/models": "max_model_bytes", "/datasets": "max_dataset_bytes"}
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
 
-def read_body(environ: WSGIEnvironment, settings: Settings, setting: str) -> bytes:
-    """The whole body, inflated if need be, and at no time larger than the `setting` allows."""
-    limit, length = getattr(settings, setting), int(environ.get("CONTENT_LENGTH") or 0)
-    settings.enforce(setting, length, "The body has {} bytes")
+def allowance(settings: Settings, access: Access, environ: WSGIEnvironment) -> int:
+    """How much of a body is worth receiving: none, if its sender is going to be refused."""
     try:
-        body: bytes = environ["wsgi.input"].read(length or limit + 1)
-    except OSError:
-        raise RequestError("The body's chunks are malformed or cut short.") from None
-    if len(body) < length:
-        raise RequestError("The body is shorter than its Content-Length.")
-    if len(body) <= limit and environ.get("HTTP_CONTENT_ENCODING", "identity") != "identity":
-        body = _inflate(body, limit + 1)
-    if len(body) > limit:
+        scopes = access.identify(environ).scopes
+    except PellucidError:
+        return 0
+    upload = _UPLOAD_LIMITS.get(environ["PATH_INFO"])
+    allowed = "manage" in scopes if upload else bool(scopes)
+    return int(getattr(settings, upload or "max_json_bytes")) if allowed else 0
+
+
+def read_bytes() -> bytes:
+    """The whole body of a request that is no upload."""
+    return _body("max_json_bytes").read()
+
+
+def read_json(kind: type[StructT]) -> StructT:
+    """The body as a `kind`, whatever its Content-Type says."""
+    return parse_json(read_bytes(), exchange().core.settings, kind)
+
+
+def read_upload(setting: str, field: str) -> MultiDict[str, FileStorage]:
+    """The parts of a multipart body, which must have `field`. Any other body is that one part.
+
+    The stream of each file is a temporary file with a path.
+    """
+    body, new_file = _body(setting), partial(temporary_file, request.environ)
+    if request.mimetype != "multipart/form-data":
+        if isinstance(small := body, io.BytesIO):
+            (body := new_file()).write(small.getvalue())
+            body.seek(0)
+        return MultiDict({field: FileStorage(body, "", content_type=request.content_type)})
+    parser = FormDataParser(
+        lambda *_, **__: new_file(),
+        max_form_memory_size=exchange().core.settings.max_json_bytes,
+        silent=False,
+        max_form_parts=5000,
+    )
+    try:
+        _, form, parts = parser.parse(body, request.mimetype, None, request.mimetype_params)
+    except ValueError as error:
+        raise RequestError(f"The multipart body is malformed: {error}") from None
+    body.close()
+    for name, text in form.items(multi=True):
+        parts.add(name, FileStorage(io.BytesIO(text.encode())))
+    if len(parts.getlist(field)) != 1:
+        raise RequestError(f"The multipart body must have one file named '{field}'.")
+    return parts
+
+
+def _body(setting: str) -> IO[bytes]:
+    """Inflated if need be, and at no time much larger than the `setting` allows."""
+    environ, settings = exchange().environ, exchange().core.settings
+    settings.enforce(setting, int(environ.get("CONTENT_LENGTH", 0)), "The body has {} bytes")
+    if FAILURE in environ:
+        raise environ.pop(FAILURE)
+    body: IO[bytes] = environ["wsgi.input"]
+    limit = getattr(settings, setting)
+    if body.tell() <= limit and environ.get("HTTP_CONTENT_ENCODING", "identity") != "identity":
+        _inflate(body, body := temporary_file(environ), limit)
+    if body.tell() > limit:
         raise settings.refusal(setting, "The body has too many bytes")
+    body.seek(0)
     return body
 
 
-def read_json(environ: WSGIEnvironment, settings: Settings, kind: type[RecordT]) -> RecordT:
-    """The body as a `kind`, whatever its Content-Type says."""
-    return parse_json(read_body(environ, settings, "max_json_bytes"), settings, kind)
-
-
-def _inflate(body: bytes, most: int) -> bytes:
+def _inflate(source: IO[bytes], target: IO[bytes], limit: int) -> None:
+    """Stop once past the limit."""
     inflater = zlib.decompressobj(_GZIP_OR_ZLIB)
+    source.seek(0)
     try:
-        inflated = inflater.decompress(body, most)
+        while target.tell() <= limit and not inflater.eof:
+            packed = inflater.unconsumed_tail or source.read(PIECE_BYTES)
+            if not (target.write(inflater.decompress(packed, PIECE_BYTES)) or packed):
+                break
+        whole = inflater.eof and not (inflater.unused_data or source.read(1))
     except zlib.error:
-        inflated = b""
-    if len(inflated) < most and (not inflater.eof or inflater.unused_data):
+        whole = False
+    if not whole and target.tell() <= limit:
         raise RequestError("With a Content-Encoding, the body must be one gzip or deflate stream.")
-    return inflated

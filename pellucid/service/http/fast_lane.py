@@ -1,33 +1,48 @@
-"""Answers the KServe protocols' busiest routes without Flask, which costs more than a row does."""
+"""Calls the views marked `fast` without Flask's request context, which costs more than a row."""
 
-import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
+from functools import lru_cache, partial
+from http import HTTPStatus
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from pellucid.service.http.envelope import ROUTE, Headers
+from flask import Flask
+from werkzeug.exceptions import HTTPException
+
+from pellucid.service.http.access import Access
+from pellucid.service.http.errors import refusal
+from pellucid.service.http.exchange import Exchange
+from pellucid.service.http.views import Answer
 from pellucid.service.operations.core import Core
 
-Answer = tuple[bytes, Headers]
-"""The body and headers of a 200. A Flask view may return one as it is."""
-Verb = Callable[[Core, WSGIEnvironment, str], Answer]
-"""A whole POST route, given the model's name."""
 
-JSON: Headers = [("Content-Type", "application/json")]
+def with_fast_lane(app: Flask, core: Core, access: Access) -> WSGIApplication:
+    routes = app.url_map.bind("")
 
-_MODEL_PATH = re.compile(r"(/v[12]/models/)([\w.-]+)([:/]\w+)", re.ASCII)
-
-
-def bypass(core: Core, flask: WSGIApplication, verbs: Mapping[str, Verb]) -> WSGIApplication:
-    """`verbs` is keyed by Flask's rule, which still documents the route and takes odd names."""
-    rules = {re.sub("<.+>", "", rule): rule for rule in verbs}
+    @lru_cache(maxsize=1024)
+    def find(method: str, path: str) -> tuple[str, Callable[[], Answer]] | None:
+        """The rule and the view, by Flask's own table."""
+        try:
+            rule, parts = routes.match(path, method, return_rule=True)
+        except HTTPException:
+            return None
+        view = getattr(app.view_functions[rule.endpoint], "fast", None)
+        if not (view and method == "POST" and path.isascii()):
+            return None
+        return rule.rule, partial(view, view.__annotations__["path"](**parts)) if parts else view
 
     def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        found = environ["REQUEST_METHOD"] == "POST" and _MODEL_PATH.fullmatch(environ["PATH_INFO"])
-        if not (found and (rule := rules.get(found[1] + found[3]))):
-            return flask(environ, start_response)
-        environ[ROUTE] = rule
-        body, headers = verbs[rule](core, environ, found[2])
-        start_response("200 OK", [*headers, ("Content-Length", str(len(body)))])
+        found = find(environ["REQUEST_METHOD"], environ["PATH_INFO"])
+        if not found or environ["QUERY_STRING"]:
+            return app(environ, start_response)
+        route, view = found
+        exchange = Exchange(core, environ, route)
+        try:
+            exchange.admit(access)
+            body, status, headers = view()
+        except Exception as error:
+            body, status, headers = refusal(error)
+        headers = [*headers, ("Content-Length", str(len(body))), *exchange.close(status)]
+        start_response(f"{status} {HTTPStatus(status).phrase}", headers)
         return [body]
 
     return application

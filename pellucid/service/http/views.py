@@ -1,39 +1,43 @@
-"""What the routes share."""
+"""What the views of every protocol share."""
 
-import io
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
-from flask import Response, current_app, request
-from werkzeug.datastructures import FileStorage, MultiDict
-from werkzeug.formparser import FormDataParser
+from flask import Response
 
-from pellucid.schemas.errors import RequestError
+from pellucid.schemas.caller import Scope
+from pellucid.schemas.errors import ForbiddenError
 from pellucid.schemas.requests import PageQuery
-from pellucid.service.http.access import Scope, require
-from pellucid.service.http.bodies import read_body
+from pellucid.service.http.exchange import Headers, exchange
 from pellucid.service.operations.core import Core
 from pellucid.structs import Struct
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
+Answer = tuple[bytes, int, Headers]
+"""A body, a status and headers, which a view may return in place of a `Response`."""
+
+JSON: Headers = [("Content-Type", "application/json")]
 BINARY = {"type": "string", "format": "binary"}
+
+referenced: dict[str, type[Struct]] = {}
+"""The schemas that the OpenAPI document must define because of `schema_of`."""
 
 
 def core() -> Core:
-    found: Core = current_app.extensions["pellucid"]
-    return found
+    return exchange().core
 
 
 def needs(scope: Scope) -> Callable[[Callable[P, T]], Callable[P, T]]:
-    """Let only keys with this scope use a route. Without it, any key may."""
+    """Let only keys with this scope use a route."""
 
     def guard(view: Callable[P, T]) -> Callable[P, T]:
         @wraps(view)
         def guarded(*args: P.args, **kwargs: P.kwargs) -> T:
-            require(request.environ, scope)
+            if scope not in exchange().caller.scopes:
+                raise ForbiddenError(f"This needs a key with the scope '{scope}'.", scope=scope)
             return view(*args, **kwargs)
 
         return guarded
@@ -41,10 +45,15 @@ def needs(scope: Scope) -> Callable[[Callable[P, T]], Callable[P, T]]:
     return guard
 
 
+def fast(view: Callable[P, Answer]) -> Callable[P, Answer]:
+    """Mark a POST view for the fast lane. It takes at most a `path`, and uses nothing of Flask."""
+    view.__dict__["fast"] = view
+    return view
+
+
 def reply(body: Struct | bytes, status: int = 200, location: str | None = None) -> Response:
     text = body if isinstance(body, bytes) else body.to_json()
-    headers = {"Location": request.script_root + location} if location else {}
-    return Response(text, status, headers, content_type="application/json")
+    return Response(text, status, JSON + ([("Location", location)] if location else []))
 
 
 def no_content() -> Response:
@@ -59,26 +68,17 @@ def paging(query: PageQuery, total: int) -> dict[str, Any]:
     return {"total": total, "next_offset": end if end < total else None}
 
 
-def json_body(kind: type[Struct]) -> dict[str, Any]:
-    """Documents a body that the route parses itself. `kind` must be among the app's schemas."""
-    schema = {"$ref": f"#/components/schemas/{kind.__name__}"}
-    return {"required": True, "content": {"application/json": {"schema": schema}}}
+def schema_of(*kinds: type[Struct]) -> dict[str, Any]:
+    """A reference to one schema, or to any of several."""
+    referenced.update({kind.__name__: kind for kind in kinds})
+    links = [{"$ref": f"#/components/schemas/{kind.__name__}"} for kind in kinds]
+    return links[0] if len(links) == 1 else {"anyOf": links}
 
 
-def read_upload(setting: str, field: str) -> MultiDict[str, FileStorage]:
-    """The parts of a multipart body, which must have `field`. Any other body is that one part."""
-    body = read_body(request.environ, core().settings, setting)
-    if request.mimetype != "multipart/form-data":
-        return MultiDict({field: FileStorage(io.BytesIO(body), content_type=request.content_type)})
-    parser = FormDataParser(lambda *_, **__: io.BytesIO(), silent=False, max_form_parts=5000)
-    try:
-        _, form, parts = parser.parse(
-            io.BytesIO(body), request.mimetype, len(body), request.mimetype_params
-        )
-    except ValueError as error:
-        raise RequestError(f"The multipart body is malformed: {error}") from None
-    for name, text in form.items(multi=True):
-        parts.add(name, FileStorage(io.BytesIO(text.encode())))
-    if len(parts.getlist(field)) != 1:
-        raise RequestError(f"The multipart body must have one file named '{field}'.")
-    return parts
+def json_content(*kinds: type[Struct]) -> dict[str, Any]:
+    return {"content": {"application/json": {"schema": schema_of(*kinds)}}}
+
+
+def json_body(*kinds: type[Struct]) -> dict[str, Any]:
+    """Documents a body that the view parses itself, which is quicker than flask-openapi's way."""
+    return {"required": True, **json_content(*kinds)}

@@ -1,8 +1,10 @@
 """A network as the Open Inference Protocol sees it: named tensors in, named tensors out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from math import prod
-from typing import Any, Literal, NamedTuple
+from operator import attrgetter
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -13,33 +15,30 @@ from pellucid.model.columns import Column, Input, Rows
 from pellucid.model.heads import Head
 from pellucid.model.network import Network
 from pellucid.phrases import listing, show
+from pellucid.service.kserve.predictions import Prediction
+from pellucid.service.operations.instant import FCP, INSTANT, Instant
 from pellucid.tables.domain import Vocabulary, domain_of
 from pellucid.tables.instances import fits_shape
 from pellucid.tables.names import match_names
 
 
 class Output(NamedTuple):
-    kind: Literal["scores", "label", "compositions"]
+    read: Callable[[Any], Array]
+    """Takes it from the result of its `method`, or else from a `Prediction`."""
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
-    """Of one row."""
-    head: Head
+    """Of one row; known only for the outputs that a model's metadata lists."""
+    method: Instant | None = None
 
 
 _outputs: WeakKeyDictionary[Network, dict[str, Output]] = WeakKeyDictionary()
 
 
 def outputs_of(network: Network) -> dict[str, Output]:
-    """The model's own outputs under their own names, then the classes and the compositions."""
+    """The model's own outputs under their own names, then the classes and the methods' arrays."""
     if (outputs := _outputs.get(network)) is None:
         outputs = _outputs[network] = _list_outputs(network)
     return outputs
-
-
-def class_labels(head: Head) -> Array:
-    """A head's labels as one type that a tensor can hold."""
-    labels = np.array(head.classes)
-    return labels if labels.dtype.kind in "biuf" else labels.astype(str).astype(object)
 
 
 def bind_tensors(network: Network, tensors: Mapping[str, Array]) -> Rows:
@@ -62,7 +61,10 @@ def bind_tensors(network: Network, tensors: Mapping[str, Array]) -> Rows:
 
 def _list_outputs(network: Network) -> dict[str, Output]:
     heads, floats = network.heads, network.layers[-1].bias.dtype
-    outputs = {head.name: Output("scores", floats, (len(head.outputs),), head) for head in heads}
+    outputs = {
+        head.name: Output(partial(Prediction.scores, head=head), floats, (len(head.outputs),))
+        for head in heads
+    }
 
     def add(name: str, output: Output) -> None:
         while name in outputs:
@@ -71,11 +73,21 @@ def _list_outputs(network: Network) -> dict[str, Output]:
 
     for head in heads:
         if head.classes is not None:
-            name = f"{head.name}_label" if len(heads) > 1 else "label"
-            add(name, Output("label", class_labels(head).dtype, (), head))
-    shape = network.layers[-1].width, len(network.features)
-    add("compositions", Output("compositions", floats, shape, heads[0]))
+            add(f"{head.name}_label" if len(heads) > 1 else "label", _label(head))
+    for method in INSTANT:
+        shape = (network.layers[-1].width, len(network.features)) if method is FCP else ()
+        for name in method.tensors:
+            add(name, Output(attrgetter(name), floats, shape, method))
     return outputs
+
+
+def _label(head: Head) -> Output:
+    """A head's classes as one type that a tensor can hold."""
+    multilabel = head.task == "multilabel"
+    known = np.array((0, 1) if multilabel else head.classes)
+    labels = known if known.dtype.kind in "biuf" else known.astype(str).astype(object)
+    shape = (len(head.neurons),) if multilabel else ()
+    return Output(lambda prediction: labels[prediction.predicted[head.name]], labels.dtype, shape)
 
 
 def _match(network: Network, names: Sequence[str]) -> dict[str, Input]:

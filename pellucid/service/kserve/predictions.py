@@ -1,16 +1,18 @@
 """What both KServe protocols need beyond `Core`: bare predictions, and unloaded models."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pellucid import tables
-from pellucid.arrays import Floats, Indices
+from pellucid.arrays import Array, Floats
 from pellucid.loading.networks import Loaded
 from pellucid.methods.fcp import FcpResult
 from pellucid.model.heads import Head
 from pellucid.model.network import Network
 from pellucid.schemas.errors import NotFoundError
+from pellucid.schemas.kserve_v1 import Decision
 from pellucid.service.operations.core import Core
 
 VERSION = "1"
@@ -22,8 +24,10 @@ _SEND_FEWER = "Send fewer rows at a time."
 class Prediction(NamedTuple):
     output: Floats
     """[rows, outputs]: the model's own, those of several heads side by side."""
-    classes: dict[str, Indices]
-    """For each head, each row's predicted class as an index."""
+    heads: Sequence[Head]
+    """With the request's threshold."""
+    predicted: dict[str, Array]
+    """What each of them predicts."""
 
     def scores(self, head: Head) -> Floats:
         return np.ascontiguousarray(self.output[:, head.outputs.start : head.outputs.stop])
@@ -50,24 +54,25 @@ def set_unloaded(core: Core, reference: str, unloaded: bool) -> None:
     core.networks.announce_change()
 
 
-def predict(core: Core, network: Network, data: Any) -> Prediction:
+def predict(core: Core, network: Network, data: Any, decision: Decision) -> Prediction:
     """The forward pass alone, within the limits of a synchronous request."""
     count, enforce = len(data), core.settings.enforce
     work, numbers = sum(network.weight_counts), network.heads[-1].outputs.stop
     enforce("max_fcp_work", count * work, "The request needs {} multiply-adds", _SEND_FEWER)
     enforce("max_reply_numbers", count * numbers, "The reply would hold {} numbers", _SEND_FEWER)
-    output = np.empty((count, numbers), network.layers[-1].bias.dtype)
-    classes: dict[str, Indices] = {head.name: np.empty(count, np.intp) for head in network.heads}
-    for chunk, trace in network.stream(tables.bind(network, data).values):
-        output[chunk] = trace.output
-        for head in network.heads:
-            classes[head.name][chunk] = head.decide(trace)
-    return Prediction(output, classes)
+    chosen = network.head(decision.head).with_threshold(decision.threshold)
+    heads = [chosen if head.name == chosen.name else head for head in network.heads]
+    parts = [
+        [trace.output.copy(), *(head.predict(trace).copy() for head in heads)]
+        for _, trace in network.stream(tables.bind(network, data).values)
+    ]
+    output, *predicted = map(np.concatenate, zip(*parts, strict=True))
+    return Prediction(output, heads, {h.name: p for h, p in zip(heads, predicted, strict=True)})
 
 
-def prediction_of(core: Core, result: FcpResult) -> Prediction:
-    """FCP has already run the model, but keeps the classes of one head only."""
-    network = result.network
-    if len(network.heads) > 1:
-        return predict(core, network, result.rows)
-    return Prediction(result.output, {network.heads[0].name: result.classes})
+def prediction_of(core: Core, result: Any) -> Prediction:
+    """For the rows that a method has explained. FCP has already predicted, for one head."""
+    if isinstance(result, FcpResult) and len(result.network.heads) == 1:
+        return Prediction(result.output, [result.head], {result.head.name: result.predicted})
+    decision = Decision(threshold=result.options.threshold, head=result.options.head)
+    return predict(core, result.network, result.rows, decision)

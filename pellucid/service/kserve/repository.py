@@ -3,7 +3,7 @@
 from base64 import b64decode
 from typing import Any
 
-from flask import Response, request
+from flask import Response
 from flask_openapi import APIBlueprint, Tag
 from pydantic import RootModel
 
@@ -12,16 +12,14 @@ from pellucid.model.metadata import Metadata
 from pellucid.phrases import listing, show
 from pellucid.schemas.kserve_v1 import ModelReadiness
 from pellucid.schemas.kserve_v2 import IndexEntry, IndexRequest, LoadRequest
-from pellucid.schemas.parsing import RecordT, parse_json
+from pellucid.schemas.parsing import StructT, parse_json
 from pellucid.schemas.requests import ModelPath
-from pellucid.service.http.bodies import read_body
+from pellucid.service.http.bodies import read_bytes
 from pellucid.service.http.views import core, json_body, needs, reply
 from pellucid.service.kserve.predictions import VERSION, set_unloaded
 from pellucid.structs import to_json
 
 api = APIBlueprint("repository", __name__, abp_tags=[Tag(name="Open Inference V2")])
-
-BODIES = [IndexRequest, LoadRequest]
 
 _OPTIONAL = {"required": False}
 
@@ -77,11 +75,8 @@ def unload(path: ModelPath) -> Response:
     return reply(ModelReadiness(name=path.model, ready=False))
 
 
-def _read_optional(kind: type[RecordT]) -> RecordT:
-    settings = core().settings
-    return parse_json(
-        read_body(request.environ, settings, "max_json_bytes") or b"{}", settings, kind
-    )
+def _read_optional(kind: type[StructT]) -> StructT:
+    return parse_json(read_bytes() or b"{}", core().settings, kind)
 
 
 def _files(parameters: dict[str, Any]) -> dict[str, bytes]:

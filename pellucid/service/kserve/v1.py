@@ -1,32 +1,44 @@
 """/v1: KServe's V1 protocol."""
 
 from typing import Any
-from wsgiref.types import WSGIEnvironment
 
-from flask import Response, request
+from flask import Response
 from flask_openapi import APIBlueprint, Tag
 
 from pellucid.loading.networks import Loaded
 from pellucid.schemas.kserve_v1 import (
     ModelReadiness,
-    V1ExplainReply,
     V1ExplainRequest,
     V1ModelList,
     V1PredictReply,
     V1PredictRequest,
 )
+from pellucid.schemas.parsing import StructT, parse_object, validated
 from pellucid.schemas.requests import ModelPath
-from pellucid.service.http.access import require
-from pellucid.service.http.bodies import read_json
-from pellucid.service.http.fast_lane import JSON, Answer, Verb
-from pellucid.service.http.views import core, json_body, reply
+from pellucid.service.http.bodies import read_bytes
+from pellucid.service.http.views import (
+    JSON,
+    Answer,
+    core,
+    fast,
+    json_body,
+    json_content,
+    needs,
+    reply,
+)
 from pellucid.service.kserve.predictions import Prediction, predict, prediction_of, served
-from pellucid.service.operations.core import Core
+from pellucid.service.operations.instant import INSTANT, method_named
 from pellucid.structs import to_json
 
 api = APIBlueprint("kserve", __name__, abp_tags=[Tag(name="KServe V1")])
 
-BODIES = [V1PredictRequest, V1ExplainRequest]
+_EXPLAIN_REQUESTS = {
+    method.name: method.schema("V1Request", method.options_type, V1ExplainRequest)
+    for method in INSTANT
+}
+_EXPLAIN_REPLIES = [
+    method.schema("V1Reply", method.reply_type, V1PredictReply) for method in INSTANT
+]
 
 # Without "string:", flask-openapi takes the verb's colon for a converter's.
 _PREDICT, _EXPLAIN = "/v1/models/<string:model>:predict", "/v1/models/<string:model>:explain"
@@ -45,42 +57,46 @@ def is_ready(path: ModelPath) -> Response:
     return reply(ModelReadiness(name=path.model, ready=not unloaded))
 
 
-def answer_predict(core: Core, environ: WSGIEnvironment, name: str) -> Answer:
-    require(environ, "explain")
-    asked = read_json(environ, core.settings, V1PredictRequest)
-    loaded = served(core, name)
-    return to_json(_fields(loaded, predict(core, loaded.network, asked.instances))), JSON
-
-
-def answer_explain(core: Core, environ: WSGIEnvironment, name: str) -> Answer:
-    require(environ, "explain")
-    asked = read_json(environ, core.settings, V1ExplainRequest)
-    loaded = served(core, name)
-    result = core.explain(loaded, asked.instances, asked)
-    return to_json(_fields(loaded, prediction_of(core, result)) | result.reply()), JSON
-
-
-VERBS: dict[str, Verb] = {_PREDICT: answer_predict, _EXPLAIN: answer_explain}
-
-
 @api.post(_PREDICT, request_body=json_body(V1PredictRequest), responses={200: V1PredictReply})
+@fast
+@needs("explain")
 def predict_v1(path: ModelPath) -> Answer:
     """Predict, without explaining"""
-    return answer_predict(core(), request.environ, path.model)
+    asked = _with_parameters(parse_object(read_bytes(), core().settings), V1PredictRequest)
+    loaded = served(core(), path.model)
+    prediction = predict(core(), loaded.network, asked.instances, asked)
+    return to_json(_fields(loaded, prediction)), 200, JSON
 
 
-@api.post(_EXPLAIN, request_body=json_body(V1ExplainRequest), responses={200: V1ExplainReply})
+@api.post(
+    _EXPLAIN,
+    request_body=json_body(*_EXPLAIN_REQUESTS.values()),
+    responses={200: json_content(*_EXPLAIN_REPLIES)},
+)
+@fast
+@needs("explain")
 def explain_v1(path: ModelPath) -> Answer:
     """Predict and explain
 
-    The `explanations` are those of `/explain/fcp`.
+    The `explanations` are those of the `method`'s own route under `/explain`.
     """
-    return answer_explain(core(), request.environ, path.model)
+    body = parse_object(read_bytes(), core().settings)
+    method = method_named(_with_parameters(body, V1ExplainRequest).method)
+    asked = _with_parameters(body, _EXPLAIN_REQUESTS[method.name])
+    loaded = served(core(), path.model)
+    result = method.explain(core(), loaded, asked.instances, asked)
+    return to_json(_fields(loaded, prediction_of(core(), result)) | result.reply()), 200, JSON
+
+
+def _with_parameters(body: dict[str, Any], kind: type[StructT]) -> StructT:
+    if isinstance(given := body.get("parameters"), dict):
+        body = {name: given[name] for name in kind.model_fields if name in given} | body
+    return validated(body, kind)
 
 
 def _fields(loaded: Loaded, prediction: Prediction) -> dict[str, Any]:
     """Those of a `V1PredictReply`."""
-    heads = loaded.network.heads
+    heads = prediction.heads
 
     def by_row(by_head: dict[str, Any]) -> Any:
         if len(heads) == 1:
@@ -89,9 +105,14 @@ def _fields(loaded: Loaded, prediction: Prediction) -> dict[str, Any]:
 
     scores = {head.name: prediction.scores(head) for head in heads}
     labels = {
-        head.name: [head.classes[index] for index in prediction.classes[head.name].tolist()]
+        head.name: head.spell(prediction.predicted[head.name])
         for head in heads
         if head.classes is not None
     }
-    fields = {"model_id": loaded.model.id, "predictions": by_row(scores)}
+    fields = {
+        "model_id": loaded.model.id,
+        "predictions": by_row(scores),
+        "rules": {head.name: head.rule for head in heads},
+        "left_out": dict(loaded.network.left_out),
+    }
     return fields | {"labels": by_row(labels)} if labels else fields

@@ -1,23 +1,23 @@
 """/v2: the Open Inference Protocol, with binary tensors. Its health routes are in `monitoring`."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
-from wsgiref.types import WSGIEnvironment
 
-from flask import Response, request
+from flask import Response
 from flask_openapi import APIBlueprint, Tag
 
 from pellucid import __version__
 from pellucid.arrays import Array
 from pellucid.errors import OptionError
 from pellucid.loading.networks import Loaded
-from pellucid.methods.fcp import FcpOptions
 from pellucid.model.columns import Rows
+from pellucid.model.heads import Head
 from pellucid.phrases import listing, show
 from pellucid.schemas.errors import RequestError
 from pellucid.schemas.kserve_v1 import ModelReadiness, V1ModelList
 from pellucid.schemas.kserve_v2 import (
+    InferParameters,
     InferReply,
     InferRequest,
     ModelConfig,
@@ -30,40 +30,44 @@ from pellucid.schemas.kserve_v2 import (
 )
 from pellucid.schemas.parsing import parse_json
 from pellucid.schemas.requests import ModelPath
-from pellucid.schemas.settings import Settings
-from pellucid.service.http.access import require
-from pellucid.service.http.bodies import read_body
-from pellucid.service.http.envelope import REQUEST_ID
-from pellucid.service.http.fast_lane import JSON, Answer, Verb
-from pellucid.service.http.views import BINARY, core, json_body, reply
+from pellucid.service.http.bodies import read_bytes
+from pellucid.service.http.exchange import exchange
+from pellucid.service.http.views import (
+    BINARY,
+    JSON,
+    Answer,
+    core,
+    fast,
+    json_body,
+    json_content,
+    needs,
+    reply,
+)
 from pellucid.service.kserve import wire_format
-from pellucid.service.kserve.model_io import Output, bind_tensors, class_labels, outputs_of
+from pellucid.service.kserve.model_io import Output, bind_tensors, outputs_of
 from pellucid.service.kserve.predictions import VERSION, predict, prediction_of, served
 from pellucid.service.kserve.v1 import list_served
-from pellucid.service.operations.core import Core
+from pellucid.service.operations.instant import FCP, method_named
 
 api = APIBlueprint("inference", __name__, abp_tags=[Tag(name="Open Inference V2")])
 
-BODIES = [InferRequest, InferReply]
-
 _EXTENSIONS = ["binary_tensor_data", "model_configuration", "model_repository"]
 _JSON_LENGTH = "Inference-Header-Content-Length"
-_OUTPUT_LAYER = FcpOptions()
-_INFERRED = {
-    "content": json_body(InferReply)["content"] | {"application/octet-stream": {"schema": BINARY}}
-}
+_INFERRED = json_content(InferReply)
+_INFERRED["content"]["application/octet-stream"] = {"schema": BINARY}
+_NO_PARAMETERS = InferParameters()
 
-View = Callable[[str, str], Response | Answer]
+View = Callable[[str, str], Any]
 
 
 def _model_route(add: Callable[..., Any], suffix: str, **document: Any) -> Callable[[View], View]:
     """Serve a view of a model's name and version, with and without the version in the path."""
 
     def register(view: View) -> View:
-        def latest(path: ModelPath) -> Response | Answer:
+        def latest(path: ModelPath) -> Any:
             return view(path.model, VERSION)
 
-        def versioned(path: VersionPath) -> Response | Answer:
+        def versioned(path: VersionPath) -> Any:
             return view(path.model, path.version)
 
         for route, infix in ((latest, ""), (versioned, "/versions/<version>")):
@@ -71,7 +75,8 @@ def _model_route(add: Callable[..., Any], suffix: str, **document: Any) -> Calla
                 f"{view.__name__}_{route.__name__}",
                 inspect.getdoc(view),
             )
-            add(f"/v2/models/<model>{infix}{suffix}", **document)(route)
+            rule = f"/v2/models/<model>{infix}{suffix}"
+            add(rule, **document)(fast(route) if hasattr(view, "fast") else route)
         return view
 
     return register
@@ -111,49 +116,47 @@ def model_config(name: str, version: str) -> Response:
 
 
 @_model_route(api.post, "/infer", request_body=json_body(InferRequest), responses={200: _INFERRED})
+@fast
+@needs("explain")
 def infer(name: str, version: str) -> Answer:
     """Predict and explain, with tensors
 
     Binary tensors follow the JSON, whose length is in `Inference-Header-Content-Length`.
     """
-    return answer_infer(core(), request.environ, name, version)
-
-
-def answer_infer(core: Core, environ: WSGIEnvironment, name: str, version: str = VERSION) -> Answer:
-    require(environ, "explain")
-    asked, raw = _read_request(environ, core.settings)
-    loaded = served(core, name, version)
-    outputs = outputs_of(loaded.network)
-    binary = _choose(asked, outputs)
+    asked, raw = _read_request()
+    loaded, parameters = served(core(), name, version), asked.parameters or _NO_PARAMETERS
+    binary = _choose(asked, parameters, outputs_of(loaded.network))
     rows = bind_tensors(loaded.network, wire_format.decode(asked.inputs, raw))
-    arrays = _compute(core, loaded, rows, [outputs[key] for key in binary])
+    arrays, heads = _compute(loaded, rows, list(binary), parameters)
+    about = {f"{head.name}_rule" if len(heads) > 1 else "rule": head.rule for head in heads}
+    if loaded.network.left_out:
+        about["left_out"] = ", ".join(loaded.network.left_out)
     fields: dict[str, object] = {
-        "id": asked.id or environ[REQUEST_ID],
+        "id": asked.id or exchange().id,
         "model_name": name,
         "model_version": version,
-        "parameters": {"model_id": loaded.model.id},
+        "parameters": {"model_id": loaded.model.id, **about},
     }
     body, length = wire_format.encode(fields, zip(binary, arrays, binary.values(), strict=True))
     if length is None:
-        return body, JSON
-    return body, [("Content-Type", "application/octet-stream"), (_JSON_LENGTH, str(length))]
+        return body, 200, JSON
+    return body, 200, [("Content-Type", "application/octet-stream"), (_JSON_LENGTH, str(length))]
 
 
-VERBS: dict[str, Verb] = {"/v2/models/<model>/infer": answer_infer}
-
-
-def _read_request(environ: WSGIEnvironment, settings: Settings) -> tuple[InferRequest, memoryview]:
+def _read_request() -> tuple[InferRequest, memoryview]:
     """The body's JSON, and the bytes that follow it."""
-    body = read_body(environ, settings, "max_json_bytes")
-    given = environ.get("HTTP_INFERENCE_HEADER_CONTENT_LENGTH", str(len(body)))
+    body = read_bytes()
+    given = exchange().environ.get("HTTP_INFERENCE_HEADER_CONTENT_LENGTH", str(len(body)))
     if not (given.isdecimal() and len(given) < 20 and (length := int(given)) <= len(body)):
         raise RequestError(f"{_JSON_LENGTH} must be a number of bytes, at most the body's.")
-    return parse_json(body[:length], settings, InferRequest), memoryview(body)[length:]
+    return parse_json(body[:length], core().settings, InferRequest), memoryview(body)[length:]
 
 
-def _choose(asked: InferRequest, outputs: dict[str, Output]) -> dict[str, bool]:
+def _choose(
+    asked: InferRequest, parameters: InferParameters, outputs: dict[str, Output]
+) -> dict[str, bool]:
     """The outputs to send, each with whether to send it as bytes."""
-    default = bool(asked.parameters and asked.parameters.binary_data_output)
+    default, method = parameters.binary_data_output, method_named(parameters.method)
     chosen = {}
     for wanted in asked.outputs or ():
         own = wanted.parameters or OutputParameters()
@@ -164,22 +167,32 @@ def _choose(asked: InferRequest, outputs: dict[str, Output]) -> dict[str, bool]:
         if own.classification or own.shared_memory_region:
             raise OptionError("Triton's classification and shared memory are not supported.")
         chosen[wanted.name] = default if own.binary_data is None else own.binary_data
-    return chosen or dict.fromkeys(outputs, default)
+    return chosen or {
+        name: default for name, one in outputs.items() if one.method in (None, method)
+    }
 
 
-def _compute(core: Core, loaded: Loaded, rows: Rows, outputs: list[Output]) -> list[Array]:
-    explained = any(output.kind == "compositions" for output in outputs)
-    result = core.explain(loaded, rows, _OUTPUT_LAYER) if explained else None
-    prediction = prediction_of(core, result) if result else predict(core, loaded.network, rows)
-
-    def array(output: Output) -> Array:
-        if output.kind == "compositions" and result:
-            return result.compositions
-        if output.kind == "label":
-            return class_labels(output.head)[prediction.classes[output.head.name]]
-        return prediction.scores(output.head)
-
-    return list(map(array, outputs))
+def _compute(
+    loaded: Loaded, rows: Rows, names: list[str], parameters: InferParameters
+) -> tuple[list[Array], Sequence[Head]]:
+    """The outputs, and the heads as they decided."""
+    outputs, given = [outputs_of(loaded.network)[name] for name in names], dict(parameters)
+    results = {}
+    for method in {
+        output.method.name: output.method for output in outputs if output.method
+    }.values():
+        options = {name: given[name] for name in method.options_type.model_fields if name in given}
+        results[method.name] = method.explain(
+            core(), loaded, rows, method.options_type.of(**options)
+        )
+    if results:
+        prediction = prediction_of(core(), next(iter(results.values())))
+    else:
+        prediction = predict(core(), loaded.network, rows, parameters)
+    return [
+        output.read(results[output.method.name] if output.method else prediction)
+        for output in outputs
+    ], prediction.heads
 
 
 def _metadata(name: str, loaded: Loaded) -> ModelMetadata:
@@ -192,9 +205,15 @@ def _metadata(name: str, loaded: Loaded) -> ModelMetadata:
         versions=[VERSION],
         platform="onnx_onnxv1",
         inputs=[describe(entry.name, entry.dtype, entry.shape) for entry in network.inputs],
-        outputs=[describe(key, out.dtype, out.shape) for key, out in outputs_of(network).items()],
+        outputs=[
+            describe(key, out.dtype, out.shape)
+            for key, out in outputs_of(network).items()
+            if out.method in (None, FCP)
+        ],
         output_names=list(network.output_names),
         features=list(network.features),
+        rules={head.name: head.rule for head in network.heads},
+        left_out=dict(network.left_out),
     )
 
 

@@ -4,14 +4,11 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from typing import Any
 
-from pellucid import tables
 from pellucid.jobs.janitor import Janitor
 from pellucid.jobs.lifecycle import Jobs
 from pellucid.jobs.queue import Queue
 from pellucid.loading.networks import Loaded, Networks
-from pellucid.methods import fcp
 from pellucid.schemas.errors import StorageFullError, UnavailableError
 from pellucid.schemas.settings import Settings
 from pellucid.service.operations.results import Results
@@ -21,8 +18,6 @@ from pellucid.storage.store import Store
 from pellucid.telemetry import metrics
 from pellucid.telemetry.logs import crash_fields, log
 from pellucid.telemetry.tracing import Tracer
-
-_USE_A_JOB = "Send fewer rows at a time, or run a job: POST /explain/importance."
 
 
 class Core:
@@ -62,17 +57,6 @@ class Core:
             raise
         self.networks.announce_use(reference)
         return loaded
-
-    def explain(self, loaded: Loaded, data: Any, options: fcp.FcpOptions) -> fcp.FcpResult:
-        """FCP within the limits of a synchronous request, for anything that `bind` takes."""
-        network, enforce = loaded.network, self.settings.enforce
-        work, numbers = fcp.cost(network, len(data), options)
-        enforce("max_fcp_work", work, "The request needs {} multiply-adds", _USE_A_JOB)
-        enforce("max_reply_numbers", numbers, "The reply would hold {} numbers", _USE_A_JOB)
-        rows = tables.bind(network, data)
-        result = fcp.explain(network, rows, options)
-        metrics.rows_explained.inc(len(rows))
-        return result
 
 
 def _repeat(chore: Callable[[], None], seconds: float) -> None:

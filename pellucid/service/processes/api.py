@@ -1,7 +1,11 @@
 """Runs the API under gunicorn."""
 
 import os
+import resource
+import signal
 import socket
+import threading
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -11,12 +15,12 @@ from gunicorn.glogging import Logger
 from pellucid.demo import invitation
 from pellucid.errors import OptionError, PellucidError
 from pellucid.schemas.settings import Settings
-from pellucid.service.app import create_app
+from pellucid.service import kserve
 from pellucid.service.http.access import Access
-from pellucid.service.http.envelope import Gateway
+from pellucid.service.http.app import create_app
+from pellucid.service.http.intake import Intake
 from pellucid.service.operations.core import Core
 from pellucid.service.operations.preload import models_to_preload
-from pellucid.service.processes.keep_alive import seating
 
 
 def bind(settings: Settings) -> socket.socket:
@@ -39,13 +43,20 @@ def run_api(settings: Settings, listener: socket.socket, demo: bool) -> None:
     host, port = listener.getsockname()[:2]
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     core = Core(settings)
+    app = create_app(core, kserve.BLUEPRINTS)
+    # Each connection takes a file descriptor, and the usual soft limit is only 1,024.
+    with suppress(ValueError):  # macOS refuses its own hard limit
+        resource.setrlimit(
+            resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2
+        )
     preloaded = [str(metadata.name) for _, metadata in models_to_preload(settings)]
 
-    def start_process(_: object) -> None:
+    def start_process(worker: Any) -> None:
         with suppress(PellucidError):  # deleted since, or storage is away
             for name in preloaded[: settings.model_cache_size]:
                 core.networks.load(name)
         core.start_chores()
+        threading.Thread(target=_quit_when_drained, args=(worker, app), daemon=True).start()
 
     def announce(_: object) -> None:
         print(f"Pellucid is ready at {url} (API docs: {url}/docs)", flush=True)
@@ -55,9 +66,8 @@ def run_api(settings: Settings, listener: socket.socket, demo: bool) -> None:
     options = {
         "bind": f"fd://{listener.detach()}",
         "workers": settings.api_processes,
-        "worker_class": "pellucid.service.processes.keep_alive.KeepAliveWorker",
-        "pre_fork": seating(settings.api_processes),
-        "threads": settings.api_threads,
+        "worker_class": "asgi",  # its event loop waits for slow clients; see `Intake`
+        "asgi_lifespan": "off",
         "keepalive": 75,  # longer than a proxy's, so that the proxy is the one to close
         "timeout": 120,
         "graceful_timeout": int(settings.drain_seconds) + 1,
@@ -67,20 +77,25 @@ def run_api(settings: Settings, listener: socket.socket, demo: bool) -> None:
         "post_worker_init": start_process,
         "when_ready": announce,
     }
-    _Gunicorn(create_app(core), options).run()
+    _Gunicorn(app, options).run()
+
+
+def _quit_when_drained(worker: Any, app: Intake) -> None:
+    """After SIGTERM, wait for requests only; gunicorn would wait for idle connections too."""
+    quiet = 0
+    while quiet < 2:
+        time.sleep(0.5)
+        quiet = 0 if worker.alive or app.in_flight else quiet + 1
+    os.kill(os.getpid(), signal.SIGQUIT)
 
 
 class _Logger(Logger):  # type: ignore[misc]
     def setup(self, cfg: object) -> None:
         self.error_log.propagate = True
 
-    def warning(self, message: str, *args: object, **kwargs: object) -> None:
-        # The rest of this one quotes the request, which may hold a key.
-        super().warning("Invalid request" if "Invalid request" in message else message % args)
-
 
 class _Gunicorn(BaseApplication):  # type: ignore[misc]
-    def __init__(self, app: Gateway, options: dict[str, Any]) -> None:
+    def __init__(self, app: Intake, options: dict[str, Any]) -> None:
         self._app, self._options = app, options
         super().__init__()
 
@@ -88,5 +103,5 @@ class _Gunicorn(BaseApplication):  # type: ignore[misc]
         for name, value in self._options.items():
             self.cfg.set(name, value)
 
-    def load(self) -> Gateway:
+    def load(self) -> Intake:
         return self._app

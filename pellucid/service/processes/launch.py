@@ -122,10 +122,10 @@ def _load_ahead() -> None:
 
 def _warm_up() -> None:
     from pellucid.jobs.kinds import KINDS
-    from pellucid.methods import fcp
+    from pellucid.service.operations.instant import INSTANT
 
     logs.log("loading kernels; the first start compiles them")
-    for warm_up in [fcp.warm_up, *(kind.warm_up for kind in KINDS if kind.warm_up)]:
+    for warm_up in filter(None, [one.warm_up for one in INSTANT] + [one.warm_up for one in KINDS]):
         warm_up()
     _load_ahead()
     gc.freeze()  # or each child's collector would copy, and keep scanning, what they share

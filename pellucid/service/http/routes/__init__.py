@@ -1,1 +1,16 @@
 """One blueprint a file. A route only translates HTTP."""
+
+from pellucid.service.http.routes import (
+    datasets,
+    explain,
+    instances,
+    jobs,
+    models,
+    monitoring,
+    reports,
+    ui,
+)
+
+BLUEPRINTS = [
+    file.api for file in (models, datasets, instances, explain, jobs, reports, monitoring, ui)
+]

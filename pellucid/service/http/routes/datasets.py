@@ -5,7 +5,8 @@ from flask_openapi import APIBlueprint, Tag
 
 from pellucid.schemas.replies import DatasetPage, DatasetReply
 from pellucid.schemas.requests import DatasetPath, PageQuery, UploadQuery
-from pellucid.service.http.views import BINARY, core, needs, no_content, paging, read_upload, reply
+from pellucid.service.http.bodies import read_upload
+from pellucid.service.http.views import BINARY, core, needs, no_content, paging, reply
 
 api = APIBlueprint("datasets", __name__, abp_tags=[Tag(name="Data sets")])
 

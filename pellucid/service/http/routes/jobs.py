@@ -6,13 +6,12 @@ from flask_openapi import APIBlueprint, Tag
 from pellucid.jobs.kinds import KINDS
 from pellucid.schemas.replies import JobPage, JobReply
 from pellucid.schemas.requests import JobPath, PageQuery, ResultQuery, RowsQuery
-from pellucid.service.http.views import BINARY, core, needs, no_content, paging, reply
+from pellucid.service.http.views import BINARY, core, json_content, needs, no_content, paging, reply
 
 api = APIBlueprint("jobs", __name__, abp_tags=[Tag(name="Jobs")])
 
 _PARQUET = "application/vnd.apache.parquet"
-_RESULTS = [{"$ref": f"#/components/schemas/{kind.result_type.__name__}"} for kind in KINDS]
-_RESULT = {"content": {"application/json": {"schema": {"anyOf": _RESULTS}}}}
+_RESULT = json_content(*(kind.result_type for kind in KINDS))
 _ROWS = {"content": {_PARQUET: {"schema": BINARY}, "text/csv": {"schema": {"type": "string"}}}}
 
 

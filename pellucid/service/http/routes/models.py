@@ -9,14 +9,15 @@ from pellucid.schemas.parsing import parse_json
 from pellucid.schemas.replies import ModelPage, ModelReply, ModelSummary
 from pellucid.schemas.requests import ModelPath, PageQuery, UploadQuery
 from pellucid.schemas.stored import StoredModel
-from pellucid.service.http.views import BINARY, core, needs, no_content, paging, read_upload, reply
+from pellucid.service.http.bodies import read_upload
+from pellucid.service.http.views import BINARY, core, needs, no_content, paging, reply, schema_of
 
 api = APIBlueprint("models", __name__, abp_tags=[Tag(name="Models")])
 
 _PARTS = {
     "model": BINARY,
     "external_data": {"type": "array", "items": BINARY},
-    "metadata": {"$ref": "#/components/schemas/Metadata"},
+    "metadata": schema_of(Metadata),
 }
 _UPLOAD = {
     "required": True,

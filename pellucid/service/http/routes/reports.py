@@ -1,30 +1,30 @@
-"""Reports and figures: of a finished job, and of FCP."""
+"""Reports and figures: of a finished job, and of the methods that answer at once."""
 
 from datetime import UTC, datetime
 from functools import lru_cache
+from typing import Any, Literal
 
-from flask import Response, request
+from flask import Response
 from flask_openapi import APIBlueprint, Tag
+from pydantic import create_model
 
 from pellucid import figures
 from pellucid.figures import Format, Plot, Provenance, Report, Source
 from pellucid.figures.document import POLICY
 from pellucid.figures.fcp import MOST_ROWS
 from pellucid.methods.analysis import Result
-from pellucid.methods.fcp import FcpOptions
 from pellucid.schemas.errors import NotFoundError
 from pellucid.schemas.figures import (
-    FcpFigurePath,
-    FcpFigureRequest,
     FigureList,
     FigureQuery,
     FigureSummary,
     JobFigurePath,
 )
-from pellucid.schemas.requests import FcpRequest, JobPath
+from pellucid.schemas.requests import JobPath
 from pellucid.schemas.stored import Job
 from pellucid.service.http.bodies import read_json
 from pellucid.service.http.views import BINARY, core, json_body, needs, reply
+from pellucid.service.operations.instant import INSTANT, Instant
 from pellucid.structs import to_json
 
 api = APIBlueprint("reports", __name__, abp_tags=[Tag(name="Reports and figures")])
@@ -84,44 +84,55 @@ def read_figure(path: JobFigurePath, query: FigureQuery) -> Response:
     return _image(plots[path.figure], query.format, job.kind)
 
 
-@api.post(
-    "/explain/fcp/figures/<figure>",
-    request_body=json_body(FcpFigureRequest),
-    responses={200: _IMAGE},
-)
-@needs("explain")
-def draw_fcp(path: FcpFigurePath, query: FigureQuery) -> Response:
-    """Draw the explanation of one instance
+def _add_instant_routes(method: Instant) -> None:
+    names: Any = Literal[method.figures]
+    path_type = create_model(f"{method.name.title()}FigurePath", figure=names)
 
-    "outputs" has signed bars for the outputs, "network" the neurons with their compositions, and
-    "neuron" the bars of any one neuron.
-    """
-    asked = read_json(request.environ, core().settings, FcpFigureRequest)
-    options = FcpOptions(layers="all", target=asked.target, head=asked.head)
-    result = core().explain(core().model(asked.model), [asked.instance], options)
-    neuron = (asked.neuron.layer, asked.neuron.index) if asked.neuron else None
-    return _image(figures.plot(result, path.figure, neuron=neuron), query.format, "fcp")
-
-
-@api.post("/explain/fcp/report", request_body=json_body(FcpRequest), responses={200: _HTML})
-@needs("explain")
-def report_fcp() -> Response:
-    """Get a report on instances at once
-
-    It covers the first ten, with every layer.
-    """
-    asked = read_json(request.environ, core().settings, FcpRequest)
-    loaded, instances = core().model(asked.model), asked.instances or [asked.instance]
-    options = FcpOptions(layers="all", target=asked.target, head=asked.head)
-    result, model = core().explain(loaded, instances[:MOST_ROWS], options), loaded.model
-    provenance = Provenance(
-        model=[Source(model.name or model.id[:8], model.sha256)],
-        data=Source.of(_IN_REQUEST, to_json(instances)),
-        rows=len(instances),
-        description=model.description,
-        ids={"Model id": model.id},
+    @api.post(
+        f"/explain/{method.name}/figures/<figure>",
+        endpoint=f"draw_{method.name}",
+        operation_id=f"draw_{method.name}",
+        request_body=json_body(method.figure_request_type),
+        responses={200: _IMAGE},
     )
-    return _html(figures.report_with(result, provenance), "fcp")
+    @needs("explain")
+    def draw(path: path_type, query: FigureQuery) -> Response:
+        """Draw the explanation of one instance"""
+        asked, name = read_json(method.figure_request_type), dict(path)["figure"]
+        options = asked.model_copy(update=method.when_drawn)
+        result = method.explain(core(), core().model(asked.model), [asked.instance], options)
+        choices = asked.model_dump(include=set(method.figure_type.model_fields))
+        return _image(figures.plot(result, name, **choices), query.format, method.name)
+
+    @api.post(
+        f"/explain/{method.name}/report",
+        endpoint=f"report_{method.name}",
+        operation_id=f"report_{method.name}",
+        request_body=json_body(method.request_type),
+        responses={200: _HTML},
+    )
+    @needs("explain")
+    def report() -> Response:
+        """Get a report on instances at once
+
+        It covers the first ten.
+        """
+        asked = read_json(method.request_type)
+        loaded, options = core().model(asked.model), asked.model_copy(update=method.when_drawn)
+        result = method.explain(core(), loaded, asked.rows[:MOST_ROWS], options)
+        model = loaded.model
+        provenance = Provenance(
+            model=[Source(model.name or model.id[:8], model.sha256)],
+            data=Source.of(_IN_REQUEST, to_json(asked.rows)),
+            rows=len(asked.rows),
+            description=model.description,
+            ids={"Model id": model.id},
+        )
+        return _html(figures.report_with(result, provenance), method.name)
+
+
+for _method in INSTANT:
+    _add_instant_routes(_method)
 
 
 def _result(job: Job) -> Result:
