@@ -9,11 +9,10 @@ import onnx
 from onnx import helper, numpy_helper
 
 from pellucid.arrays import Array, Floats, Indices
-from pellucid.errors import ModelError
 from pellucid.model.program import Program, Step
-from pellucid.model.runtime import OPSETS, RUNTIME_ERRORS, make_model, reason, start
+from pellucid.model.runtime import OPSETS, RUNTIME_ERRORS, cannot_run, make_model, start
 
-_NOT_FOR_ONNX = ("closed", "embeds")
+_NOT_FOR_ONNX = ("alias", "closed")
 
 
 class Runner:
@@ -41,11 +40,14 @@ class Runner:
         try:
             return start(self._write(), optimise=True)
         except RUNTIME_ERRORS as error:
-            raise ModelError(f"onnxruntime cannot run this model: {reason(error)}.") from error
+            raise cannot_run(error) from error
 
     def __call__(self, values: Floats) -> Floats:
         feed = {"given": np.ascontiguousarray(values, self._takes)}
-        result: Floats = self.session.run(("wanted",), feed)[0]
+        try:
+            result: Floats = self.session.run(("wanted",), feed)[0]
+        except RUNTIME_ERRORS as error:
+            raise cannot_run(error) from error
         return result
 
 
@@ -56,14 +58,21 @@ class _Writer:
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
         self._names: dict[Step, str] = {}
+        self._width = len(given)
+        self._undefined: list[str] = []
+        """Where an integer was divided by 0. Such a row's results are all NaN."""
 
     def write(self, wanted: list[Step], dtype: np.dtype[Any]) -> onnx.ModelProto:
         for step in self._needed(wanted):
             self._names[step] = self._step(step)
         parts = [self._cast(self._names[step], step.dtype, dtype) for step in wanted]
-        self._nodes.append(helper.make_node("Concat", parts, ["wanted"], axis=1))
+        joined = self._node("Concat", *parts, axis=1)
+        for zeros in self._undefined:
+            anywhere = self._node("ReduceMax", zeros, [1])
+            joined = self._node("Where", anywhere, np.array(np.nan, dtype), joined)
+        self._nodes[-1].output[0] = "wanted"
         given = helper.make_tensor_value_info(
-            "given", helper.np_dtype_to_tensor_dtype(self._given_dtype), ["rows", len(self._given)]
+            "given", helper.np_dtype_to_tensor_dtype(self._given_dtype), ["rows", self._width]
         )
         result = onnx.ValueInfoProto(name="wanted")
         graph = helper.make_graph(self._nodes, "pellucid", [given], [result], self._constants)
@@ -109,7 +118,9 @@ class _Writer:
         if "size" in step.attributes:
             return self._along(step, x)
         if step.op in ("Div", "Mod") and step.dtype.kind == "i":
-            operands[1] = self._node("Where", self._node("Equal", operands[1], 0), 1, operands[1])
+            zeros = self._node("Equal", operands[1], 0)
+            self._undefined += [zeros] if isinstance(operands[1], str) else []
+            operands[1] = self._node("Where", zeros, 1, operands[1])
         attributes = {k: v for k, v in step.attributes.items() if k not in _NOT_FOR_ONNX}
         return self._node(step.op, *operands, **attributes)
 
@@ -124,7 +135,7 @@ class _Writer:
 
     def _take_given(self, cells: Indices, dtype: np.dtype[Any]) -> str:
         columns = np.array([self._given[cell] for cell in cells.tolist()])
-        return self._cast(self._take("given", len(self._given), columns), self._given_dtype, dtype)
+        return self._cast(self._take("given", self._width, columns), self._given_dtype, dtype)
 
     def _take(self, x: str, width: int, columns: Indices) -> str:
         """Some columns of a matrix. Gather copies cell by cell, so it is the last resort."""
@@ -156,10 +167,11 @@ class _Writer:
         size = step.attributes["size"]
         grouped = size != step.inputs[0].width
         x = self._node("Reshape", x, [-1, size]) if grouped else x
+        ties = {"select_last_index": 1} if step.attributes.get("last") else {}
         y = (
             self._node(step.op, x, [1])
             if step.op.startswith("Reduce")
-            else self._node(step.op, x, axis=1)
+            else self._node(step.op, x, axis=1, **ties)
         )
         return self._node("Reshape", y, [-1, step.width]) if grouped else y
 

@@ -1,6 +1,5 @@
 """The predictions that a model makes, and the rule by which scores become a class."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -52,7 +51,7 @@ class Head:
     lowest_wins: bool = False
     """True when the scores are costs, so that a class's composition is its neuron's negation."""
     favourable: tuple[Label, ...] = ()
-    """The classes that the metadata says people want to be given."""
+    """The classes that the metadata says people want to be given; 0 or 1 for each label."""
 
     @property
     def rule(self) -> str:
@@ -103,13 +102,31 @@ class Head:
         """[rows, neurons]: the activations of its neurons."""
         return trace.layer(-1)[:, self.neurons.start : self.neurons.stop]
 
+    def leaning(self, trace: "Trace") -> Floats:
+        """For two classes: the number that a threshold is compared with."""
+        if self._has_rival_scores:
+            return self._softmax(trace)[:, 1]
+        return self.scores(trace)[:, -1]
+
+    def probabilities(self, trace: "Trace") -> Floats | None:
+        """[rows, classes], or None where the scores do not say how likely a class is."""
+        if self.task != "classification":
+            return None
+        if len(self.neurons) > 1:
+            return self.scores(trace) if self.scale == "probability" else self._softmax(trace)
+        if self.scale == "score" or len(self.classes or ()) != 2:
+            return None
+        second = self.scores(trace) if self.scale == "probability" else np.exp(self.scores(trace))
+        return np.hstack([1 - second, second])
+
     def predict(self, trace: "Trace") -> Array:
         """Each row's class as an index, its [labels] of 0 and 1, or the value or values."""
         if self.classes is None:
             values = trace.output[:, self.outputs.start : self.outputs.stop]
             return values[:, 0] if len(self.outputs) == 1 else values
         if self.threshold is not None:
-            chosen = self._above(self.scores(trace), self.threshold)
+            scores = self.scores(trace) if self.task == "multilabel" else self.leaning(trace)
+            chosen: Array = (scores if scores.ndim > 1 else scores[:, None]) > self.threshold
         elif self.label:
             chosen = trace.labels[:, self.label.places.start : self.label.places.stop]
         else:
@@ -159,11 +176,11 @@ class Head:
         two = self.task == "classification" and len(self.neurons) == 2
         return two and self.scale != "probability"
 
-    def _above(self, scores: Floats, threshold: float) -> Array:
-        if not self._has_rival_scores:
-            return scores > threshold
-        margin = np.diff(scores.astype(float)) * (-1 if self.lowest_wins else 1)
-        return margin > math.log(threshold / (1 - threshold))
+    def _softmax(self, trace: "Trace") -> Floats:
+        scores = self.scores(trace).astype(float) * (-1 if self.lowest_wins else 1)
+        weights = np.exp(scores - scores.max(axis=1, keepdims=True))
+        shares: Floats = weights / weights.sum(axis=1, keepdims=True)
+        return shares
 
     def _part(self, index: int) -> "Head":
         one = slice(index, index + 1)
@@ -171,5 +188,5 @@ class Head:
         part = replace(self, name=name, neurons=self.neurons[one], outputs=self.outputs[one])
         if self.classes is None:
             return part
-        label = self.label and FileLabel(self.label.name, self.label.places[one])
+        label = self.label and replace(self.label, places=self.label.places[one])
         return replace(part, task="classification", classes=(0, 1), label=label)

@@ -1,9 +1,25 @@
 """What users may say about a model beyond its graph."""
 
-from pydantic import Field
+from typing import Self
+
+from pydantic import Field, model_validator
 
 from pellucid.model.heads import Task
 from pellucid.structs import Label, Options
+
+
+class Reason(Options):
+    """How some columns are cited among a prediction's reasons. They are added up as one."""
+
+    columns: list[str] = Field(min_length=1)
+    code: str | None = None
+    text: str | None = None
+
+    @model_validator(mode="after")
+    def _has_a_name(self) -> Self:
+        if not (self.code or self.text):
+            raise ValueError("a reason needs a `code` or a `text`")
+        return self
 
 
 class Metadata(Options):
@@ -23,5 +39,11 @@ class Metadata(Options):
     threshold: float | dict[str, float] | None = None
     """For two classes: the second is predicted when its output is above this, whatever label the
     file gives. For several heads, keyed by output name."""
+    reasons: list[Reason] | None = None
+    """Reason codes and texts, each for one or more columns."""
+    sparse: list[str] | None = None
+    """Columns that are rightly missing, or outside the model's categories, in most rows."""
+    outputs: list[str] | None = Field(None, min_length=1)
+    """The file's outputs to explain, when not all of them can or should be."""
     favourable: Label | list[Label] | None = None
     """The class, or classes, that people want to be given."""

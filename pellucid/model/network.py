@@ -1,6 +1,6 @@
 """A model as the methods see it: layers, weights and activations, and nothing of ONNX."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
@@ -9,8 +9,10 @@ import numpy as np
 
 from pellucid.arrays import Floats, Indices
 from pellucid.errors import DataError, OptionError
-from pellucid.model.columns import Column, Input
+from pellucid.model.circuit import Circuit
+from pellucid.model.columns import Column, Input, Rows
 from pellucid.model.heads import Head
+from pellucid.model.metadata import Reason
 from pellucid.phrases import listing, show
 
 _CHUNK_VALUES = 1 << 18
@@ -57,6 +59,8 @@ class Group:
     features: tuple[int, ...]
     columns: tuple[int, ...]
     """The raw columns behind them."""
+    declared: bool = False
+    """True for a group from the metadata, whose raw columns only make sense together."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,11 +82,12 @@ class Network:
     layers: tuple[Layer, ...]
     """In topological order, the input layer first and the output layer last."""
     heads: tuple[Head, ...]
-    from_columns: Callable[[Floats], Floats]
-    from_wires: Callable[[Floats], Floats]
-    """One onnxruntime run that gives `Trace.values`; use `run` and `run_wires`."""
+    circuit: Circuit
     left_out: Mapping[str, str] = field(default_factory=dict)
     """The file's outputs that cannot be explained, each with the reason."""
+    reasons: tuple[Reason, ...] = ()
+    reference: Rows | None = None
+    """Typical rows, against which Shapley values are taken by default."""
 
     @cached_property
     def offsets(self) -> tuple[int, ...]:
@@ -138,18 +143,18 @@ class Network:
         for part in (part for head in self.heads for part in head.parts):
             if name == part.name:
                 return part.with_threshold(threshold)
-        if name in self.left_out:
+        if name and name in self.left_out:
             raise OptionError(f"Output {show(name)} cannot be explained. {self.left_out[name]}")
-        names = listing([head.name for head in self.heads])
+        names = listing({one.name: 0 for head in self.heads for one in (head, *head.parts)})
         raise OptionError(f"The model has no output {show(name)}. Its outputs are {names}.")
 
     def run(self, values: Floats, first_row: int = 0) -> "Trace":
         """Every activation for `Rows.values`. Errors count rows from `first_row`."""
-        return self._checked(self.from_columns(values), first_row)
+        return self._checked(self.circuit.from_columns(values), first_row)
 
     def run_wires(self, wires: Floats) -> "Trace":
         """Like `run`, but from an edited copy of `Trace.layer(0)`, past the preprocessing."""
-        return self._checked(self.from_wires(wires), 0)
+        return self._checked(self.circuit.from_wires(wires), 0)
 
     def stream(self, values: Floats) -> Iterator[tuple[slice, "Trace"]]:
         """`run` in chunks of constant size, each with the rows that it covers."""
@@ -157,9 +162,22 @@ class Network:
             yield chunk, self.run(values[chunk], chunk.start)
 
     def chunks(self, count: int) -> list[slice]:
-        """`count` rows in runs short enough to keep a trace in cache."""
-        step = max(16, _CHUNK_VALUES // self.trace_width)
-        return [slice(start, min(start + step, count)) for start in range(0, count, step)]
+        """`count` rows in runs short enough to keep a trace in cache.
+
+        The runs are even, since a lone last row can be rounded differently from its equals.
+        """
+        runs = -(-count // max(16, _CHUNK_VALUES // self.trace_width))
+        return [slice(run * count // runs, (run + 1) * count // runs) for run in range(runs)]
+
+    def columns_of(self, layer: int) -> slice:
+        """A layer's place in `Trace.values`."""
+        layer %= len(self.layers)
+        return slice(self.offsets[layer], self.offsets[layer + 1])
+
+    def neurons_of(self, layer: int) -> slice:
+        """A layer's place among all the neurons after the input layer."""
+        place = self.columns_of(layer)
+        return slice(place.start - len(self.wires), place.stop - len(self.wires))
 
     def sum_groups(self, by_feature: Floats) -> Floats:
         """Sum the last axis from features into groups."""
@@ -175,7 +193,10 @@ class Network:
 
     def _checked(self, values: Floats, first_row: int) -> "Trace":
         if not (finite := np.isfinite(values)).all():
-            row = first_row + int(finite.all(axis=1).argmin()) + 1
+            index = int(finite.all(axis=1).argmin())
+            row = first_row + index + 1
+            if finite[index, : self.offsets[-2]].all():
+                raise DataError(f"The model gives row {row} a label that is no class.", row=row)
             raise DataError(
                 f"Row {row} makes the model overflow or compute NaN. "
                 "Look in it for a value that is far outside the training range.",
@@ -199,7 +220,8 @@ class Trace:
     def layers(self, start: int, stop: int | None = None) -> Floats:
         """The layers `start:stop` side by side, counted as in a slice of `Network.layers`."""
         start, stop, _ = slice(start, stop).indices(len(self.network.layers))
-        return self.values[:, self.network.offsets[start] : self.network.offsets[stop]]
+        offsets = self.network.offsets
+        return self.values[:, offsets[start] : offsets[stop]]
 
     @property
     def gains(self) -> Floats:

@@ -9,6 +9,7 @@ from onnx import helper, numpy_helper
 from onnxruntime.capi import onnxruntime_pybind11_state as errors
 
 from pellucid.arrays import Array
+from pellucid.errors import ModelError
 
 OPSETS = {"": 24, "ai.onnx.ml": 4}
 """The operator sets of the graphs that Pellucid writes."""
@@ -72,6 +73,10 @@ def newest_opset() -> int:
             continue
         return version
     return OPSETS[""]
+
+
+def cannot_run(error: Exception) -> ModelError:
+    return ModelError(f"onnxruntime cannot run this model: {reason(error)}.")
 
 
 def reason(error: Exception) -> str:

@@ -3,7 +3,7 @@
 1. `files` parses the model and fills in its external weights.
 2. `lowering` follows one instance through the graph and rewrites it as a `Program`: plain steps
    on flat vectors, free of batch sizes, shapes, strings and exporters' habits.
-3. `heads`, `layers` and `features` find the network in the program.
+3. `outputs`, `layers` and `features` find the network in the program.
 4. `emit` turns the program into an onnxruntime session that returns every layer.
 5. `verify` checks both against the original file on probe rows.
 """
@@ -18,8 +18,9 @@ from pellucid.errors import ModelError
 from pellucid.model.metadata import Metadata
 from pellucid.model.network import Network
 from pellucid.reader.assembly import assemble
-from pellucid.reader.files import parse, read_files, stored_metadata, used_sidecars
+from pellucid.reader.files import inline, parse, read_files, stored_metadata, used_sidecars
 from pellucid.reader.lowering import lower
+from pellucid.reader.probes import probe_rows
 from pellucid.reader.verify import check_outputs, check_weights
 from pellucid.structs import explain_invalid
 
@@ -31,7 +32,7 @@ def load(
 ) -> Network:
     """Read a model file, with the external weights that lie beside it.
 
-    `metadata` can give `features`, `classes`, `groups` and `task`, as an upload's does.
+    `metadata` takes the same keys as an upload's.
     """
     try:
         given = Metadata.model_validate(metadata or {})
@@ -49,9 +50,11 @@ def read_network(
 ) -> Network:
     """Read a model from memory; no file is ever opened. Skip `verify` only for one that passed."""
     proto = parse(model, sidecars or {})
-    lowered = lower(proto)
-    network, layout = assemble(lowered, metadata or Metadata(), stored_metadata(proto))
+    given = metadata or Metadata()
+    lowered = lower(inline(proto), given.outputs)
+    network = assemble(lowered, given, stored_metadata(proto))
     if verify:
-        check_outputs(proto, lowered, network, layout)
-        check_weights(lowered.program, network, layout)
+        rows = probe_rows(network)
+        check_outputs(proto, lowered, network, rows)
+        check_weights(network, rows)
     return network

@@ -1,16 +1,21 @@
 """Where an activation starts and ends within its family of steps."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pellucid.arrays import Array
-from pellucid.model.program import Step, ancestors, dominator
+from pellucid.arrays import Array, Indices
+from pellucid.model.emit import Runner
+from pellucid.model.program import Program, Step, ancestors, dominator
 from pellucid.reader.algebra import Algebra, affine
 
 _SPELLED_OUT = ("Clip", "Normalizer", "QuickGelu", "Swish")
 """Operators that become several steps, and are better known by their own names."""
+
+
+GRID = np.concatenate([-np.geomspace(1e6, 1e-3, 46), [0], np.geomspace(1e-3, 1e6, 46)])
+"""Sums at which an activation is tried."""
 
 
 @dataclass(frozen=True)
@@ -27,25 +32,47 @@ class Neurons:
     The weights of the former are negated, so that a sign means the same in every layer and
     `1 / (1 + exp(-z))` reads as the sigmoid of z, not as some function of -z.
     """
+    source: Step
+    columns: Indices
+    """`sums` are these columns of `source`, all of which the activation may read."""
 
     @classmethod
-    def between(cls, sums: Step, values: Step) -> "Neurons":
-        steps = ancestors([values], until=[sums])[1:]
+    def between(
+        cls, program: Program, source: Step, values: Step, columns: Indices | None = None
+    ) -> "Neurons":
+        steps = ancestors([values], until=[source])[1:]
         bends = [step for step in steps if step.op != "Select" and affine(step) is None]
         names = (step.node.op if step.node.op in _SPELLED_OUT else step.op for step in bends)
         activation = " ".join(dict.fromkeys(names)) or "Identity"
-        return cls(sums, values, activation, _direction(sums, values))
+        columns = np.arange(source.width) if columns is None else columns
+        sums = program.select(source.cells[columns], source.node)
+        rising = cls(sums, values, activation, np.ones(len(columns)), source, columns)
+        if not steps:
+            return rising
+        return replace(rising, direction=_direction(rising.respond(program, GRID[:, None])))
+
+    def part(self, program: Program, chosen: list[int]) -> "Neurons":
+        values = program.select(self.values.cells[chosen], self.values.node)
+        return Neurons.between(program, self.source, values, self.columns[chosen])
+
+    def respond(self, program: Program, sums: Array) -> Array:
+        """[rows, width]: the activations of these sums.
+
+        Every other neuron is held at 0 in turn, since a softmax ignores what moves them all.
+        """
+        run = Runner(program, self.source, [self.values], np.dtype(float), exact=True)
+        given = np.zeros((len(sums), self.source.width))
+        given[:, self.columns] = sums
+        odd = np.arange(self.source.width) % 2 == 1
+        return np.where(odd[self.columns], run(given * odd), run(given * ~odd))
 
 
-def _direction(sums: Step, step: Step) -> Array:
-    direction = np.ones(sums.width)
-    while step is not sums:
-        if (parts := affine(step)) and step.width == sums.width:
-            direction *= np.where(parts[0] < 0, -1, 1)
-        elif step.op == "Reciprocal" or (step.op == "Div" and step.constants):
-            direction *= -1
-        step = dominator(step) or sums
-    return direction
+def _direction(values: Array) -> Array:
+    """Whether each column falls over more of the grid than it rises, rounding errors aside."""
+    with np.errstate(invalid="ignore"):
+        steps = np.diff(values, axis=0)
+        real = np.abs(steps) > 1e-6 * np.maximum(np.abs(values[1:]), np.abs(values[:-1]))
+    return np.where(np.sum(np.sign(steps), axis=0, where=real) < 0, -1.0, 1.0)
 
 
 def follows_activation(step: Step) -> bool:
@@ -63,7 +90,7 @@ def read_activation(algebra: Algebra, last: Step) -> tuple[Neurons, Array]:
     while algebra.bent(sums):
         sums = dominator(sums) or algebra.root(last)
     values, scale = _unscaled(algebra, last, sums)
-    return Neurons.between(sums, values), scale
+    return Neurons.between(algebra.program, sums, values), scale
 
 
 def _unscaled(algebra: Algebra, step: Step, sums: Step) -> tuple[Step, Array]:

@@ -1,40 +1,38 @@
 """Puts what the reader found together as a `Network`."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from pellucid.arrays import Array
-from pellucid.model.emit import Runner
+from pellucid.model.circuit import Circuit, Site
 from pellucid.model.metadata import Metadata
 from pellucid.model.network import Connection, Layer, Network
 from pellucid.model.program import Program, Step, ancestors
 from pellucid.reader.algebra import Algebra
-from pellucid.reader.columns import read_columns
-from pellucid.reader.features import Wiring, find_groups, find_wiring, name_features
-from pellucid.reader.heads import Ending, describe_heads, find_endings
+from pellucid.reader.columns import mark_unused, read_columns
+from pellucid.reader.features import (
+    Wiring,
+    check_reasons,
+    find_groups,
+    find_wiring,
+    mark_sparse,
+    name_features,
+)
+from pellucid.reader.heads import describe_heads
 from pellucid.reader.layers import Layers, Sums
 from pellucid.reader.lowering import Lowered
+from pellucid.reader.outputs import Outputs
+from pellucid.reader.probes import random_rows
+from pellucid.reader.scores import read_scores
 
 
-@dataclass(frozen=True)
-class Layout:
-    """Where a network's parts are in its program."""
-
-    traced: list[Step]
-    """The steps that make up `Trace.values`."""
-    sums: list[Sums]
-    """Those of each hidden layer, then of each head."""
-    heads: list[Ending]
-    dtype: np.dtype[Any]
-
-
-def assemble(lowered: Lowered, given: Metadata, stored: Metadata) -> tuple[Network, Layout]:
+def assemble(lowered: Lowered, given: Metadata, stored: Metadata) -> Network:
     """The network in a program, named by the user's metadata or else by the file's."""
     program = lowered.program
-    algebra = Algebra(program, ancestors(lowered.outputs.values()))
-    heads, endings = find_endings(algebra, lowered)
+    algebra = Algebra(program, ancestors(output.step for output in lowered.outputs))
+    outputs = Outputs(algebra, lowered)
+    heads = outputs.heads
     found = Layers(algebra, [head.neurons for head in heads])
     sums = found.hidden + found.outputs
 
@@ -48,6 +46,7 @@ def assemble(lowered: Lowered, given: Metadata, stored: Metadata) -> tuple[Netwo
     wires = program.select(wiring.cells, program.input.node)
     values = [s.neurons.values for s in sums]
     traced = [wires, *values, _ones(program, values[-1]), *gains, *(head.output for head in heads)]
+    traced += [outputs.decisions[head].index for head in heads if head in outputs.decisions]
     builder = _LayerBuilder(wiring, values[: len(found.hidden)], gains, dtype)
     layers = (
         builder.input_layer(),
@@ -57,19 +56,35 @@ def assemble(lowered: Lowered, given: Metadata, stored: Metadata) -> tuple[Netwo
 
     columns = read_columns(lowered.feed.inputs, program, algebra.origins)
     columns, features = name_features(columns, wiring.origins, list(program.words), given, stored)
-    network = Network(
+    columns = mark_unused(columns, lowered.feed.inputs, program, traced)
+    sites = tuple(map(_site, sums))
+    circuit = Circuit(program, tuple(traced), sites, tuple(lowered.outputs), dtype)
+    starts = np.cumsum([step.width for step in traced[: len(sums) + 1]])
+    seen = np.hsplit(circuit.from_columns(random_rows(columns, 24)), starts)[-1 - len(heads) : -1]
+    scores = [
+        read_scores(program, head, found.hidden, values)
+        for head, values in zip(found.outputs, seen, strict=True)
+    ]
+    groups = find_groups(columns, wiring.origins, features, given)
+    return Network(
         inputs=lowered.feed.inputs,
-        columns=tuple(columns),
+        columns=mark_sparse(columns, given),
         features=tuple(features),
-        groups=find_groups(columns, wiring.origins, features, given),
+        groups=groups,
         wires=wiring.features,
         embedded=frozenset(k for k, origin in enumerate(wiring.origins) if origin.embedded),
         layers=layers,
-        heads=describe_heads(heads, endings, given, stored),
-        from_columns=Runner(program, program.input, traced, dtype),
-        from_wires=Runner(program, wires, traced, dtype),
+        heads=describe_heads(lowered, outputs, scores, given, stored),
+        circuit=circuit,
+        left_out=outputs.left_out,
+        reasons=check_reasons(columns, groups, given),
     )
-    return network, Layout(traced, sums, heads, dtype)
+
+
+def _site(sums: Sums) -> Site:
+    neurons = sums.neurons
+    read, scale = sums.read or (neurons.values, np.ones(()))
+    return Site(neurons.source, neurons.columns, neurons.direction, neurons.values, read, scale)
 
 
 def _ones(program: Program, narrow: Step) -> Step:

@@ -6,7 +6,7 @@ import numpy as np
 
 from pellucid.model.columns import Column, Input
 from pellucid.model.emit import Runner
-from pellucid.model.program import TEXT, Program, Step
+from pellucid.model.program import TEXT, Program, Step, ancestors
 from pellucid.reader.origins import Origin, Origins
 from pellucid.structs import Label
 
@@ -23,11 +23,27 @@ def read_columns(inputs: tuple[Input, ...], program: Program, origins: Origins) 
             for test, value in zip(*(origins[operand] for operand in step.inputs), strict=True):
                 if _imputes(step, test, value):
                     columns[value.column] = replace(columns[value.column], missing=test.category)
-        elif step.op in ("Equal", "Map") and len(step.inputs) == 1:
+        elif (
+            step.op in ("Equal", "Map") and len(step.inputs) == 1 and "alias" not in step.attributes
+        ):
             for index, known in _tested_values(step, origins).items():
                 columns[index] = _categorical(columns[index], step, known, words)
     _bound_by_tables(columns, program, origins)
     return [_without_lone_test(column) for column in columns]
+
+
+def mark_unused(
+    columns: list[Column], inputs: tuple[Input, ...], program: Program, wanted: list[Step]
+) -> list[Column]:
+    """The columns, with those of each input that no wanted step depends on marked as unused."""
+    readers = [step for step in ancestors(wanted) if program.input in step.inputs]
+    cells = [(step if step.op == "Select" else program.input).cells for step in readers]
+    read = np.isin(program.input.cells, np.concatenate(cells))
+    return [
+        replace(column, used=bool(read[entry.columns].any()))
+        for entry in inputs
+        for column in columns[entry.columns]
+    ]
 
 
 def _typed_columns(entry: Input, alone: bool) -> list[Column]:

@@ -8,9 +8,10 @@ import numpy as np
 from pellucid.arrays import Indices
 from pellucid.errors import ModelError
 from pellucid.model.columns import Column
-from pellucid.model.metadata import Metadata
+from pellucid.model.metadata import Metadata, Reason
 from pellucid.model.network import Group
 from pellucid.model.program import Step
+from pellucid.phrases import listing, show
 from pellucid.reader.columns import label_of
 from pellucid.reader.origins import Origin, Origins
 
@@ -75,9 +76,40 @@ def find_groups(
         groups.setdefault(assigned.get(feature, origin.columns), []).append(feature)
     names = _numbered([k if isinstance(k, str) else _source_name(k, columns) for k in groups])
     return tuple(
-        Group(name, tuple(members), tuple(sorted({c for m in members for c in origins[m].columns})))
-        for name, members in zip(names, groups.values(), strict=True)
+        Group(
+            name,
+            tuple(members),
+            tuple(sorted({column for member in members for column in origins[member].columns})),
+            declared=isinstance(key, str),
+        )
+        for name, (key, members) in zip(names, groups.items(), strict=True)
     )
+
+
+def mark_sparse(columns: list[Column], given: Metadata) -> tuple[Column, ...]:
+    sparse = given.sparse or []
+    _check_columns("sparse", sparse, [column.name for column in columns])
+    return tuple(replace(column, sparse=column.name in sparse) for column in columns)
+
+
+def check_reasons(
+    columns: list[Column], groups: tuple[Group, ...], given: Metadata
+) -> tuple[Reason, ...]:
+    reasons = tuple(given.reasons or ())
+    cited = [name for reason in reasons for name in reason.columns]
+    declared = [group.name for group in groups if group.declared]
+    _check_columns("reasons", cited, [*(column.name for column in columns), *declared])
+    if twice := [name for name, count in Counter(cited).items() if count > 1]:
+        raise _invalid(f"The metadata's `reasons` lists {show(twice[0])} twice.")
+    return reasons
+
+
+def _check_columns(key: str, listed: list[str], names: list[str]) -> None:
+    if unknown := [name for name in listed if name not in names]:
+        raise _invalid(
+            f"The metadata's `{key}` lists {show(unknown[0])}, which is not a column of the "
+            f"model. Its columns are {listing(names)}."
+        )
 
 
 def _feature_name(origin: Origin, columns: list[Column], words: list[str]) -> str:

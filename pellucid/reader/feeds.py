@@ -1,20 +1,16 @@
-"""A graph's inputs and outputs, as far as they can be told without running it."""
+"""A graph's inputs, as far as they can be told without running it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import prod
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
+from onnx import helper
 
 from pellucid.errors import ModelError
 from pellucid.model.columns import Input
-from pellucid.structs import Label
 
-_DECISIONS = {"ArgMax", "Binarizer", "Greater", "GreaterOrEqual", "Round", "TopK"}
-_RESHAPES = {"Cast", "Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze", "LabelEncoder"}
-_LABEL_LISTS = ("classlabels_strings", "classlabels_int64s", "classlabels_ints")
 _MOST_COLUMNS = 1 << 20
 
 
@@ -25,18 +21,6 @@ class Feed:
     inputs: tuple[Input, ...]
     batch: int | None
     """How many rows the inputs' first axis holds; None when they have no such axis."""
-
-
-@dataclass(frozen=True)
-class Scores:
-    """The numbers behind an output of the graph."""
-
-    name: str
-    tensor: str
-    labels: tuple[Label, ...] | None = None
-    decided: bool = False
-    """True when the graph only returns the label that it chooses from them."""
-    from_sklearn: bool = False
 
 
 def possible_feeds(graph: onnx.GraphProto) -> Iterator[Feed]:
@@ -67,46 +51,6 @@ def possible_feeds(graph: onnx.GraphProto) -> Iterator[Feed]:
             raise ModelError(f"The graph's inputs hold {start:,} values a row: not a table's row.")
         for batch in batches if batched else [None]:
             yield Feed(tuple(inputs), batch)
-
-
-def find_scores(model: onnx.ModelProto) -> list[Scores]:
-    """For each output, the tensor to explain: a label leads back to the scores that chose it."""
-    graph = model.graph
-    producers = {name: node for node in graph.node for name in node.output}
-    tables = {tensor.name: tensor for tensor in graph.initializer}
-    found = (_trace_back(output.name, producers, tables) for output in graph.output)
-    return [replace(scores, from_sklearn=model.producer_name == "skl2onnx") for scores in found]
-
-
-def _trace_back(
-    output: str, producers: dict[str, onnx.NodeProto], tables: dict[str, onnx.TensorProto]
-) -> Scores:
-    name, labels = output, None
-    for _ in range(len(producers)):
-        if (node := producers.get(name)) is None or not node.input:
-            break
-        labels = labels or _listed_labels(node)
-        if node.op_type == "ZipMap":
-            return Scores(output, node.input[0], labels)
-        if node.op_type == "LinearClassifier" and name == node.output[0]:
-            return Scores(output, node.output[-1], labels, decided=True)
-        if node.op_type in _DECISIONS:
-            return Scores(output, node.input[0], labels, decided=True)
-        if node.op_type in ("ArrayFeatureExtractor", "Gather") and node.input[0] in tables:
-            labels = tuple(numpy_helper.to_array(tables[node.input[0]]).ravel().tolist())
-            name = node.input[-1]
-        elif node.op_type in _RESHAPES:
-            name = node.input[0]
-        else:
-            break
-    return Scores(output, output)
-
-
-def _listed_labels(node: onnx.NodeProto) -> tuple[Label, ...] | None:
-    for attribute in node.attribute:
-        if attribute.name in _LABEL_LISTS and (attribute.strings or attribute.ints):
-            return (*(word.decode() for word in attribute.strings), *attribute.ints)
-    return None
 
 
 def _shape(value: onnx.ValueInfoProto) -> list[int | None]:

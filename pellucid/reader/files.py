@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from copy import deepcopy
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -23,7 +24,7 @@ _STORED_NAMES = {
 
 
 def parse(model: bytes, sidecars: Mapping[str, bytes]) -> onnx.ModelProto:
-    """The model with its functions inlined and no tensor left outside it.
+    """The model, with no tensor left outside it.
 
     onnxruntime would look for an external tensor in the working directory, so none may reach it.
     """
@@ -33,10 +34,21 @@ def parse(model: bytes, sidecars: Mapping[str, bytes]) -> onnx.ModelProto:
         _fill(tensor, by_name)
     _check_opset(proto)
     proto.ir_version = min(proto.ir_version, IR_VERSION)  # later ones add types that we refuse
+    return proto
+
+
+def inline(proto: onnx.ModelProto) -> onnx.ModelProto:
+    """The model without functions. The inliner forgets their defaults, so each call gets them."""
     if not proto.functions:
         return proto
+    explicit = deepcopy(proto)
+    defaults = {(f.domain, f.name, f.overload): f.attribute_proto for f in proto.functions}
+    for node in [message for message in _messages(explicit) if isinstance(message, onnx.NodeProto)]:
+        given = {attribute.name for attribute in node.attribute}
+        known = defaults.get((node.domain, node.op_type, node.overload), ())
+        node.attribute.extend(attribute for attribute in known if attribute.name not in given)
     try:
-        return onnx.inliner.inline_local_functions(proto)
+        return onnx.inliner.inline_local_functions(explicit)
     except (RuntimeError, ValueError, onnx.checker.ValidationError) as error:
         raise ModelError(f"The model's functions cannot be inlined: {reason(error)}.") from error
 

@@ -23,6 +23,8 @@ class Sums:
     """Some neurons' weighted sums, in terms of earlier layers. A gain of None is 1."""
 
     neurons: Neurons
+    read: tuple[Step, Array] | None = None
+    """For a hidden layer: the step at which it is read, and the scale that this has on top."""
     weights: dict[tuple[Step, Step | None], Array] = field(default_factory=dict)
     """By source and gain. A source is a hidden layer's `values`, or a step of preprocessing."""
     bias: dict[Step | None, Array] = field(default_factory=dict)
@@ -71,7 +73,7 @@ class Layers:
                 continue
             readers = zip(self._readers[step], feeds[step], strict=True)
             if len(set(feeds[step])) > 1 or any(_reads_a_layer(*pair) for pair in readers):
-                self._ends[step] = Neurons.between(step, step), np.ones(())
+                self._ends[step] = Neurons.between(self._algebra.program, step, step), np.ones(())
             else:
                 pending.add(step)
 
@@ -98,7 +100,7 @@ class Layers:
 
     def _fold(self, neurons: Neurons, end: Step | None) -> Sums:
         """Pull the identity back from the sums, latest step first, until it reaches layers."""
-        sums = Sums(neurons)
+        sums = Sums(neurons, (end, self._ends[end][1]) if end else None)
         pulled: dict[Step, dict[Step | None, Array]] = {neurons.sums: {None: neurons.direction}}
         while pulled:
             step = max(pulled, key=lambda s: s.order)

@@ -1,5 +1,6 @@
 """Follows one instance through a graph, node by node, to make its `Program`."""
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,19 +11,25 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from pellucid.arrays import Indices
 from pellucid.errors import ModelError
+from pellucid.model.circuit import Output
 from pellucid.model.columns import Input
-from pellucid.model.program import Node, Program, Step
+from pellucid.model.program import Node, Program
 from pellucid.model.runtime import RUNTIME_ERRORS, reason
-from pellucid.reader.feeds import Feed, Scores, find_scores, possible_feeds
+from pellucid.phrases import listing, show
+from pellucid.reader.feeds import Feed, possible_feeds
 from pellucid.reader.operators import OPERATORS
-from pellucid.reader.symbolic import Call, Data, carrier, describe_node
+from pellucid.reader.symbolic import COMPARISONS, Call, Data, carrier, describe_node
 
 _DOMAINS = {"", "ai.onnx", "ai.onnx.ml", "com.microsoft"}
 _DENSE_ONLY = "Pellucid explains feed-forward networks of dense layers."
+_RANDOM = {"Bernoulli", "Multinomial"} | {
+    f"Random{law}{like}" for law in ("Normal", "Uniform") for like in ("", "Like")
+}
+_DECIDING = COMPARISONS | {"ArgMax", "ArgMin", "Binarizer", "Hardmax", "Round", "Sign", "TopK"}
 _ADVICE = {
-    ("Conv", "ConvInteger", "ConvTranspose", "FusedConv", "QLinearConv"): (
+    tuple(_RANDOM): "draws random numbers, so that an instance has no one answer.",
+    ("ConvInteger", "ConvTranspose", "FusedConv", "QLinearConv"): (
         f"is a convolution. {_DENSE_ONLY}"
     ),
     ("GRU", "LSTM", "Loop", "RNN", "Scan"): f"is recurrent. {_DENSE_ONLY}",
@@ -46,26 +53,29 @@ class Lowered:
 
     program: Program
     feed: Feed
-    nodes: list[onnx.NodeProto]
-    opsets: dict[str, int]
-    outputs: dict[Scores, Step]
-    cells: dict[Scores, Indices]
-    """Each output's whole batch, flat."""
+    outputs: list[Output]
+    left_out: dict[str, str]
+    """The outputs that could not be followed, each with the reason."""
+    from_sklearn: bool
 
 
-def lower(model: onnx.ModelProto) -> Lowered:
-    """Lower the nodes that the model's outputs need."""
+def lower(model: onnx.ModelProto, wanted: Sequence[str] | None = None) -> Lowered:
+    """Lower the nodes that the `wanted` outputs need; by default, all that can be explained."""
     with _blame("The graph"):
-        scores = find_scores(model)
-        nodes = _needed(model.graph.node, [score.tensor for score in scores])
-        for node in nodes:
-            _check_allowed(node)
+        names = [output.name for output in model.graph.output]
+        if unknown := set(wanted or ()) - set(names):
+            raise ModelError(
+                f"The metadata's `outputs` lists {show(min(unknown))}, but the model's outputs "
+                f"are {listing(names)}.",
+                code="invalid_metadata",
+            )
+        nodes = needed(model.graph.node, wanted or names)
         constants = _constants(model.graph)
         feeds = list(possible_feeds(model.graph))
     failures = []
     for feed in feeds:
         try:
-            return _trace(model, nodes, dict(constants), feed, scores)
+            return _trace(model, nodes, dict(constants), feed, wanted or names)
         except ModelError as error:
             if error.code != ModelError.code:  # refused whatever the shapes are
                 raise
@@ -73,12 +83,20 @@ def lower(model: onnx.ModelProto) -> Lowered:
     raise failures[0]
 
 
+def with_way_out(error: ModelError, others: list[str]) -> ModelError:
+    """A refusal that one output causes, with the advice to do without that output."""
+    if not others:
+        return error
+    advice = f"To explain the rest, give the metadata {json.dumps({'outputs': others})}."
+    return ModelError(f"{error} {advice}", code=error.code, **error.details)
+
+
 def _trace(
     model: onnx.ModelProto,
     nodes: list[onnx.NodeProto],
     values: dict[str, Any],
     feed: Feed,
-    scores: list[Scores],
+    names: Sequence[str],
 ) -> Lowered:
     opsets = {"" if o.domain == "ai.onnx" else o.domain: o.version for o in model.opset_import}
     opsets = {domain: version for domain, version in opsets.items() if domain in _DOMAINS}
@@ -88,10 +106,25 @@ def _trace(
         values[entry.name] = _enter(call, entry, feed.batch)
     _run(nodes, values, program, opsets)
 
-    found = {score: values.get(score.tensor) for score in scores}
-    cells = {score: data.cells.ravel() for score, data in found.items() if isinstance(data, Data)}
-    outputs = {s: program.select(c[c >= 0], Node(s.name, "Output")) for s, c in cells.items()}
-    return Lowered(program, feed, nodes, opsets, outputs, cells)
+    outputs = []
+    for name in names:
+        if isinstance(data := values.get(name), Data):
+            own = data.cells >= 0
+            step = program.select(data.cells[own], Node(name, "Output"))
+            outputs.append(Output(name, step, own, data.keys))
+    failed = {name: values[name] for name in names if isinstance(values.get(name), ModelError)}
+    for name, error in failed.items():
+        if not outputs or not _is_aside(needed(nodes, [name]), outputs):
+            raise with_way_out(error, [output.name for output in outputs])
+    left_out = {name: str(error) for name, error in failed.items()}
+    return Lowered(program, feed, outputs, left_out, model.producer_name == "skl2onnx")
+
+
+def _is_aside(nodes: list[onnx.NodeProto], others: list[Output]) -> bool:
+    """Whether an output is random, or else can be neither a label nor the others' final form."""
+    operators = {node.op_type for node in nodes}
+    follows = {output.name for output in others}.intersection(n for x in nodes for n in x.input)
+    return bool(operators & _RANDOM) or not (follows or operators & _DECIDING)
 
 
 def _enter(call: Call, entry: Input, batch: int | None) -> Data:
@@ -111,29 +144,43 @@ def _run(
     program: Program,
     opsets: dict[str, int],
 ) -> None:
+    """Follow the nodes. One that is refused leaves its refusal in all that depends on it."""
     for node in nodes:
-        with (
-            _blame(f"Node '{describe_node(node).name}' ({node.op_type})"),
-            np.errstate(all="ignore"),
-        ):
-            inputs = [values[name] if name else None for name in node.input]
-            call = Call(program, node, inputs, opsets)
-            if node.op_type == "If":  # exporters use it to test shapes, which are known by now
-                branch = call.attributes["then_branch" if call.constant(0) else "else_branch"]
-                values |= _constants(branch)
-                _run(branch.node, values, program, opsets)
-                results = tuple(values[output.name] for output in branch.output)
-            elif any(isinstance(value, Data | list) for value in inputs):
-                results = OPERATORS[node.op_type](call)
-            elif node.op_type == "Constant" and "value" in call.attributes:
-                results = call.attributes["value"]
-            else:
-                results = tuple(call.evaluate(inputs))
+        try:
+            with (
+                _blame(f"Node '{describe_node(node).name}' ({node.op_type})"),
+                np.errstate(all="ignore"),
+            ):
+                results = _follow(node, values, program, opsets)
+        except ModelError as error:
+            if error.code == ModelError.code:
+                raise
+            results = (error,) * len(node.output)
         results = results if isinstance(results, tuple) else (results,)
         values.update((n, r) for n, r in zip(node.output, results, strict=False) if r is not None)
 
 
-def _needed(nodes: Sequence[onnx.NodeProto], tensors: list[str]) -> list[onnx.NodeProto]:
+def _follow(
+    node: onnx.NodeProto, values: dict[str, Any], program: Program, opsets: dict[str, int]
+) -> Any:
+    inputs = [values[name] if name else None for name in node.input]
+    if refusal := next((value for value in inputs if isinstance(value, ModelError)), None):
+        return (refusal,) * len(node.output)
+    _check_allowed(node)
+    call = Call(program, node, inputs, opsets)
+    if node.op_type == "If":  # exporters use it to test shapes, which are known by now
+        branch = call.attributes["then_branch" if call.constant(0) else "else_branch"]
+        values |= _constants(branch)
+        _run(branch.node, values, program, opsets)
+        return tuple(values[output.name] for output in branch.output)
+    if any(isinstance(value, Data | list) for value in inputs):
+        return OPERATORS[node.op_type](call)
+    if node.op_type == "Constant" and "value" in call.attributes:
+        return call.attributes["value"]
+    return tuple(call.evaluate(inputs))
+
+
+def needed(nodes: Sequence[onnx.NodeProto], tensors: Sequence[str]) -> list[onnx.NodeProto]:
     """The nodes that some tensors depend on, each after those that it reads."""
     producers = {name: index for index, node in enumerate(nodes) for name in node.output if name}
     earlier: dict[int, list[int]] = {}

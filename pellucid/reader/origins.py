@@ -90,6 +90,8 @@ def _combine(step: Step, origins: list[Origin]) -> Origin:
         return merged
     if step.op == "Where" and len(origins) == 2:  # a constant replaces some values: an imputer
         return origins[1]
+    if step.op == "Or" and step.inputs[1].attributes.get("alias"):
+        return origins[0]
     if step.op == "Equal" and step.inputs[0] is step.inputs[1] and origins[0].verbatim:
         return replace(merged, category=np.nan)
     return merged

@@ -11,6 +11,7 @@ from onnx import helper
 from pellucid.arrays import Array, Indices
 from pellucid.model.program import TEXT, Node, Program, Step
 from pellucid.model.runtime import evaluate
+from pellucid.structs import Label
 
 COMPARISONS = {"Equal", "Greater", "GreaterOrEqual", "IsInf", "IsNaN", "Less", "LessOrEqual"}
 
@@ -24,6 +25,8 @@ class Data:
 
     cells: Indices
     dtype: np.dtype[Any]
+    keys: tuple[Label, ...] = ()
+    """The names that a ZipMap gives to the cells."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -71,6 +74,10 @@ class Call:
                 f"computes its input {index} from the instance, and only a constant is supported."
             )
         return value
+
+    def listed(self, *names: str) -> Array:
+        """The first of these list attributes that has entries."""
+        return next(self.attributes[name] for name in names if len(self.attributes.get(name, ())))
 
     def evaluate(self, inputs: Sequence[Array | None]) -> list[Any]:
         """Run this very node on arrays."""
@@ -134,7 +141,9 @@ class Call:
         """`table[indices]`."""
         dtype, rows = carrier(table.dtype), table.reshape(len(table), -1)
         if dtype.kind != "f":
-            return self.map(indices, np.arange(len(table)), table, table[:1])
+            codes = self.map(indices, np.arange(len(table)), table, table[:1])
+            self.step(codes).attributes["closed"] = True
+            return codes
         own = _widened(indices.cells >= 0, rows.shape[1])
         operands: list[Step | Array] = [self.step(indices), rows.astype(dtype)]
         found = self._place("Lookup", operands, own, dtype, embeds=table.ndim > 1)

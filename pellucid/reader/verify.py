@@ -8,111 +8,135 @@ from onnx import helper
 
 from pellucid.arrays import Array, Floats
 from pellucid.errors import ModelError
-from pellucid.model.columns import Column, Input, Rows
+from pellucid.model.circuit import Output
 from pellucid.model.emit import Runner
 from pellucid.model.network import Network, Trace
-from pellucid.model.program import Program
-from pellucid.model.runtime import RUNTIME_ERRORS, make_model, reason, start
-from pellucid.reader.assembly import Layout
-from pellucid.reader.lowering import Lowered
+from pellucid.model.program import TEXT, Program
+from pellucid.model.runtime import RUNTIME_ERRORS, cannot_run, start
+from pellucid.phrases import show
+from pellucid.reader.lowering import Lowered, needed
 
-_PROBES = 12
 _TOLERANCE = 1e-3
 _COARSE_TOLERANCE = 5e-2
 """For float16 and quantised files, where one rounding that falls the other way shows."""
 _MISREAD = "so it is not explained. Export it again without graph optimisation, or report this."
 
 
-def check_outputs(
-    model: onnx.ModelProto, lowered: Lowered, network: Network, layout: Layout
-) -> None:
-    """The network must give what the file itself gives for one row at a time."""
-    rows = _probes(network)
-    ours = Trace(network, network.from_columns(rows.values)).output
-    usable = np.flatnonzero(np.isfinite(ours).all(axis=1)).tolist()
-    if not usable:
+def check_outputs(model: onnx.ModelProto, lowered: Lowered, network: Network, rows: Floats) -> None:
+    """Every output, labels included, must be what the uploaded file gives for one row at a time."""
+    program = lowered.program
+    trace = Trace(network, network.circuit.from_columns(rows))
+    usable = np.isfinite(trace.values).all(axis=1)
+    if not usable.any():
         raise ModelError("The model gives NaN or infinity for every row. Did training diverge?")
+    rows, trace = rows[usable], Trace(network, trace.values[usable])
 
-    tensors = list(dict.fromkeys(head.scores.tensor for head in layout.heads))
-    try:
-        session = start(_original(model, lowered, tensors))
-        runs = [session.run(tensors, _feed(rows, row, lowered)) for row in usable]
-    except RUNTIME_ERRORS as error:
-        raise ModelError(f"onnxruntime cannot run this model: {reason(error)}.") from error
-
-    theirs = []
-    for head in layout.heads:
-        cells = lowered.cells[head.scores]
-        flat = [np.ravel(run[tensors.index(head.scores.tensor)]) for run in runs]
-        if any(len(values) != len(cells) for values in flat):
-            raise ModelError(f"Output '{head.name}' has an unexpected shape, {_MISREAD}")
-        places = [np.argmax(cells == cell) for cell in head.output.cells]
-        theirs.append(np.array(flat, float)[:, places])
-    coarse = any(s.op == "Rounded" or s.dtype == np.float16 for s in lowered.program.steps)
-    if not _agree(ours[usable], np.hstack(theirs), _COARSE_TOLERANCE if coarse else _TOLERANCE):
-        raise ModelError(f"The model's output on probe rows is not what was read, {_MISREAD}")
+    run = Runner(program, program.input, [o.step for o in lowered.outputs], np.dtype(float))
+    ours, theirs = run(rows), _run_file(model, lowered, rows)
+    coarse = any(step.op == "Rounded" or step.dtype == np.float16 for step in program.steps)
+    close = _close(ours, theirs, _wobble(run, network, rows), coarse)
+    decided = [part.predict(trace) for head in network.heads for part in head.parts if part.classes]
+    stops = np.cumsum([output.step.width for output in lowered.outputs])
+    for output, cells in zip(lowered.outputs, np.hsplit(close, stops[:-1]), strict=True):
+        right = np.asarray(cells.all(axis=1))
+        sides = [right[classes == one] for classes in decided for one in np.unique(classes)]
+        lost_side = any(side.mean() < 0.5 for side in sides if len(side) > 3 * coarse)
+        if lost_side or right.mean() < (0.75 if coarse else 0.97):
+            raise ModelError(
+                f"On probe rows, output {show(output.name)} is not what was read, {_MISREAD}"
+            )
 
 
-def check_weights(program: Program, network: Network, layout: Layout) -> None:
+def check_weights(network: Network, rows: Floats) -> None:
     """Each layer's folded weights must give the sums that the graph computes."""
-    wanted = layout.traced + [sums.neurons.sums for sums in layout.sums]
-    runner = Runner(program, program.input, wanted, layout.dtype, exact=True)
-    values, computed = np.hsplit(runner(_probes(network).values), [network.trace_width])
-    computed = computed * np.concatenate([sums.neurons.direction for sums in layout.sums])
+    program, sites = network.circuit.program, network.circuit.sites
+    sums = [program.select(site.source.cells[site.columns], site.source.node) for site in sites]
+    wanted = [*network.circuit.traced, *sums]
+    values = Runner(program, program.input, wanted, network.circuit.dtype, exact=True)(rows)
+    values, computed = np.hsplit(values[np.isfinite(values).all(axis=1)], [network.trace_width])
+    computed = computed * np.concatenate([site.direction for site in sites])
     trace = Trace(network, values)
     for index, layer in enumerate(network.layers[1:], start=1):
         own, computed = np.hsplit(computed, [layer.width])
         with np.errstate(all="ignore"):
-            folded = trace.sums(index)
-        if not _agree(folded, own, _TOLERANCE):
-            node = layout.sums[index - 1].neurons.sums.node
+            error = np.abs(trace.sums(index) - own).max(axis=1)
+        right = error <= _TOLERANCE * (1 + np.abs(own).max(axis=1))
+        if right.sum() < 0.75 * len(right):  # sums of large terms that cancel are not exact
+            node = sums[index - 1].node
             raise node.refuse(f"does not compute the weighted sums that were read, {_MISREAD}")
 
 
-def _original(model: onnx.ModelProto, lowered: Lowered, outputs: list[str]) -> onnx.ModelProto:
-    """The file's own graph, cut down to the nodes that were found on the allow-list."""
+def _wobble(run: Runner, network: Network, rows: Floats) -> Floats:
+    """How far the outputs move when the inputs' last digits do. Rounding may move them as far."""
+    free = [column.kind == "number" and not column.categories for column in network.columns]
+    nudge = np.random.default_rng(0).choice([-1e-6, 1e-6], rows.shape) * free
+    with np.errstate(invalid="ignore"):
+        return np.abs(run(rows * (1 + nudge)) - run(rows * (1 - nudge)))
+
+
+def _close(ours: Floats, theirs: Floats, wobble: Floats, coarse: bool) -> Array:
+    tolerance = _COARSE_TOLERANCE if coarse else _TOLERANCE
+    with np.errstate(invalid="ignore"):
+        close = np.abs(ours - theirs) <= tolerance * (1 + np.abs(theirs)) + 4 * wobble
+    agreed: Array = close | ~np.isfinite(theirs)
+    return agreed
+
+
+def _run_file(model: onnx.ModelProto, lowered: Lowered, rows: Floats) -> Floats:
+    """The file's outputs side by side, with text as the program's codes."""
+    names = [output.name for output in lowered.outputs]
+    try:
+        session = start(_pruned(model, names))
+        runs = [session.run(names, _feed(row, lowered)) for row in rows]
+    except RUNTIME_ERRORS as error:
+        raise cannot_run(error) from error
+    pairs = [zip(lowered.outputs, run, strict=True) for run in runs]
+    return np.array(
+        [np.hstack([_first_row(*one, lowered.program) for one in run]) for run in pairs]
+    )
+
+
+def _pruned(model: onnx.ModelProto, outputs: list[str]) -> onnx.ModelProto:
+    """The file as it came, functions and all, less the nodes that these outputs do not need.
+
+    A ZipMap only names its cells, and skl2onnx writes one that no runtime takes for float64.
+    """
+    nodes = [
+        helper.make_node("Identity", node.input, node.output) if node.op_type == "ZipMap" else node
+        for node in needed(model.graph.node, outputs)
+    ]
     graph = helper.make_graph(
-        lowered.nodes,
+        nodes,
         "original",
         model.graph.input,
         [onnx.ValueInfoProto(name=name) for name in outputs],
         model.graph.initializer,
         sparse_initializer=model.graph.sparse_initializer,
     )
-    return make_model(graph, lowered.opsets)
+    return helper.make_model(
+        graph,
+        opset_imports=model.opset_import,
+        ir_version=max(model.ir_version, 4),  # before that, every initializer had to be an input
+        functions=model.functions,
+    )
 
 
-def _agree(ours: Floats, theirs: Floats, tolerance: float) -> bool:
-    """A misreading shows in nearly every row; an unlucky rounding or an overflow in a few."""
-    usable = np.isfinite(theirs).all(axis=1)
-    ours, theirs = ours[usable], theirs[usable]
-    close = np.abs(ours - theirs).max(axis=1) <= tolerance * (1 + np.abs(theirs).max(axis=1))
-    return bool(len(close) and close.mean() >= 0.75)
+def _first_row(output: Output, value: Any, program: Program) -> Array:
+    flat = np.ravel(value)
+    if len(flat) != output.own.size:
+        raise ModelError(f"Output {show(output.name)} has an unexpected shape, {_MISREAD}")
+    if output.step.dtype == TEXT:
+        return np.array([program.words.get(word, -1) for word in flat[output.own.ravel()]], float)
+    return np.array(flat[output.own.ravel()], float)
 
 
-def _probes(network: Network) -> Rows:
-    random = np.random.default_rng(0)
-    values = np.stack([_probe(column, random) for column in network.columns], axis=1)
-    return Rows(network.columns, values)
-
-
-def _probe(column: Column, random: np.random.Generator) -> Any:
-    if column.categories or column.kind == "text":
-        return random.choice(np.array([*column.categories.values()] or [-1.0]), _PROBES)
-    values = random.uniform(0, 1, _PROBES) * np.resize([1, 4, 1, -2], _PROBES)
-    values = values if column.kind == "number" else np.round(np.abs(values))
-    return np.clip(values, column.low, column.high)
-
-
-def _feed(rows: Rows, row: int, lowered: Lowered) -> dict[str, Array]:
+def _feed(row: Floats, lowered: Lowered) -> dict[str, Array]:
     """One row, repeated to fill the batch."""
-    batch = lowered.feed.batch
-
-    def tensor(entry: Input) -> Array:
-        values = rows.values[row, entry.columns]
+    batch, tensors = lowered.feed.batch, {}
+    for entry in lowered.feed.inputs:
+        values = row[entry.columns].reshape(entry.shape)
         if entry.dtype == "object":
             values = np.array([*lowered.program.words, ""], object)[values.astype(int)]
         shape = (batch, *entry.shape) if batch else entry.shape
-        return np.broadcast_to(values.reshape(entry.shape), shape).astype(entry.dtype, order="C")
-
-    return {entry.name: tensor(entry) for entry in lowered.feed.inputs}
+        tensors[entry.name] = np.broadcast_to(values, shape).astype(entry.dtype, order="C")
+    return tensors

@@ -18,7 +18,11 @@ REFUSALS = {
 }
 
 
-@pytest.mark.parametrize("name", sorted(CASES.keys() - REFUSALS.keys()))
+def named(*kinds):
+    return sorted(name for name, case in CASES.items() if case["expect"] in kinds)
+
+
+@pytest.mark.parametrize("name", named("explain", "extend"))
 def test_a_model_gives_its_sources_answers(name):
     case, network = CASES[name], pellucid.load(CORPUS / name / "model.onnx")
 
@@ -42,6 +46,21 @@ def test_a_model_gives_its_sources_answers(name):
     assert alone.compositions[0] == pytest.approx(result.compositions[-1], abs=1e-5)
     trace = network.run(result.rows.values)
     assert network.run_wires(trace.layer(0)).output == pytest.approx(trace.output, abs=2e-3)
+
+
+@pytest.mark.parametrize("name", named("decide"))
+def test_a_prediction_is_the_models_own(name):
+    case = CASES[name]
+    network = pellucid.load(CORPUS / name / "model.onnx", case.get("metadata"))
+
+    result = pellucid.fcp(network, case["instances"])
+
+    if isinstance(case["predictions"][0], float):
+        assert result.predictions == pytest.approx(case["predictions"], rel=1e-4)
+    else:
+        assert result.predictions == case["predictions"]
+    leading = [network.features[k] for k in np.abs(result.compositions[:, 0]).argmax(axis=1)]
+    assert leading == case.get("top_feature", leading)
 
 
 @pytest.mark.parametrize(("name", "cause"), REFUSALS.items())

@@ -26,7 +26,7 @@ SPLIT_MODEL = nets.CORPUS / "torch_default/model.onnx"
         (lambda g, x, h: g.Softmax(h), r"\(Softmax\) mixes the neurons"),
         (lambda g, x, h: g.MatMul(g.Transpose(h), h), r"\(MatMul\) multiplies two computed"),
         (lambda g, x, h: g.Sub(h, g.ReduceMean(h, [0])), r"\(ReduceMean\) mixes the rows"),
-        (lambda g, x, h: g.Add(h, g.RandomNormalLike(h)), "RandomNormalLike.*not a supported"),
+        (lambda g, x, h: g.Add(h, g.RandomNormalLike(h)), "RandomNormalLike.*random numbers"),
         (lambda g, x, h: g.Dropout(h, 0.5, True), "evaluation mode"),
         (lambda g, x, h: g.Relu(h, domain="custom"), r"\(Relu\) is not a supported"),
         (lambda g, x, h: g.MatMul(h, np.full((4, 4), np.nan)), "NaN or infinite"),
@@ -44,7 +44,7 @@ def test_a_node_without_a_rule_is_named(between, cause):
 def test_a_gate_on_the_output_is_refused():
     g = Graph()
     value, gate = g.Split(g.dense(g.input(4), 4, 4), [2, 2], axis=1, outputs=2)
-    with pytest.raises(ModelError, match="combines two learned branches"):
+    with pytest.raises(ModelError, match="one number from several"):
         g.network(g.Mul(value, g.Sigmoid(gate)))
 
 

@@ -96,12 +96,44 @@ def reduction(call: Call) -> Any:
 
 @operator("ArgMax ArgMin")
 def position(call: Call) -> Data:
-    """Binning uses it. As a model's label, it is never reached: the scores are explained."""
     axis = call.attributes.get("axis", 0)
     result = call.along(call.node.op, call.input(0), [axis])
+    call.step(result).attributes["last"] = call.attributes.get("select_last_index", 0)
     return (
         result if call.attributes.get("keepdims", 1) else result.moved(result.cells.squeeze(axis))
     )
+
+
+@operator("Hardmax")
+def hardmax(call: Call) -> Data:
+    x, axis = call.input(0), call.attributes.get("axis", -1 if call.opsets[""] >= 13 else 1)
+    if call.opsets[""] < 13:
+        x, axis = x.moved(x.cells.reshape(*x.shape[:axis], -1)), -1
+    hot = call.cast(_is_at(call, call.along("ArgMax", x, [axis]), x, axis), x.dtype)
+    return hot.moved(hot.cells.reshape(call.input(0).shape))
+
+
+@operator("TopK")
+def top(call: Call) -> tuple[Data, Data]:
+    """The best cell k times, each time without those that were already taken."""
+    x, axis = call.input(0), call.attributes.get("axis", -1)
+    extreme, taken = ("Max", -np.inf) if call.attributes.get("largest", 1) else ("Min", np.inf)
+    values, places = [], []
+    for _ in range(int(np.ravel(call.constant(1, call.attributes.get("k")))[0])):
+        values.append(call.along(f"Reduce{extreme}", x, [axis]))
+        places.append(call.along(f"Arg{extreme}", x, [axis]))
+        x = call.apply("Where", _is_at(call, places[-1], x, axis), taken, x)
+    best, where = (
+        parts[0].moved(np.concatenate([part.cells for part in parts], axis))
+        for parts in (values, places)
+    )
+    call.step(where)  # so that the selection is known by this node
+    return best, where
+
+
+def _is_at(call: Call, place: Data, x: Data, axis: int) -> Any:
+    """For each cell of `x`, whether its position on an axis is `place`."""
+    return call.apply("Equal", place, np.indices(x.shape, sparse=True)[axis])
 
 
 def reduce_over(call: Call, op: str, x: Data, axes: list[int]) -> Any:

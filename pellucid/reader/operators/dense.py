@@ -65,23 +65,46 @@ def einsum(call: Call) -> Any:
 
 @operator("LinearRegressor")
 def linear_regressor(call: Call) -> Any:
+    """onnxruntime gives a lone target no post-transform."""
     weights = call.attributes["coefficients"].reshape(call.attributes.get("targets", 1), -1)
-    return _transform(call, _scores(call, weights, call.attributes.get("intercepts", [0.0])))
+    scores = _scores(call, weights, call.attributes.get("intercepts", [0.0]))
+    return _transform(call, scores) if len(weights) > 1 else scores
 
 
 @operator("LinearClassifier")
-def linear_classifier(call: Call) -> tuple[None, Any]:
+def linear_classifier(call: Call) -> tuple[Data, Any]:
     intercepts = call.attributes["intercepts"]
     weights = call.attributes["coefficients"].reshape(len(intercepts), -1)
     mirrored = len(weights) == 2 and not weights.sum(axis=0).any() and not intercepts.sum()
     if len(weights) > 1 and not mirrored:
-        return None, _transform(call, _scores(call, weights, intercepts))
+        scores = _scores(call, weights, intercepts)
+        return _labelled(call, call.along("ArgMax", scores, [-1])), _transform(call, scores)
     # Two classes have one neuron, for the second, which exporters write twice with both signs.
     score = _scores(call, weights[-1:], intercepts[-1:])
+    label = _labelled(call, call.apply("Greater", score, 0.0))
     if call.attributes.get("post_transform") == "LOGISTIC":
         second = call.apply("Sigmoid", score)
-        return None, _pair(call.apply("Sub", 1.0, second), second)
-    return None, _transform(call, _pair(call.apply("Neg", score), score))
+        return label, _pair(call.apply("Sub", 1.0, second), second)
+    if not mirrored:  # onnxruntime takes a lone score for a probability
+        return label, _pair(call.apply("Sub", 1.0, score), score)
+    return label, _transform(call, _pair(call.apply("Neg", score), score))
+
+
+@operator("Conv")
+def convolution(call: Call) -> Any:
+    """A kernel as large as its input is a dense layer, which is how MATLAB stores one."""
+    x, kernel = call.input(0), call.constant(1)
+    padded = np.any(call.attributes.get("pads", 0)) or "SAME" in call.attributes.get("auto_pad", "")
+    if x.shape[1:] != kernel.shape[1:] or (padded and kernel.size > np.prod(kernel.shape[:2])):
+        raise call.node.refuse("is a convolution. Pellucid explains networks of dense layers.")
+    y = call.dense(x.moved(x.cells.reshape(len(x.cells), -1)), kernel.reshape(len(kernel), -1).T)
+    y = y if call.input(2) is None else call.apply("Add", y, call.input(2))
+    return y.moved(y.cells.reshape(y.shape + (1,) * (kernel.ndim - 2)))
+
+
+def _labelled(call: Call, index: Data) -> Data:
+    labels = call.listed("classlabels_strings", "classlabels_ints")
+    return call.lookup(labels, index.moved(index.cells[:, 0]))
 
 
 def _scores(call: Call, weights: Any, intercepts: Any) -> Any:

@@ -39,10 +39,21 @@ def one_hot_encoder(call: Call) -> Data:
 
 @operator("OneHot")
 def one_hot(call: Call) -> Data:
-    hot = _indicators(call, call.input(0), np.arange(int(call.constant(1).item())))
+    """A negative index counts from the end, so each level has two names."""
+    depth = int(call.constant(1).item())
+    hot = _indicators(call, call.input(0), np.arange(depth))
+    wrapped = _indicators(call, call.input(0), np.arange(-depth, 0))
+    call.step(wrapped).attributes["alias"] = True
+    hot = call.apply("Or", hot, wrapped)
     off, on = call.constant(2).reshape(2, 1)
     values: Data = call.apply("Where", hot, on, off)
     return values.moved(np.moveaxis(values.cells, -1, call.attributes.get("axis", -1)))
+
+
+@operator("ZipMap")
+def zip_map(call: Call) -> Data:
+    keys = call.listed("classlabels_strings", "classlabels_int64s")
+    return Data(call.input(0).cells, call.input(0).dtype, tuple(keys.tolist()))
 
 
 @operator("LabelEncoder")

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from pellucid.arrays import Array
 from pellucid.reader.operators.registry import operator
 from pellucid.reader.symbolic import Call, Data
 
@@ -21,8 +22,8 @@ def measure(call: Call) -> Any:
 
 
 @operator(
-    "ArrayFeatureExtractor Compress Expand Flatten GatherElements GatherND Reshape Slice Split "
-    "SplitToSequence Squeeze Tile Transpose Unsqueeze"
+    "Compress Expand Flatten GatherElements GatherND Reshape Slice Split SplitToSequence Squeeze "
+    "Tile Transpose Unsqueeze"
 )
 def move(call: Call) -> Any:
     return _rearrange(call, carrying=(0,))
@@ -56,6 +57,14 @@ def gather(call: Call) -> Any:
     return call.lookup(table, indices)
 
 
+@operator("ArrayFeatureExtractor")
+def extract(call: Call) -> Any:
+    table, indices = call.inputs
+    if isinstance(table, Data) or table.ndim > 1:
+        return move(call)
+    return call.lookup(table, indices.moved(indices.cells.reshape(1, -1)))
+
+
 @operator("SequenceAt")
 def item(call: Call) -> Any:
     return call.input(0)[int(call.constant(1).item())]
@@ -78,16 +87,20 @@ def _rearrange(call: Call, carrying: tuple[int, ...]) -> tuple[Any, ...]:
         arrays[index] = _cells(call, call.inputs[index])
     like = next(call.inputs[i] for i in carrying if isinstance(call.inputs[i], Data))
     return tuple(
-        [like.moved(part) for part in cells] if isinstance(cells, list) else like.moved(cells)
+        [_moved(like, part) for part in cells] if isinstance(cells, list) else _moved(like, cells)
         for cells in call.evaluate(arrays)
     )
 
 
+def _moved(like: Data, cells: Array) -> Data:
+    return like.moved(cells.astype(np.intp))
+
+
 def _cells(call: Call, value: Any) -> Any:
     if isinstance(value, Data):
-        return value.cells
+        return value.cells.astype(float)  # old opsets move only floats
     if value.size == 0:
-        return value.astype(np.int64)
+        return value.astype(float)
     raise call.node.refuse(
         "overwrites features or neurons with constants. Multiply by a mask instead."
     )

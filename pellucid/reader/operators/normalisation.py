@@ -43,6 +43,7 @@ def layer_norm(call: Call) -> Any:
 @operator("SkipLayerNormalization SkipSimplifiedLayerNormalization")
 def skip_layer_norm(call: Call) -> tuple[Any, ...]:
     centre = call.node.op == "SkipLayerNormalization"
+    call.attributes.setdefault("epsilon", 1e-12)
     total = call.apply("Add", call.input(0), call.input(1))
     if (bias := call.input(4 if centre else 3)) is not None:
         total = call.apply("Add", total, bias)

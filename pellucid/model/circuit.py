@@ -1,0 +1,59 @@
+"""A network's program, and where in it the network's parts are."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pellucid.arrays import Array, Indices
+from pellucid.model.emit import Runner
+from pellucid.model.program import Program, Step
+from pellucid.structs import Label
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where some neurons of a layer are computed."""
+
+    source: Step
+    columns: Indices
+    """Their weighted sums are these columns of `source`, times `direction`."""
+    direction: Array
+    values: Step
+    read: Step
+    scale: Array
+    """Later steps read `read`, which is `values` times `scale`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    """An output of the file that depends on the instance."""
+
+    name: str
+    step: Step
+    own: Array
+    """Shaped as the whole batch's output, and true at the first row's cells."""
+    keys: tuple[Label, ...] = ()
+    """The names that a ZipMap gives to its cells."""
+
+
+@dataclass(frozen=True, eq=False)
+class Circuit:
+    """What runs when a `Network` does."""
+
+    program: Program
+    traced: tuple[Step, ...]
+    """The steps that make up `Trace.values`, the wires first."""
+    sites: tuple[Site, ...]
+    """One for each hidden layer, then one for each head."""
+    outputs: tuple[Output, ...]
+    dtype: np.dtype[Any]
+
+    @cached_property
+    def from_columns(self) -> Runner:
+        return Runner(self.program, self.program.input, list(self.traced), self.dtype)
+
+    @cached_property
+    def from_wires(self) -> Runner:
+        return Runner(self.program, self.traced[0], list(self.traced), self.dtype)
