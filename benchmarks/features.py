@@ -18,7 +18,12 @@ from tests import nets
 
 SIZES = {(13, 32, 16, 3): (1000, 1), (90, 256, 96, 5): (100_000, 200)}
 """For each network, the rows of its data set and of a synchronous request."""
-JOBS = {"cvt": {}, "importance": {}, "fairness": {"protected": ["x0"]}, "faithfulness": {}}
+JOBS = {
+    "cvt": {},
+    "importance": {},
+    "fairness": {"protected": ["x0"], "favourable": ["1"]},
+    "faithfulness": {},
+}
 
 
 def table_bytes(write, rows):

@@ -67,7 +67,9 @@ def main(client: Client, data: Path | None, seeds: range, folder: Path) -> None:
         by_cvt, by_fcp = (_top(client.job(kind, **given)) for kind in ("cvt", "importance"))
         print(f"Seed {seed}. One applicant: {first}. CVT: {by_cvt}. Importance: {by_fcp}.")
 
-        [gender] = client.job("fairness", **given, protected=["gender"])["protected"]
+        [gender] = client.job("fairness", **given, protected=["gender"], favourable="good")[
+            "protected"
+        ]
         findings.append(
             {
                 "accuracy": trained.accuracy,

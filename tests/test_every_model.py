@@ -1,14 +1,18 @@
-"""Every analysis, and its report, on every kind of model that the reader accepts."""
+"""Every analysis on every kind of model that the reader accepts, against each row's own FCP."""
 
 import json
+from collections import Counter
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import pellucid
+from pellucid.figures import contents_of
 from tests.nets import CORPUS
 
 CASES = {path.parent.name: json.loads(path.read_text()) for path in CORPUS.glob("*/case.json")}
+READ = sorted(name for name, case in CASES.items() if "instances" in case)
 
 
 def rows_for(network, instances, count=60):
@@ -20,19 +24,40 @@ def rows_for(network, instances, count=60):
     return [dict(zip(names, row, strict=True), team=i % 3) for i, row in enumerate(rows)]
 
 
-@pytest.mark.parametrize("name", sorted(name for name in CASES if "instances" in CASES[name]))
-def test_every_analysis_answers(name):
-    network = pellucid.load(CORPUS / name / "model.onnx")
-    rows = rows_for(network, CASES[name]["instances"])
+@pytest.mark.parametrize("name", READ)
+def test_every_analysis_agrees_with_the_rows(name):
+    network = pellucid.load(CORPUS / name / "model.onnx", CASES[name].get("metadata"))
+    rows, head = rows_for(network, CASES[name]["instances"]), network.heads[-1].parts[-1]
+    each = pellucid.fcp(network, rows, head=head.name, layers="all")
+    predictions, favourable = np.array(each.predictions), (head.classes or [None])[0]
 
-    cvt, importance = pellucid.cvt(network, rows), pellucid.importance(network, rows)
-    varied = next(name for name in network.column_names if rows[0][name] != rows[1][name])
-    fairness = pellucid.fairness(network, rows, protected=[varied, "team"])
-    faithfulness = pellucid.faithfulness(network, rows, repeats=2)
+    cvt = pellucid.cvt(network, rows, head=head.name)
+    importance = pellucid.importance(network, rows, head=head.name)
+    fairness = pellucid.fairness(
+        network, rows, head=head.name, protected="team", favourable=favourable
+    )
+    faithfulness = pellucid.faithfulness(network, rows, head=head.name, repeats=2, steps=4)
 
-    assert cvt.feature_importance.sum() == pytest.approx(1)
-    assert 0.5 < importance.feature_importance.sum() < 1.001  # less where a row is all zeros
+    trace, last = network.run(each.rows.values), cvt.layer_pairs[-1]
+    if last.source:
+        tau = stats.kendalltau(trace.layer(last.source)[:, -1], trace.layer(-1)[:, -1]).statistic
+        assert cvt.correlations[-1][-1, -1] == pytest.approx(np.nan_to_num(tau))
+    assert cvt.feature_importance.sum() == pytest.approx(cvt.group_importance.sum()) == 1
+    assert importance.group_importance == pytest.approx(abs(each.grouped).mean(axis=0), abs=1e-5)
+    assert faithfulness.rankings[0].importance == pytest.approx(
+        importance.group_importance, abs=1e-5
+    )
+    if head.classes:
+        assert {c.label: c.rows for c in importance.by_class if c.rows} == Counter(each.predictions)
+        assert (importance.sole_decision is None) == (len(set(each.predictions)) > 1)
+    outcomes = predictions == favourable if head.classes else predictions
+    for team, group in enumerate(fairness.protected[0].groups):
+        measure = group.selection_rate or group.mean_prediction
+        assert measure.value == pytest.approx(outcomes[team::3].mean(), abs=1e-4)
+        assert measure.low <= measure.value <= measure.high
     for result in (cvt, importance, fairness, faithfulness):
-        stored = type(result).model_validate_json(result.to_json())
-        assert stored.features == list(network.features)
-        assert "<svg" in pellucid.report(stored).html
+        stored = type(result).model_validate_json(result.model_dump_json())
+        findings = contents_of(stored).findings
+        assert findings == contents_of(result).findings
+        assert head.rule in findings
+        assert all(any(output in finding for finding in findings) for output in network.left_out)

@@ -13,7 +13,7 @@ from pellucid.sheets import cell_text
 from pellucid.structs import Label
 
 if TYPE_CHECKING:
-    from pellucid.model.columns import Rows
+    from pellucid.methods.analysis import Result
 
 
 _FILE_WIDTH = 400
@@ -68,17 +68,17 @@ def write_sheet(sheet: Sheet, sink: BinaryIO) -> None:
     write_csv(pa.Table.from_arrays(columns, list(sheet.header)), sink)
 
 
-def report_data(rows: "Rows") -> None:
-    """Say on standard error what the result does not show about how the data met the model."""
-    pairs = zip(rows.columns, rows.sources or (), strict=False)
-    notes = {
-        "Columns read": [f"{c.name} from '{source}'" for c, source in pairs if source != c.name],
-        "Columns not used": [] if rows.unused is None else rows.unused.column_names,
-        "Categories that the model does not know": rows.unknown,
-    }
+def report_data(result: "Result") -> None:
+    """Say on standard error how the data met the model, and how the model decides."""
+    renamed = [
+        f"{name} from '{fed}'" for name, fed in (result.columns or {}).items() if fed != name
+    ]
+    notes = {"Columns read": renamed, "Columns not used": result.unused_columns}
     for topic, names in notes.items():
         if names:
             click.echo(printable(f"{topic}: {listed(names)}."), err=True)
+    for remark in result.remarks():
+        click.echo(printable(remark), err=True)
 
 
 def listed(names: Sequence[Label]) -> str:

@@ -1,19 +1,33 @@
 """`pellucid fairness`."""
 
+from contextlib import suppress
 from typing import Any
 
 import click
+from pydantic import TypeAdapter, ValidationError
 
 from pellucid.cli.jobs import job_command
 from pellucid.methods.fairness import Fairness
+from pellucid.methods.fairness.options import name_of
 from pellucid.sheets.fairness import SHEETS
+
+
+def _entry(text: str) -> str | list[str]:
+    """A column, or an intersection as a JSON list."""
+    with suppress(ValidationError):
+        return TypeAdapter(list[str]).validate_json(text)
+    return text
 
 
 def _keyed(flag: click.Parameter, several: bool) -> None:
     """Let a flag name its column, as in `--cuts age=25`."""
 
     def convert(context: click.Context, _: click.Parameter, given: tuple[str, ...]) -> Any:
-        columns = context.params["protected"]
+        columns = [
+            name
+            for entry in context.params["protected"]
+            for name in ([entry] if isinstance(entry, str) else [*entry, name_of(entry)])
+        ]
         keyed: dict[str, list[str]] = {}
         for text in given:
             column = max((c for c in columns if text.startswith(f"{c}=")), key=len, default=None)
@@ -31,5 +45,6 @@ command = job_command(
 )
 _flags = {flag.name: flag for flag in command.params}
 _flags["protected"].is_eager = True  # the other two read it
+_flags["protected"].callback = lambda _, __, given: tuple(map(_entry, given))
 _keyed(_flags["cuts"], several=True)
 _keyed(_flags["reference"], several=False)

@@ -1,7 +1,6 @@
 """`pellucid fcp`."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -15,7 +14,7 @@ from pellucid.cli.output import choose_format, open_output, output_flags
 from pellucid.cli.reports import REPORT_FLAGS, ReportFiles
 from pellucid.cpus import usable_cpus
 from pellucid.errors import OptionError
-from pellucid.methods.analysis import Progress
+from pellucid.methods.analysis import Progress, describe_input
 from pellucid.methods.fcp import FcpOptions, FcpResult, cost, explain
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
@@ -65,17 +64,17 @@ def command(
             if files.wanted:
                 from pellucid.figures.fcp import MOST_ROWS
 
-                first = replace(rows, values=rows.values[:limit][:MOST_ROWS])
+                first = rows.part(0, limit).part(0, MOST_ROWS)
                 write_files("fcp", explain(network, first, options), loaded, given)
         limit = limit or (_TABLE_ROWS if format_ == "table" else len(rows))
-        wanted = replace(rows, values=rows.values[:limit])
+        wanted = rows.part(0, limit)
         if format_ == "table":
             _print(explain(network, wanted, options, usable_cpus()), len(rows), sink)
         else:
             with progress_bar("fcp", wanted=not sink.isatty()) as progress:
                 write = _write_json if format_ == "json" else _write_csv
                 write(_in_chunks(network, wanted, options, progress), sink)
-    report_data(rows)
+    report_data(describe_input(network, options.find_head(network), rows))
 
 
 def _in_chunks(
@@ -83,7 +82,7 @@ def _in_chunks(
 ) -> Iterator[FcpResult]:
     step = max(1, _CHUNK_NUMBERS // cost(network, 1, options)[1])
     for start in range(0, len(rows), step):
-        chunk = replace(rows, values=rows.values[start : start + step])
+        chunk = rows.part(start, start + step)
         yield explain(network, chunk, options, usable_cpus(), first_row=start)
         progress((start + len(chunk)) / len(rows))
 
@@ -95,7 +94,7 @@ def _write_json(results: Iterable[FcpResult], sink: BinaryIO) -> None:
         explanations = reply.pop("explanations")
         if number == 0:
             reply["sources"] = rows.sources
-            reply["unused_columns"] = [] if rows.unused is None else rows.unused.column_names
+            reply["unused_columns"] = rows.unused_names
             sink.write(to_json(reply)[:-1] + b',"explanations":[')
         sink.writelines([b"," * (number > 0), memoryview(to_json(explanations))[1:-1]])
     sink.write(b"]}\n")

@@ -42,7 +42,13 @@ def job_command(
                 files.open(inputs, output) as write_files,
                 progress_bar(analysis_type.kind) as progress,
             ):
-                given = load_data(loaded.network, data, hashed=bool(files.report))
+                given = load_data(
+                    loaded.network,
+                    data,
+                    hashed=bool(files.report),
+                    aside=options.other_columns,
+                    lenient=analysis_type.takes_bad_rows,
+                )
                 rows = given.rows
                 result = analysis_type(loaded.network, rows, options, usable_cpus()).run(progress)
                 write_files(analysis_type.kind, result, loaded, given)
@@ -52,7 +58,7 @@ def job_command(
                 write_sheet(tables_of(result, table)[0], sink)
             else:
                 print_sheets(tables_of(result, table), sink)
-        report_data(rows)
+        report_data(result)
 
     def tables_of(result: ResultT, only: str | None) -> list[Sheet]:
         if not (made := filled({only: sheets[only]} if only else sheets, result)):

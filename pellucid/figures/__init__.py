@@ -9,8 +9,8 @@ from typing import Any
 from pellucid.errors import OptionError
 from pellucid.figures import cvt, fairness, faithfulness, fcp, importance
 from pellucid.figures.contents import Contents, Format, Plot
-from pellucid.figures.document import Inputs, Provenance, Report, Source, render
-from pellucid.methods.analysis import Result
+from pellucid.figures.document import Provenance, Report, Source, render
+from pellucid.methods.analysis import Result, describe_input
 from pellucid.methods.cvt.result import CvtResult
 from pellucid.methods.fairness.result import FairnessResult
 from pellucid.methods.faithfulness.result import FaithfulnessResult
@@ -86,18 +86,17 @@ def report(
 def report_with(result: Result | FcpResult, provenance: Provenance) -> Report:
     """`report`, for a caller that knows where the result came from."""
     contents, kind = contents_of(result), _KINDS[type(result)][0]
-    if isinstance(result, FcpResult):
-        rows = result.rows
-        columns = dict(zip(result.network.column_names, rows.sources or (), strict=False))
-        unused = [] if rows.unused is None else rows.unused.column_names
-        inputs = Inputs(kind, len(rows), result.options, columns, unused)
-    else:
-        options = dict(result)["options"]
-        inputs = Inputs(kind, result.rows, options, result.columns or {}, result.unused_columns)
-    return render(contents, inputs, provenance)
+    return render(contents, kind, _described(result), result.options, provenance)  # type: ignore[union-attr]
 
 
 def contents_of(result: Result | FcpResult) -> Contents:
     if type(result) not in _KINDS:
         raise TypeError(f"A {type(result).__name__} is not a result of one of Pellucid's methods.")
-    return _KINDS[type(result)][1](result)
+    contents = _KINDS[type(result)][1](result)
+    return replace(contents, findings=[*contents.findings, *_described(result).remarks()])
+
+
+def _described(result: Result | FcpResult) -> Result:
+    if isinstance(result, Result):
+        return result
+    return describe_input(result.network, result.head, result.rows)

@@ -14,6 +14,7 @@ from markupsafe import Markup, escape
 from pellucid import __version__
 from pellucid.figures.contents import Contents
 from pellucid.figures.wording import abridge, clean, left_out
+from pellucid.methods.analysis import Result
 from pellucid.model.description import Description
 from pellucid.sheets import Sheet, cell_text
 from pellucid.structs import Options, to_json
@@ -69,18 +70,6 @@ class Provenance:
     time: datetime = field(default_factory=lambda: datetime.now(UTC))
 
 
-@dataclass(frozen=True)
-class Inputs:
-    """What a result itself says that it was given."""
-
-    kind: str
-    rows: int
-    options: Options
-    columns: Mapping[str, str]
-    """Each of the model's columns, with the table's column that fed it."""
-    unused: Sequence[str]
-
-
 @dataclass(frozen=True, repr=False)
 class Report:
     """A notebook shows it when it is a cell's value."""
@@ -103,16 +92,18 @@ def _fitted(table: Sheet) -> Sheet:
     return Sheet(table.title, table.header[:_MOST_COLUMNS], rows, note=note + table.note)
 
 
-def render(contents: Contents, inputs: Inputs, provenance: Provenance) -> Report:
-    options = inputs.options.model_dump(mode="json")
+def render(
+    contents: Contents, kind: str, inputs: Result, options: Options, provenance: Provenance
+) -> Report:
     html = _ENVIRONMENT.get_template("report.html").render(
         contents=contents,
         tables=[_fitted(table) for section in contents.sections for table in section.tables],
         cell_text=cell_text,
+        kind=kind,
         inputs=inputs,
         provenance=provenance,
-        options={name: to_json(value).decode() for name, value in options.items()},
-        renamed={name: fed for name, fed in inputs.columns.items() if name != fed},
+        options={name: to_json(value).decode() for name, value in options.model_dump().items()},
+        renamed={name: fed for name, fed in (inputs.columns or {}).items() if name != fed},
         policy=POLICY,
         style=Markup(_STYLE),
         drawn_by=__version__,

@@ -1,19 +1,27 @@
 """The findings and tables of the fairness audit."""
 
+from collections.abc import Iterator
+
 from pellucid.figures import citations
 from pellucid.figures.contents import Contents, Section
-from pellucid.figures.fairness_plots import column_plots
+from pellucid.figures.fairness_plots import column_plots, wanted
 from pellucid.figures.wording import number, percent, quote, series
 from pellucid.methods.fairness.result import Estimate, FairnessResult, Gap, ProtectedColumn
 from pellucid.phrases import count
 from pellucid.sheets import filled
 from pellucid.sheets.fairness import SHEETS
 
-_FOUR_FIFTHS = 0.8
+_VERDICTS = {
+    "below": "below the four-fifths mark of 0.8",
+    "not below": "not below the four-fifths mark of 0.8",
+    "open": "which leaves open whether it is below the four-fifths mark of 0.8",
+}
 
 
 def contents(result: FairnessResult) -> Contents:
     level = f"{100 * result.options.confidence:.4g}%"
+    weight = result.options.weight
+    weighted = "" if weight is None else f", with rows weighted by {quote(weight)}"
     cautions = []
     if result.defaulted:
         cautions.append(
@@ -38,18 +46,17 @@ def contents(result: FairnessResult) -> Contents:
             )
             for place, column in enumerate(result.protected, start=1)
         ],
-        f"The groups' outcomes are compared with {level} bootstrap intervals, from "
-        f"{result.options.resamples:,} resamples. Forward Composition Propagation (FCP) then "
-        f"shows the protected feature's own part in each decision, as in {citations.FCP}.",
+        f"The groups' outcomes are compared with {level} {result.intervals} intervals{weighted}. "
+        "Forward Composition Propagation (FCP) then "
+        f"shows the protected feature's own part in each neuron, as in {citations.FCP}.",
     )
 
 
 def _cautions(column: ProtectedColumn) -> list[str]:
     notes = list(column.notes)
-    if "cuts" in column.defaulted and column.cuts:
-        notes.append(
-            f"The audit chose to cut it at {series([number(c, '.6g') for c in column.cuts])}."
-        )
+    if "cuts" in column.defaulted:
+        cuts = series([number(cut, ".6g") for cut in column.cuts or ()])
+        notes.append(f"The audit chose to cut it at {cuts or 'the median'}.")
     if column.missing_rows:
         notes.append(
             f"It has no value in {count(column.missing_rows, 'row')}, which no measure counts."
@@ -66,15 +73,20 @@ def _interval(estimate: Estimate, level: str, spec: str) -> str:
 
 def _findings(result: FairnessResult, column: ProtectedColumn, level: str) -> list[str]:
     name, findings = quote(column.name), []
-    if (ratio := column.widest.impact_ratio) is not None:
+    if result.classes is not None and not column.selects_some:
+        who = "no row" if column.widest.impact_ratio is None else "every row"
+        findings.append(
+            f"By {name} there is no verdict, because {who} is given {wanted(result)}: these "
+            "decisions cannot show whether the model favours a group."
+        )
+    elif (ratio := column.widest.impact_ratio) is not None:
         findings.append(f"By {name}, {_impact(result, column, ratio, level)}")
     elif (gap := column.widest.mean_difference) is not None:
         findings.append(
             f"By {name}, the mean prediction of {quote(gap.group)} minus that of "
             f"{quote(gap.reference)} is {number(gap.value)} ({_interval(gap, level, '.3g')})."
         )
-    elif result.classes is not None and column.groups[1:]:
-        findings.append(f"By {name}, no group is ever given {quote(result.favourable)}.")
+    findings += _beyond_decisions(column, level)
     if flips := column.flips:
         if flips.share is not None:
             findings.append(
@@ -102,15 +114,44 @@ def _findings(result: FairnessResult, column: ProtectedColumn, level: str) -> li
 
 def _impact(result: FairnessResult, column: ProtectedColumn, ratio: Gap, level: str) -> str:
     rates = {g.label: g.selection_rate.value for g in column.groups if g.selection_rate}
-    if ratio.high is not None and ratio.high < _FOUR_FIFTHS:
-        verdict = "below the four-fifths mark of 0.8"
-    elif ratio.low is not None and ratio.low >= _FOUR_FIFTHS:
-        verdict = "not below the four-fifths mark of 0.8"
-    else:
-        verdict = "which leaves open whether it is below the four-fifths mark of 0.8"
-    return (
+    among = (
+        f", for the widest gap among {len(rates)} groups"
+        if column.clearest and len(rates) > 2
+        else ""
+    )
+    text = (
         f"{percent(rates[ratio.group])} of {quote(ratio.group)} and "
         f"{percent(rates[ratio.reference])} of {quote(ratio.reference)} are given "
-        f"{quote(result.favourable)}: an impact ratio of {number(ratio.value, '.3f')} "
-        f"({_interval(ratio, level, '.3f')}), {verdict}."
+        f"{wanted(result)}: an impact ratio of {number(ratio.value, '.3f')} "
+        f"({_interval(ratio, level, '.3f')}{among}), {_VERDICTS[column.verdict or 'open']}."
     )
+    other = column.clearest
+    if (
+        column.verdict == "below"
+        and other
+        and (other.group, other.reference) != (ratio.group, ratio.reference)
+    ):
+        text += (
+            f" The strongest evidence is that of {quote(other.group)} against "
+            f"{quote(other.reference)}, with a ratio of {number(other.value, '.3f')}."
+        )
+    return text
+
+
+def _beyond_decisions(column: ProtectedColumn, level: str) -> Iterator[str]:
+    if sweep := column.sweep:
+        # Where hardly anyone is selected, a ratio rests on a handful of rows.
+        points = zip(sweep.impact_ratio, sweep.thresholds, sweep.selection_rate, strict=True)
+        if ratios := [(r, t) for r, t, rate in points if r is not None and 0.1 <= (rate or 0) < 1]:
+            ratio, threshold = min(ratios)
+            yield (
+                f"Among the thresholds that select at least 10% of the rows, the impact ratio by "
+                f"{quote(column.name)} is lowest at {number(threshold, '.4g')}: {ratio:.3f}."
+            )
+    errors = [(e, g.label) for g in column.groups if (e := g.calibration_error)]
+    if off := [(e, label) for e, label in errors if e.low and e.high and e.low * e.high > 0]:
+        error, label = max(off, key=lambda pair: abs(pair[0].value))
+        yield (
+            f"For {quote(label)}, the model's probability of a favourable outcome minus its true "
+            f"share is {number(error.value, '+.3f')} ({_interval(error, level, '+.3f')})."
+        )

@@ -11,6 +11,7 @@ from pellucid.figures.drawing.bars import Panel, bar_chart, largest, stacked_cha
 from pellucid.figures.drawing.canvas import WIDTH, Box, Canvas, Heading
 from pellucid.figures.drawing.intervals import Block, Interval, interval_chart
 from pellucid.figures.drawing.style import BLUE, GREY, MUTED, RULE, SERIES, SMALL
+from pellucid.figures.fairness_scores import draw_calibration, draw_sweep
 from pellucid.figures.wording import decimal, left_out, number, quote, signed
 from pellucid.methods.fairness.result import (
     FairnessResult,
@@ -26,6 +27,7 @@ _RATES = {
     "selection_rate": "Selection rate",
     "true_positive_rate": "True positive rate",
     "false_positive_rate": "False positive rate",
+    "calibration_error": "Calibration error: mean probability minus true share",
     "mean_prediction": "Mean prediction",
     "mean_error": "Mean error",
 }
@@ -39,11 +41,19 @@ _GAPS = {
 }
 
 
+def wanted(result: FairnessResult) -> str:
+    return " or ".join(map(quote, _favourable(result)))
+
+
+def _favourable(result: FairnessResult) -> Sequence[object]:
+    return result.favourable if isinstance(result.favourable, list) else [result.favourable]
+
+
 def column_plots(
     result: FairnessResult, column: ProtectedColumn, place: int, level: str
 ) -> list[Plot]:
     name, (groups, note) = quote(column.name), _shown_groups(column)
-    counted = "" if result.classes is None else f" The rates count {quote(result.favourable)}."
+    counted = "" if result.classes is None else f" The rates count {wanted(result)}."
     plots = []
 
     def add(kind: str, title: str, caption: str, draw: "partial[Canvas]") -> None:
@@ -77,6 +87,21 @@ def column_plots(
                 "it decides."
             )
         add("decisions", f"Decisions by {name}", caption, partial(_draw_decisions, result, column))
+    if column.sweep:
+        add(
+            "sweep",
+            f"Outcomes by {name} at other thresholds",
+            f"What the audit would find if the model decided at another threshold.{counted}",
+            partial(draw_sweep, column, column.sweep, groups),
+        )
+    if any(group.calibration for group in groups):
+        add(
+            "calibration",
+            f"Calibration by {name}",
+            "In each tenth of the model's probability of a favourable outcome, the share that "
+            f"truly has it, with {level} intervals. A calibrated model lies on the diagonal.",
+            partial(draw_calibration, groups, note),
+        )
     if column.points is not None:
         add(
             "composition",
@@ -120,7 +145,13 @@ def _blocks(
     for field, title in titles.items():
         estimates = [(name, getattr(holder, field, None)) for name, holder in holders]
         intervals = [Interval(name, e.value, e.low, e.high) for name, e in estimates if e]
-        marks = (0.8, 1.0) if field == "impact_ratio" else (0.0,) if field in _GAPS else ()
+        marks = (
+            (0.8, 1.0)
+            if field == "impact_ratio"
+            else (0.0,)
+            if field in (*_GAPS, "calibration_error")
+            else ()
+        )
         if intervals:
             blocks.append(Block(title, intervals, decimal if result.classes else number, marks))
     return blocks
@@ -135,7 +166,7 @@ def _draw_decisions(result: FairnessResult, column: ProtectedColumn, heading: He
             [[*(g.composition_decisions or ()), g.undecided] for g in groups]
         )
     frequency = tables["By the network"].sum(axis=0)[:-1].astype(float)
-    frequency[[label == result.favourable for label in classes]] = np.inf
+    frequency[[label in _favourable(result) for label in classes]] = np.inf
     shown = largest(frequency, _MOST_CLASSES)
     others = [index for index in range(len(classes)) if index not in shown]
     parts = [(str(classes[i]), colour, [i]) for i, colour in zip(shown, SERIES, strict=False)]

@@ -22,7 +22,7 @@ class Row:
         one = slice(index, index + 1)
         self.alone = alone = replace(
             result,
-            rows=replace(result.rows, values=result.rows.values[one]),
+            rows=result.rows.part(index, index + 1),
             output=result.output[one],
             predicted=result.predicted[one],
             classes=result.classes[one],
@@ -35,7 +35,8 @@ class Row:
         """The composition of the target."""
         self.names = [group.name for group in self.network.groups]
         given = {each["name"]: each["value"] for each in alone.top_features(len(self.names))[0]}
-        self.values = [typed(given[name]) for name in self.names]
+        unknown = {name for name, mark in alone.marks[0].items() if mark == "unknown"}
+        self.values = [typed(given[name]) + " (unknown)" * (name in unknown) for name in self.names]
 
     @property
     def outcome(self) -> str:
@@ -60,8 +61,7 @@ class Row:
 
     def composition(self, neuron: Neuron) -> Floats:
         layer, index = neuron
-        offsets = self.network.offsets
-        return self.network.sum_groups(self._compositions[offsets[layer] - offsets[1] + index])
+        return self.network.sum_groups(self._compositions[self.network.neurons_of(layer)][index])
 
     def name(self, neuron: Neuron) -> str:
         layer, index = neuron

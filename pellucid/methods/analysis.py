@@ -2,13 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import BinaryIO, ClassVar, Generic, TypeVar
+from typing import BinaryIO, ClassVar, Generic, Self, TypeVar
 
 from pellucid.arrays import Array
-from pellucid.model.columns import Rows
+from pellucid.cpus import usable_cpus
+from pellucid.model.columns import Gap, Rows
 from pellucid.model.heads import Head
 from pellucid.model.network import Network
+from pellucid.model.relabel import relabelled
+from pellucid.phrases import show
 from pellucid.structs import Options, Struct
+from pellucid.tables import bind
 
 Progress = Callable[[float], None]
 """Told the share of a step that is done, several times a second. It may raise to stop the work."""
@@ -51,6 +55,16 @@ class Result(Struct):
     """How the model's scores became its predictions. Null in a result from version 0.1."""
     left_out: dict[str, str] = {}  # noqa: RUF012
     """The file's outputs that are not explained, each with the reason."""
+    data_gaps: list[Gap] = []  # noqa: RUF012
+    """By column, how many values the model does not know, or had to fill in."""
+
+    def remarks(self) -> list[str]:
+        """What every report and command says beside a method's own findings."""
+        return [
+            self.rule or "This result is from a version that did not record its decision rule.",
+            *(f"Output {show(name)} is left out. {why}" for name, why in self.left_out.items()),
+            *(gap.sentence(self.rows) for gap in self.data_gaps),
+        ]
 
 
 OptionsT = TypeVar("OptionsT", bound=HeadOptions)
@@ -78,8 +92,19 @@ class Analysis(ABC, Generic[OptionsT, ResultT]):
     """An ONNX file that `finish` made, for the caller to keep."""
 
     def __init__(self, network: Network, rows: Rows, options: OptionsT, threads: int = 1) -> None:
-        self.network, self.rows, self.options, self.threads = network, rows, options, threads
-        self.head = options.find_head(network)
+        self.network, self.rows = relabelled(network, rows), rows
+        self.options, self.threads, self.head = options, threads, options.find_head(network)
+
+    @classmethod
+    def bind(cls, network: Network, data: object, options: OptionsT) -> Rows:
+        """The rows of any data, as this method takes them."""
+        return bind(network, data, aside=options.other_columns, lenient=cls.takes_bad_rows)
+
+    @classmethod
+    def of(cls, network: Network, data: object, **options: object) -> Self:
+        """From a library function's arguments, to run on every CPU."""
+        chosen = cls.options_type.of(**options)
+        return cls(network, cls.bind(network, data, chosen), chosen, usable_cpus())
 
     @property
     @abstractmethod
@@ -130,13 +155,16 @@ class Analysis(ABC, Generic[OptionsT, ResultT]):
 
     def describe_input(self) -> Result:
         """The fields that every result shares: `Own(**dict(self.describe_input()), ...)`."""
-        names = [column.name for column in self.network.columns]
-        sources, unused = self.rows.sources, self.rows.unused
-        return Result(
-            features=list(self.network.features),
-            rows=len(self.rows),
-            columns=None if sources is None else dict(zip(names, sources, strict=True)),
-            unused_columns=[] if unused is None else unused.column_names,
-            rule=self.head.rule,
-            left_out=dict(self.network.left_out),
-        )
+        return describe_input(self.network, self.head, self.rows)
+
+
+def describe_input(network: Network, head: Head, rows: Rows) -> Result:
+    return Result(
+        features=list(network.features),
+        rows=len(rows),
+        columns=rows.fed,
+        unused_columns=rows.unused_names,
+        rule=head.rule,
+        left_out=dict(network.left_out),
+        data_gaps=rows.gaps,
+    )

@@ -1,33 +1,64 @@
 """Passes over the rows in constant memory."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from pellucid.arrays import Floats, Indices
+from pellucid.arrays import Array, Floats, Indices
+from pellucid.methods.analysis import Part
 from pellucid.methods.pool import Pool, runs
 from pellucid.model.network import Network, Trace
 
 ItemT = TypeVar("ItemT")
 AnswerT = TypeVar("AnswerT")
 
-_TASKS_A_THREAD = 8
-_TASK_SECONDS = 0.02
+BLOCK_SECONDS = 5.0
+
+_MOST_BLOCKS, _STORED_BYTES = 500, 1 << 29
+_TASKS_A_THREAD, _TASK_SECONDS, _LEAST_ROWS = 8, 0.02, 8
 _CHUNK_COMPOSITIONS = 1 << 19
 
 
-def spans(rows: int, row_seconds: float) -> list[slice]:
-    """The rows as tasks that are short enough to cancel, and the same on every machine."""
-    return runs(rows, _TASK_SECONDS / row_seconds)
+def row_blocks(rows: int, row_seconds: float, sum_bytes: int = 0) -> list[slice]:
+    """The rows as blocks for workers, but fewer where each block's sums take much room."""
+    most = min(_MOST_BLOCKS, max(1, _STORED_BYTES // (sum_bytes + 1)))
+    return runs(rows, max(BLOCK_SECONDS / row_seconds, -(-rows // most)))
+
+
+def spans(rows: int | slice, row_seconds: float) -> list[slice]:
+    """Some rows as tasks that are short enough to cancel, and the same on every machine."""
+    span = rows if isinstance(rows, slice) else slice(0, rows)
+    return _shifted(
+        runs(span.stop - span.start, max(_TASK_SECONDS / row_seconds, _LEAST_ROWS)), span
+    )
 
 
 def chunks(network: Network, span: slice) -> list[slice]:
     """A span in the runs that the model takes at a time."""
-    parts = network.chunks(span.stop - span.start)
+    return _shifted(network.chunks(span.stop - span.start), span)
+
+
+def _shifted(parts: list[slice], span: slice) -> list[slice]:
     return [slice(span.start + part.start, span.start + part.stop) for part in parts]
+
+
+def gather(parts: Iterable[Part]) -> Part:
+    """Parts as one. Arrays whose name starts with "sum" are added, and the others joined."""
+    sums: dict[str, Array] = {}
+    pieces = defaultdict(list)
+    for part in parts:
+        for name, array in part.items():
+            if not name.startswith("sum"):
+                pieces[name].append(array)
+            elif name in sums:
+                sums[name] += array
+            else:
+                sums[name] = array.astype(float if array.dtype.kind == "f" else np.int64)
+    return sums | {name: np.concatenate(arrays) for name, arrays in pieces.items()}
 
 
 def traces(network: Network, values: Floats, span: slice) -> Iterator[tuple[slice, Trace]]:

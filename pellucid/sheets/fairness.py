@@ -7,20 +7,29 @@ from pellucid.sheets import Cell, Sheet, Sheets
 
 _Lines = Iterator[Sequence[Cell]]
 _SHOWN_PROXIES = 5
+_SWEPT = (
+    "selection_rate",
+    "accuracy",
+    "impact_ratio",
+    "parity_difference",
+    "equal_opportunity_difference",
+    "false_positive_difference",
+)
 
 
 def _sheet(
-    title: str, header: Sequence[str], lines: Callable[[ProtectedColumn], _Lines]
+    title: str, header: Sequence[str], lines: Callable[[ProtectedColumn], _Lines], shown: int = 100
 ) -> Callable[[FairnessResult], Sheet]:
     """A table with some lines for each protected column."""
 
     def make(result: FairnessResult) -> Sheet:
         rows = [(own.name, *line) for own in result.protected for line in lines(own)]
-        favourable = "" if result.favourable is None else f"; favourable: {result.favourable}"
+        wanted = result.favourable if isinstance(result.favourable, list) else [result.favourable]
+        favourable = f"; favourable: {', '.join(map(str, wanted))}" if result.classes else ""
         if result.defaulted:
             favourable += ", by default"
         heading = title.format(level=result.options.confidence, favourable=favourable)
-        return Sheet(heading, ["column", *header], rows, shown=100)
+        return Sheet(heading, ["column", *header], rows, shown)
 
     return make
 
@@ -36,6 +45,31 @@ def _gaps(column: ProtectedColumn) -> _Lines:
                 yield name.replace("_", " "), gap.group, gap.reference, *_numbers(gap)
 
 
+def _verdict(column: ProtectedColumn) -> _Lines:
+    if not column.selects_some:
+        yield None, None, None, None, None, "none: all rows have the same outcome"
+    elif ratio := column.widest.impact_ratio:
+        yield ratio.group, ratio.reference, *_numbers(ratio), column.verdict
+
+
+def _swaps(column: ProtectedColumn) -> _Lines:
+    for group in column.groups:
+        if group.swap and group.swap.gained is not None:
+            yield group.label, group.rows, group.swap.gained, group.swap.lost
+
+
+def _sweep(column: ProtectedColumn) -> _Lines:
+    if sweep := column.sweep:
+        measures = (getattr(sweep, name) or [None] * len(sweep.thresholds) for name in _SWEPT)
+        yield from zip(sweep.thresholds, *measures, strict=True)
+
+
+def _calibration(column: ProtectedColumn) -> _Lines:
+    for group in column.groups:
+        for own in group.calibration or ():
+            yield group.label, own.rows, own.predicted, *_numbers(own.observed)
+
+
 def _groups(column: ProtectedColumn) -> _Lines:
     for group in column.groups:
         for name, value in group:
@@ -49,6 +83,9 @@ def _flips(column: ProtectedColumn) -> _Lines:
 
 
 def _compositions(column: ProtectedColumn) -> _Lines:
+    for group in column.groups:
+        if group.mean_composition is not None:
+            yield f"mean composition in {group.label}", group.rows, group.mean_composition
     for own in column.correlations or ():
         where = "" if own.label is None else f", predicted {own.label}"
         yield f"r of value and composition{where}", own.rows, own.r
@@ -68,9 +105,9 @@ def _proxies(column: ProtectedColumn) -> _Lines:
 
 def _notes(column: ProtectedColumn) -> _Lines:
     if "cuts" in column.defaulted:
-        yield ["It was cut at its median. Choose with --cuts."]
+        yield ["It was cut at its median, as no 'cuts' were given."]
     if "reference" in column.defaulted:
-        yield [f"The reference is the largest group, {column.reference}. Choose with --reference."]
+        yield [f"No 'reference' was given, so it is the largest group, {column.reference}."]
     if column.missing_rows:
         yield [f"Rows left out for a missing value: {column.missing_rows:,}."]
     yield from ([note] for note in column.notes)
@@ -84,8 +121,27 @@ SHEETS: Sheets[FairnessResult] = {
         ["measure", "group", "reference", *_INTERVAL],
         _gaps,
     ),
+    "verdict": _sheet(
+        "The widest impact ratio, against four-fifths",
+        ["group", "reference", *_INTERVAL, "verdict"],
+        _verdict,
+    ),
     "groups": _sheet("Groups", ["group", "rows", "measure", *_INTERVAL], _groups),
     "flips": _sheet("When only the protected value changes", ["measure", *_INTERVAL], _flips),
+    "swaps": _sheet(
+        "With the reference group's value",
+        ["group", "rows", "gain the favourable class", "lose it"],
+        _swaps,
+    ),
+    "sweep": _sheet(
+        "At other thresholds",
+        ["threshold", *(name.replace("_", " ") for name in _SWEPT)],
+        _sweep,
+        10,
+    ),
+    "calibration": _sheet(
+        "Calibration", ["group", "rows", "predicted", "observed", "low", "high"], _calibration, 10
+    ),
     "compositions": _sheet("Compositions", ["measure", "rows", "value"], _compositions),
     "neurons": _sheet("Neurons", ["layer", "carry it most", "depend on it most"], _neurons),
     "proxies": _sheet("Likeliest proxies", ["input", "dependence", "measure"], _proxies),

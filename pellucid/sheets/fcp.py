@@ -7,7 +7,7 @@ from pellucid.sheets import Cell, Sheet
 
 
 def output_parts(result: FcpResult, count: int | None = None, first_row: int = 0) -> Sheet:
-    predictions, lines = result.predictions, []
+    predictions, marks, lines = result.predictions, result.marks, []
     for row, features in enumerate(result.top_features(count)):
         lead: tuple[Cell, Cell] = (
             first_row + row + 1,
@@ -15,7 +15,10 @@ def output_parts(result: FcpResult, count: int | None = None, first_row: int = 0
         )
         for feature in features:
             part = float(feature["composition"])
-            lines.append((*lead, feature["name"], _value(feature["value"]), part, _bar(part)))
+            value = _value(feature["value"]) + " (unknown)" * (
+                marks[row].get(feature["name"]) == "unknown"
+            )
+            lines.append((*lead, feature["name"], value, part, _bar(part)))
             lead = None, None
     target = result.options.target
     neuron = "each prediction's output neuron" if target is None else f"the neuron of {target}"

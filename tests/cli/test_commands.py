@@ -169,3 +169,36 @@ def test_help_lists_every_command_without_the_heavy_libraries():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert {"fcp", "cvt", "inspect", "serve", "api", "worker"} <= set(done.stdout.split())
     assert not {"onnx", "numba", "pyarrow", "celery", "flask"} & set(done.stderr.split())
+
+
+def test_a_threshold_changes_the_predictions_and_the_rule_is_stated():
+    result = run("fcp", MODEL, "data.csv", "--threshold", 0.999999, "-f", "csv")
+    assert set(pd.read_csv(io.StringIO(result.stdout))["prediction"]) == {"leaves"}
+    assert "is above 0.999999" in result.stderr
+
+
+def test_a_multi_label_model_has_a_prediction_for_each_label(folder):
+    case = CORPUS / "decide_multilabel"
+    instances = json.loads((case / "case.json").read_text())["instances"]
+    (folder / "rows.json").write_text(json.dumps(instances))
+    frame = pd.read_csv(
+        io.StringIO(
+            run("fcp", case / "model.onnx", "rows.json", "-f", "csv", "--report", "r.html").stdout
+        )
+    )
+    assert (frame.filter(like="prediction").to_numpy() == (frame.filter(like="output") > 0.5)).all(
+        axis=None
+    )
+    assert "model gives the label" in (folder / "r.html").read_text()
+
+
+def test_an_unknown_value_is_marked_and_counted(folder):
+    rows = [CASE["instances"][0] | {"plan": "gold"}, *CASE["instances"][1:]]
+    (folder / "rows.json").write_text(json.dumps(rows))
+    reply = json.loads(run("fcp", MODEL, "rows.json", "-f", "json").stdout)
+    assert [one.get("marks") for one in reply["explanations"][:2]] == [{"plan": "unknown"}, None]
+    assert "gold (unknown)" in run("fcp", MODEL, "rows.json").stdout
+    ran = run("importance", MODEL, "rows.json", "-f", "json", "--report", "r.html")
+    assert json.loads(ran.stdout)["data_gaps"][0]["unknown"] == 1
+    for text in (ran.stderr, (folder / "r.html").read_text()):
+        assert "1 of 5 rows has a value that the model does not know" in text

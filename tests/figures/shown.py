@@ -9,6 +9,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
 import pellucid
+from tests.methods.audits.models import last_class
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -32,7 +33,9 @@ def results_of(network, rows):
         "fcp": pellucid.fcp(network, rows[:1]),
         "cvt": pellucid.cvt(network, rows),
         "importance": pellucid.importance(network, rows),
-        "fairness": pellucid.fairness(network, rows, protected=protected, resamples=100),
+        "fairness": pellucid.fairness(
+            network, rows, protected=protected, favourable=last_class(network)
+        ),
         "faithfulness": pellucid.faithfulness(network, rows, repeats=2, steps=5),
     }
 

@@ -89,7 +89,9 @@ def test_the_four_fifths_verdict_follows_the_interval(granted, rows, verdict):
     )
     scores = [np.where(np.arange(rows) < rate * rows, 1.0, -1.0) for rate in (granted, 0.8)]
     frame = pd.DataFrame({"x": np.concatenate(scores), "team": ["few"] * rows + ["many"] * rows})
-    finding = contents_of(pellucid.fairness(network, frame, protected="team")).findings[0]
+    finding = contents_of(
+        pellucid.fairness(network, frame, protected="team", favourable=1)
+    ).findings[0]
     assert f"{granted:.1%} of “few” and 80.0% of “many”" in finding
     assert f"impact ratio of {granted / 0.8:.3f}" in finding
     assert verdict in finding

@@ -1,11 +1,18 @@
 """An analysis of one prediction that a model makes."""
 
+from abc import abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
 from typing import TypeVar
 
-from pellucid.arrays import Indices
-from pellucid.methods.analysis import Analysis, HeadOptions, Result
+from pellucid.arrays import Array, Indices
+from pellucid.methods.analysis import Analysis, HeadOptions, Part, Progress, Result
+from pellucid.methods.audit.statistics import varies
+from pellucid.methods.passes import gather, row_blocks, spans, sweep
+from pellucid.methods.pool import Pool
 from pellucid.model.heads import Head
 from pellucid.model.network import Network, Trace
+from pellucid.phrases import listing, show
 from pellucid.structs import Label
 
 
@@ -22,8 +29,24 @@ class AuditResult(Result):
 
     head: str
     """The output that was audited."""
+    other_heads: list[str] = []  # noqa: RUF012
+    """The model's other outputs, each of which can have an audit of its own."""
     classes: list[Label] | None
     """Its classes; null for a regression."""
+    sole_decision: Label | None = None
+    """The class that every row is given, if there is one."""
+
+    def remarks(self) -> list[str]:
+        remarks = super().remarks()
+        if self.other_heads:
+            others = listing(self.other_heads)
+            remarks.insert(0, f"This audit is of {show(self.head)}. The model also gives {others}.")
+        if self.sole_decision is not None:
+            remarks.append(
+                f"Every row gets the same decision, {show(self.sole_decision)}. If decisions are "
+                "made at another cut-off, give that as the 'threshold'."
+            )
+        return remarks
 
 
 OptionsT = TypeVar("OptionsT", bound=AuditOptions)
@@ -33,9 +56,51 @@ ResultT = TypeVar("ResultT", bound=AuditResult)
 class Audit(Analysis[OptionsT, ResultT]):
     """Its `head` is a classifier, or a regression of one number."""
 
-    def describe_input(self) -> AuditResult:
-        classes = None if self.head.classes is None else list(self.head.classes)
-        return AuditResult(**dict(super().describe_input()), head=self.head.name, classes=classes)
+    def describe(self, predicted: Array) -> AuditResult:
+        """The fields that every audit's result has, given each prediction that occurs."""
+        head, names = self.head, [part.name for head in self.network.heads for part in head.parts]
+        return AuditResult(
+            **dict(self.describe_input()),
+            head=head.name,
+            other_heads=[name for name in names if name != head.name],
+            classes=None if head.classes is None else list(head.classes),
+            sole_decision=head.classes[predicted[0]]
+            if head.classes and not varies(predicted)
+            else None,
+        )
+
+
+class RowAudit(Audit[OptionsT, ResultT]):
+    """An audit that starts with a pass over the rows, which splits into blocks."""
+
+    @property
+    @abstractmethod
+    def row_seconds(self) -> float:
+        """What `visit` takes for each row."""
+
+    @property
+    def sum_bytes(self) -> int:
+        """The size of the sums in a part, where they are large."""
+        return 0
+
+    @abstractmethod
+    def visit(self, span: slice) -> Part:
+        """What some rows yield, in the form that `gather` joins."""
+
+    @property
+    def blocks(self) -> int:
+        return len(self._blocks) if len(self._blocks) > 1 else 0
+
+    def compute(self, block: int, progress: Progress) -> Part:
+        tasks = spans(self._blocks[block], self.row_seconds)
+        return gather(sweep(Pool(self.threads, progress), self.visit, tasks))
+
+    def all_rows(self, parts: Sequence[Part], pool: Pool) -> Part:
+        return gather(parts) if self.blocks else self.compute(0, pool.progress)
+
+    @cached_property
+    def _blocks(self) -> list[slice]:
+        return row_blocks(len(self.rows), self.row_seconds, self.sum_bytes)
 
 
 def deciding_neurons(head: Head, trace: Trace) -> Indices:

@@ -6,8 +6,8 @@ from contextlib import suppress
 import numpy as np
 
 from pellucid import tables
-from pellucid.arrays import Array, Floats, Indices
-from pellucid.errors import OptionError, cell_error
+from pellucid.arrays import Array, Floats
+from pellucid.errors import DataError, OptionError, cell_error
 from pellucid.model.columns import Rows
 from pellucid.model.heads import Head
 from pellucid.phrases import listing, show
@@ -39,18 +39,6 @@ def find_option(option: str, label: Label, known: Sequence[Label], noun: str) ->
         raise OptionError(f"'{option}': {error}.") from None
 
 
-def factorise(rows: Rows, name: str) -> tuple[list[Label | None], Indices]:
-    """A column's distinct values, with None for a missing one, and each row's place among them."""
-    if (column := tables.find_column(rows, name).column) is not None:
-        numbers, codes = np.unique(rows.values[:, column], return_inverse=True)
-        own = rows.columns[column]
-        numbers[numbers == own.missing] = np.nan
-        return Rows([own], numbers[:, None], rows.unknown).typed(0), codes
-    values = tables.column_values(rows, name)
-    places = {value: place for place, value in enumerate(dict.fromkeys(values))}
-    return list(places), np.fromiter(map(places.__getitem__, values), np.intp, len(values))
-
-
 def true_values(rows: Rows, name: str, head: Head) -> Array:
     """A label column in the terms of `predict`: class indices, or a regression's numbers."""
     found = tables.find_column(rows, name)
@@ -61,7 +49,7 @@ def true_values(rows: Rows, name: str, head: Head) -> Array:
         )
     if head.classes is None:
         return _true_numbers(rows, name)
-    labels, codes = factorise(rows, name)
+    labels, codes = tables.column_codes(rows, name)
     classes = []
     for code, label in enumerate(labels):
         try:
@@ -69,6 +57,18 @@ def true_values(rows: Rows, name: str, head: Head) -> Array:
         except OptionError as error:
             raise cell_error(int((codes == code).argmax()), name, str(error)) from None
     return np.array(classes)[codes]
+
+
+def sample_weights(rows: Rows, name: str | None) -> Floats:
+    """A column of weights, scaled so that their squares cannot overflow; 1s without a name."""
+    if name is None:
+        return np.ones(len(rows))
+    weights = tables.column_numbers(rows, name)
+    if not (valid := np.isfinite(weights) & (weights >= 0)).all():
+        raise cell_error(int(valid.argmin()), name, "a weight must be a number, 0 or more")
+    if not weights.any():
+        raise DataError(f"Every weight in column {show(name)} is 0.", column=name)
+    return np.asarray(weights / weights.max())
 
 
 def _find_class(label: Label | None, classes: Sequence[Label]) -> int:

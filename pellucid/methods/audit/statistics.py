@@ -20,19 +20,13 @@ def pearson(first: Floats, second: Floats) -> float | None:
     return float(np.corrcoef(x, y)[0, 1])
 
 
-def spearman(first: Floats, second: Floats) -> float | None:
-    return pearson(_ranks(first), _ranks(second))
+def rank_agreement(first: Floats, second: Floats) -> tuple[float | None, float | None]:
+    """Spearman's rho and Kendall's tau-b."""
+    from scipy.stats import kendalltau, spearmanr
 
-
-def kendall(first: Floats, second: Floats) -> float | None:
-    """Tau-b, pair by pair: for short series, where importing SciPy would take far longer."""
-    products = np.zeros((2, 2))
-    both = np.array([first, second])
-    for place in range(len(first)):
-        signs = np.sign(both[:, place:] - both[:, place, None])
-        products += signs @ signs.T
-    untied = products.diagonal().prod()
-    return float(products[0, 1] / np.sqrt(untied)) if untied else None
+    if not (varies(first) and varies(second)):
+        return None, None
+    return float(spearmanr(first, second).statistic), float(kendalltau(first, second).statistic)
 
 
 def r_squared(truth: Floats, predicted: Floats) -> float | None:
@@ -44,9 +38,3 @@ def r_squared(truth: Floats, predicted: Floats) -> float | None:
 
 def varies(values: Array) -> bool:
     return bool((values != values[:1]).any())
-
-
-def _ranks(values: Floats) -> Floats:
-    """Tied values get their mean rank."""
-    ordered = np.sort(values)
-    return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")) / 2

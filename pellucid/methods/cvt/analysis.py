@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from pellucid.arrays import Array, Floats
-from pellucid.cpus import usable_cpus
 from pellucid.errors import DataError
 from pellucid.methods.analysis import Analysis, Part, Progress, ignore_progress
 from pellucid.methods.cvt import copula, linear
@@ -140,7 +139,9 @@ class Cvt(Analysis[CvtOptions, CvtResult]):
 
     def _by_layer(self, varies: Array) -> list[Array]:
         """Whether each neuron varies, from the same for the columns of a trace."""
-        wires, *layers = np.split(varies, self.network.offsets[1:])[: len(self.network.layers)]
+        wires, *layers = (
+            varies[self.network.columns_of(i)] for i in range(len(self.network.layers))
+        )
         return [np.bincount(self.network.wires, wires) > 0, *layers]
 
 
@@ -155,9 +156,7 @@ def cvt(
     >>> result = pellucid.cvt(network, rows, top_k=3)  # doctest: +SKIP
     >>> result.feature_importance, result.paths[0].names  # doctest: +SKIP
     """
-    from pellucid.tables import bind
-
-    return Cvt(network, bind(network, data), CvtOptions.of(**options), usable_cpus()).run(progress)
+    return Cvt.of(network, data, **options).run(progress)
 
 
 def warm_up() -> None:

@@ -13,10 +13,10 @@ _TASK_VARIABLES = 64
 
 def spearman(sample: Sample, pool: Pool) -> Floats:
     """Each pair's rho: Pearson's r of the ranks, with tied values at their mean rank."""
+    from scipy.stats import rankdata
 
     def rank(values: Floats) -> None:
-        _, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
-        values[:] = (counts.cumsum() - counts / 2)[inverse]
+        values[:] = rankdata(values)
 
     ranking, correlating = pool.split(0.8)
     ranking.map(rank, sample.values)

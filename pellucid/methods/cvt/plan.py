@@ -35,11 +35,10 @@ class Tile:
 
         A neuron's number is its column in `Trace.values`; contributions come after those.
         """
-        offsets = network.offsets
-        receivers = offsets[self.link.target] + self.receivers
+        receivers = network.columns_of(self.link.target).start + self.receivers
         if self.embedded:
             return (self.senders + 1) * network.trace_width + receivers, receivers
-        return offsets[self.link.source] + self.senders, receivers
+        return network.columns_of(self.link.source).start + self.senders, receivers
 
     def pairs(self, network: Network) -> Indices:
         """[2, edges]: each edge's two variables, by receiver and then by sender."""

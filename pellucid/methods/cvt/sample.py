@@ -6,11 +6,8 @@ import numpy as np
 
 from pellucid.arrays import Array, Floats, Indices
 from pellucid.methods.cvt.plan import Block, Tile
-from pellucid.methods.pool import Pool, runs
+from pellucid.methods.pool import Pool
 from pellucid.model.network import Network, Trace
-
-_CHUNK_VALUES = 1 << 18
-_LEAST_CHUNK_ROWS = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +41,7 @@ def draw_sample(network: Network, rows: Floats, block: Block, pool: Pool) -> tup
             values[places, chunk] = _contributions(trace, tile)
         return trace.values[0].copy(), (trace.values != trace.values[0]).any(axis=0)
 
-    # Even chunks, because a runtime may round a lone last row differently and so break a tie.
-    chunks = runs(len(rows), max(_LEAST_CHUNK_ROWS, _CHUNK_VALUES // network.trace_width))
+    chunks = network.chunks(len(rows))
     firsts, varies = map(np.array, zip(*pool.map(fill, chunks), strict=True))
     return Sample(values, variables, pairs), (varies | (firsts != firsts[0])).any(axis=0)
 

@@ -1,28 +1,27 @@
 """Fairness as a job."""
 
 from collections.abc import Sequence
-from typing import Literal
 
-from pellucid.cpus import usable_cpus
-from pellucid.errors import OptionError
+import numpy as np
+
 from pellucid.methods.analysis import Part, Progress, ignore_progress
-from pellucid.methods.audit.base import Audit
-from pellucid.methods.audit.labels import find_option, true_values
-from pellucid.methods.fairness import flips, inside
+from pellucid.methods.audit.base import RowAudit
+from pellucid.methods.audit.labels import sample_weights, true_values
+from pellucid.methods.fairness.grouping import find_protected
 from pellucid.methods.fairness.options import FairnessOptions
-from pellucid.methods.fairness.protected import find_protected
+from pellucid.methods.fairness.outcomes import Decisions
 from pellucid.methods.fairness.report import ColumnReport
-from pellucid.methods.fairness.result import FairnessResult, ProtectedColumn
+from pellucid.methods.fairness.result import FairnessResult
+from pellucid.methods.fairness.survey import Survey
 from pellucid.methods.pool import Pool
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
-from pellucid.tables import bind
 
-# Seconds to report on a column: for each row, and for each resample of a group.
-_ROW, _RESAMPLE = 1e-7, 5e-7
+_REPORT_SECONDS = 2e-7
+"""For each row and protected column."""
 
 
-class Fairness(Audit[FairnessOptions, FairnessResult]):
+class Fairness(RowAudit[FairnessOptions, FairnessResult]):
     """The audit of some protected columns."""
 
     kind = "fairness"
@@ -33,81 +32,73 @@ class Fairness(Audit[FairnessOptions, FairnessResult]):
         self, network: Network, rows: Rows, options: FairnessOptions, threads: int = 1
     ) -> None:
         super().__init__(network, rows, options, threads)
-        self._favourable = self._find_favourable()
-        self._protected = {
-            name: find_protected(network, rows, name, options.cuts_for(name))
-            for name in options.protected
-        }
-        self._references = {
-            name: column.find_reference(options.reference_for(name))
-            for name, column in self._protected.items()
-        }
-        self._truth = None if options.label is None else true_values(rows, options.label, self.head)
+        head = self.head
+        self._favourable = (
+            None if head.classes is None else np.array([c in head.favourable for c in head.classes])
+        )
+        self._protected = [
+            find_protected(self.network, rows, entry, options) for entry in options.protected
+        ]
+        self._truth = None if options.label is None else true_values(rows, options.label, head)
+        self._weights = sample_weights(rows, options.weight)
+        self._survey = Survey(self.network, head, rows.values, self._protected, self._favourable)
 
     @property
     def seconds(self) -> float:
         return sum(self._costs)
 
     @property
+    def row_seconds(self) -> float:
+        return self._survey.row_seconds
+
+    @property
+    def stored_bytes(self) -> int:
+        return len(self.rows) * (16 + 32 * len(self._protected)) if self.blocks else 0
+
+    @property
     def cheaper(self) -> str:
         return "Use a sample of the rows, or fewer protected columns."
 
+    def visit(self, span: slice) -> Part:
+        return self._survey.visit(span)
+
     def finish(self, parts: Sequence[Part], progress: Progress) -> FairnessResult:
-        first, *pools = Pool(self.threads, progress).stages(self._costs)
-        columns, classes = list(self._protected.values()), self.head.classes or ()
-        found = inside.Inside(
-            self.network, self.head, self.rows.values, columns, self._favourable or 0
+        surveying, reporting = Pool(self.threads, progress).stages(self._costs)
+        found, options, wanted = self.all_rows(parts, surveying), self.options, self.head.favourable
+        decisions = Decisions(
+            found["predicted"],
+            self._truth,
+            self._weights,
+            self._favourable,
+            found.get("leaning"),
+            found.get("chance"),
         )
-        found.fill(first)
-        named = zip(self._protected, pools, strict=True)
+        model = self.network, self.head, self.rows, options, decisions
+        reports = [
+            ColumnReport(*model, entry, column, Survey.of_column(found, place))
+            for place, (entry, column) in enumerate(
+                zip(options.protected, self._protected, strict=True)
+            )
+        ]
         result = FairnessResult(
-            **dict(self.describe_input()),
-            favourable=None if self._favourable is None else classes[self._favourable],
-            defaulted=["favourable"] if classes and self.options.favourable is None else [],
-            protected=[self._audit(name, found, pool) for name, pool in named],
-            options=self.options,
+            **dict(self.describe(decisions.predicted)),
+            favourable=None
+            if self._favourable is None
+            else list(wanted)
+            if wanted[1:]
+            else wanted[0],
+            intervals="score",
+            protected=reporting.map(ColumnReport.build, reports),
+            options=options,
         )
         progress(1.0)
         return result
 
     @property
     def _costs(self) -> list[float]:
-        """Seconds for the pass that all columns share, and then for each column."""
-        columns, rows = list(self._protected.values()), len(self.rows)
-        return [rows * inside.row_seconds(self.network, columns)] + [
-            rows * (flips.row_seconds(self.network, column) + _ROW)
-            + len(column.labels) * self.options.resamples * _RESAMPLE
-            for column in columns
-        ]
-
-    def _find_favourable(self) -> int | None:
-        asked, classes = self.options.favourable, self.head.classes
-        if classes is None and asked is not None:
-            raise OptionError(
-                f"Output '{self.head.name}' is a regression, so it has no 'favourable' class. "
-                "Leave that out, and the groups' mean predictions are compared."
-            )
-        if classes is None:
-            return None
-        if asked is None:
-            return len(classes) - 1
-        return find_option("favourable", asked, classes, "one of the model's classes")
-
-    def _audit(self, name: str, found: inside.Inside, pool: Pool) -> ProtectedColumn:
-        model, column = (self.network, self.head, self.rows), self._protected[name]
-        reference, flipped = self._references[name], None
-        flipping, reporting = pool.split(0.8)
-        if column.columns:
-            flipped = flips.try_other_values(*model, column, reference, found.predicted, flipping)
-        defaulted: list[Literal["cuts", "reference"]] = []
-        if column.cuts is not None and self.options.cuts_for(name) is None:
-            defaulted.append("cuts")
-        if self.options.reference_for(name) is None:
-            defaulted.append("reference")
-        report = ColumnReport(
-            *model, self.options, column, reference, self._favourable, self._truth, found, flipped
-        )
-        return reporting.map(report.build, [defaulted])[0]  # in the pool, so that progress goes on
+        """Seconds for the pass that all columns share, and for the reports on them."""
+        rows = len(self.rows)
+        return [rows * self.row_seconds, rows * len(self._protected) * _REPORT_SECONDS]
 
 
 def fairness(
@@ -117,8 +108,7 @@ def fairness(
 
     The options are those of `FairnessOptions`.
 
-    >>> result = pellucid.fairness(network, table, protected="age", cuts=[25])  # doctest: +SKIP
+    >>> result = pellucid.fairness(network, table, protected="sex", favourable=1)  # doctest: +SKIP
     >>> result.protected[0].widest.impact_ratio  # doctest: +SKIP
     """
-    rows, chosen = bind(network, data), FairnessOptions.of(**options)
-    return Fairness(network, rows, chosen, usable_cpus()).run(progress)
+    return Fairness.of(network, data, **options).run(progress)

@@ -6,13 +6,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pellucid.arrays import Array, Indices
+from pellucid.arrays import Indices
+from pellucid.methods.analysis import Part
 from pellucid.methods.audit.statistics import kappa, pearson
-from pellucid.methods.fairness.bootstrap import Bootstrap
-from pellucid.methods.fairness.flips import Counterfactuals
-from pellucid.methods.fairness.inside import UNDECIDED, Inside, Readings
-from pellucid.methods.fairness.options import FairnessOptions
-from pellucid.methods.fairness.outcomes import Outcomes
+from pellucid.methods.fairness.intervals import Means
+from pellucid.methods.fairness.options import FairnessOptions, name_of
+from pellucid.methods.fairness.outcomes import Decisions, Outcomes
 from pellucid.methods.fairness.protected import Protected
 from pellucid.methods.fairness.proxies import correlation_ratios, find_proxies
 from pellucid.methods.fairness.result import (
@@ -25,6 +24,8 @@ from pellucid.methods.fairness.result import (
     ProtectedLayer,
     Swap,
 )
+from pellucid.methods.fairness.scores import calibrate, sweep_threshold
+from pellucid.methods.fairness.survey import UNDECIDED
 from pellucid.methods.passes import sample
 from pellucid.model.columns import Rows
 from pellucid.model.heads import Head
@@ -33,100 +34,124 @@ from pellucid.phrases import count, listing
 
 _POINTS = 1000
 _LISTED_NEURONS = 5
-_SMALL_GROUP = 30
 
 
 @dataclass(frozen=True, eq=False)
 class ColumnReport:
-    """`favourable` is None for a regression, and `flipped` if the model lacks the column."""
+    """`found` is what the `Survey` has of the column."""
 
     network: Network
     head: Head
     rows: Rows
     options: FairnessOptions
+    decisions: Decisions
+    entry: str | list[str]
+    """What the options call it."""
     protected: Protected
-    reference: int
-    favourable: int | None
-    truth: Array | None
-    inside: Inside
-    flipped: Counterfactuals | None
+    found: Part
 
-    def build(self, defaulted: list[Literal["cuts", "reference"]]) -> ProtectedColumn:
-        protected, bootstrap = self.protected, Bootstrap(self.options)
-        predicted = self.inside.predicted
-        outcomes = Outcomes(protected, predicted, self.truth, self.favourable, bootstrap)
-        ratios = correlation_ratios(protected, self.inside.moments[protected])
+    def build(self) -> ProtectedColumn:
+        protected, confidence = self.protected, self.options.confidence
+        outcomes = Outcomes(protected, self.decisions, confidence)
+        ratios = correlation_ratios(protected, self.found["sum moments"])
         groups = [self._group(code, outcomes) for code in range(len(protected.labels))]
+        for group, bins in zip(
+            groups, calibrate(protected, self.decisions, confidence) or (), strict=False
+        ):
+            group.calibration = bins
         return ProtectedColumn(
             name=protected.name,
             kind="categorical" if protected.cuts is None else "numeric",
             in_model=bool(protected.columns),
             features=[self.network.features[feature] for feature in protected.features],
             cuts=protected.cuts,
-            reference=protected.labels[self.reference],
-            defaulted=defaulted,
+            reference=protected.labels[self.protected.reference],
+            defaulted=self._defaulted(),
             missing_rows=int((~protected.known).sum()),
             groups=groups,
             widest=outcomes.widest(),
-            flips=self._flips(bootstrap),
+            clearest=outcomes.clearest(),
+            sweep=sweep_threshold(protected, self.decisions),
+            flips=self._flips(),
             **self._compositions(),
             layers=self._layers(ratios[len(self.network.wires) :]),
             proxies=find_proxies(self.network, self.rows, protected, ratios),
             notes=_notes(groups),
         )
 
-    @property
-    def _readings(self) -> Readings | None:
-        return self.inside.readings.get(self.protected)
+    def _defaulted(self) -> list[Literal["cuts", "reference"]]:
+        names = [self.entry] if isinstance(self.entry, str) else self.entry
+        members = [member for member, _ in self.protected.members] or [self.protected]
+        defaulted: list[Literal["cuts", "reference"]] = []
+        if any(
+            m.cuts and not self.options.cuts_for(n) for n, m in zip(names, members, strict=True)
+        ):
+            defaulted.append("cuts")
+        asked = [self.options.reference_for(name) for name in (name_of(names), *names)]
+        if asked[0] is None and None in asked[1:]:
+            defaulted.append("reference")
+        return defaulted
 
     def _group(self, code: int, outcomes: Outcomes) -> ProtectedGroup:
-        members = np.flatnonzero(self.protected.codes == code)
+        members, found = np.flatnonzero(self.protected.codes == code), self.found
         fields: dict[str, Any] = outcomes.of(code)
-        if readings := self._readings:
-            fields["mean_composition"] = readings.favourable[members].mean(dtype=float)
+        if self.protected.features:
+            fields["mean_composition"] = found["in favourable"][members].mean(dtype=float)
         if classes := len(self.head.classes or ()):
-            fields["decisions"] = _counts(self.inside.predicted[members], classes)
-        if classes and readings:
-            undecided, *decided = _counts(readings.decisions[members] - UNDECIDED, classes + 1)
+            fields["decisions"] = _counts(self.decisions.predicted[members], classes)
+        if classes and self.protected.features:
+            undecided, *decided = _counts(found["decided"][members] - UNDECIDED, classes + 1)
             fields |= {"composition_decisions": decided, "undecided": undecided}
-        if code != self.reference:
-            fields |= {"gaps": outcomes.gaps(code, self.reference), "swap": self._swap(members)}
+        if code != self.protected.reference:
+            fields |= {
+                "gaps": outcomes.gaps(code, self.protected.reference),
+                "swap": self._swap(members),
+            }
         return ProtectedGroup(label=self.protected.labels[code], rows=len(members), **fields)
 
     def _swap(self, members: Indices) -> Swap | None:
-        if self.flipped is None:
+        if not self.protected.columns:
             return None
-        before, after = self.inside.predicted[members], self.flipped.as_reference[members]
-        if self.favourable is None:
-            return Swap(mean_change=(after - before).mean())
-        had, has = before == self.favourable, after == self.favourable
+        before, after = self.decisions.predicted[members], self.found["as reference"][members]
+        if (favourable := self.decisions.favourable) is None:
+            weights = self.decisions.weights[members]
+            return Swap(
+                mean_change=np.average(after - before, weights=weights) if weights.any() else None
+            )
+        had, has = favourable[before], favourable[after]
         return Swap(gained=int((has & ~had).sum()), lost=int((had & ~has).sum()))
 
-    def _flips(self, bootstrap: Bootstrap) -> Flips | None:
-        if self.flipped is None:
+    def _flips(self) -> Flips | None:
+        if not self.protected.columns:
             return None
-        values, change = self.protected.values, self.flipped.change[self.protected.known]
-        if self.favourable is None:
-            return Flips(values=values, mean_change=bootstrap.mean(change).estimate())
-        rows = int(np.count_nonzero(change))
-        return Flips(values=values, rows=rows, share=bootstrap.share(rows, len(change)).estimate())
+        values, known = self.protected.values, self.protected.known
+        change = self.found["change"] if self.head.classes is None else self.found["change"] != 0
+        means = Means.of(change, (~known).astype(np.intp), 1, self.decisions.weights)
+        estimate = means.bounds(self.options.confidence).estimate(0)
+        if self.head.classes is None:
+            return Flips(values=values, mean_change=estimate)
+        return Flips(values=values, rows=int(change[known].sum()), share=estimate)
 
     def _compositions(self) -> dict[str, Any]:
         """The FCP paper's measures, for a column that the model takes."""
-        if (readings := self._readings) is None:
+        if not self.protected.features:
             return {}
         known, labels = self.protected.known, self.head.classes or [None]
-        parts = readings.predicted[known]
+        parts = self.found["in predicted"][known]
         fields: dict[str, Any] = {"importance": np.abs(parts).mean(dtype=float)}
         if self.head.classes is None:
             classes = np.zeros(len(parts), np.intp)
         else:
-            classes = self.inside.predicted[known]
-            fields["agreement"] = _agreement(classes, readings.decisions[known])
+            classes = self.decisions.predicted[known]
+            fields["agreement"] = _agreement(classes, self.found["decided"][known])
         if self.protected.numbers is not None:
             numbers = self.protected.numbers[known]
             fields["correlations"] = [
-                Correlation(label=label, rows=int(own.sum()), r=pearson(numbers[own], parts[own]))
+                Correlation(
+                    label=label,
+                    rows=int(own.sum()),
+                    r=pearson(numbers[own], parts[own]),
+                )
                 for index, label in enumerate(labels)
                 for own in [classes == index]
             ]
@@ -137,10 +162,10 @@ class ColumnReport:
         return fields
 
     def _layers(self, ratios: list[float | None]) -> list[ProtectedLayer]:
-        carried, rows = self.inside.carried.get(self.protected), self.protected.known.sum()
-        layers, start = [], 0
-        for layer in self.network.layers[1:-1]:
-            neurons = slice(start, start := start + layer.width)
+        carried, rows = self.found.get("sum carried"), self.protected.known.sum()
+        layers = []
+        for index, layer in enumerate(self.network.layers[1:-1], start=1):
+            neurons = self.network.neurons_of(index)
             signed, absolute, carriers = None, None, []
             if carried is not None:
                 signed, absolute, firing = carried[:, neurons] / rows
@@ -181,11 +206,6 @@ def _largest(values: Sequence[float | None]) -> list[int]:
 
 def _notes(groups: list[ProtectedGroup]) -> list[str]:
     notes = []
-    if small := [group.label for group in groups if group.rows < _SMALL_GROUP]:
-        notes.append(
-            f"Fewer than {_SMALL_GROUP} rows stand behind {listing(small)}. A bootstrap interval "
-            "from so few rows is often too narrow."
-        )
     if silent := [group.label for group in groups if group.undecided == group.rows]:
         rows = sum(group.rows for group in groups if group.undecided == group.rows)
         notes.append(

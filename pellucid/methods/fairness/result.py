@@ -1,14 +1,18 @@
 """What the fairness audit reports. A measure that is undefined, or does not apply, is null."""
 
-from typing import Literal
+from typing import Literal, Self
+
+from pydantic import model_validator
 
 from pellucid.methods.audit.base import AuditResult
 from pellucid.methods.fairness.options import FairnessOptions
 from pellucid.structs import Label, Struct, Vector
 
+FOUR_FIFTHS = 0.8
+
 
 class Estimate(Struct):
-    """A measure with its bootstrap interval. An end that is unbounded is null."""
+    """A measure with its interval. An end that is unbounded is null."""
 
     value: float
     low: float | None
@@ -50,6 +54,32 @@ class Swap(Struct):
     """For a regression: the new prediction minus the old."""
 
 
+class CalibrationBin(Struct):
+    """A group's rows whose probability of a favourable class lies in one tenth of 0 to 1."""
+
+    rows: int
+    predicted: float
+    """Their mean probability."""
+    observed: Estimate
+    """The share of them whose label is favourable."""
+
+
+class Sweep(Struct):
+    """The outcomes at other thresholds. Each gap sets the lowest group against the highest."""
+
+    thresholds: list[float]
+    """Values of the option `threshold`. Every other list has an entry for each."""
+    selection_rate: list[float | None]
+    group_selection_rates: list[list[float | None]]
+    """[groups][thresholds]"""
+    impact_ratio: list[float | None]
+    parity_difference: list[float | None]
+    accuracy: list[float | None] | None = None
+    """This and the next two need a `label`."""
+    equal_opportunity_difference: list[float | None] | None = None
+    false_positive_difference: list[float | None] | None = None
+
+
 class ProtectedGroup(Struct):
     """The rows that share a value, or a range of values, of a protected column."""
 
@@ -73,6 +103,9 @@ class ProtectedGroup(Struct):
     """For a regression."""
     mean_error: Estimate | None = None
     """For a regression: the prediction minus the label."""
+    calibration_error: Estimate | None = None
+    """The model's probability of a favourable class, minus the share that has such a label."""
+    calibration: list[CalibrationBin] | None = None
     gaps: Gaps | None = None
     """Against the reference group; null for that group itself."""
     swap: Swap | None = None
@@ -166,7 +199,15 @@ class ProtectedColumn(Struct):
     """The rows with no value in this column, which are in no group and in no measure."""
     groups: list[ProtectedGroup]
     widest: Gaps
-    """For each measure, the lowest group against the highest."""
+    """For each measure, the lowest group against the highest. Its interval is of the widest gap
+    that there truly is, between any two groups."""
+    clearest: Gap | None = None
+    """The impact ratio whose interval, corrected for the number of pairs, ends lowest."""
+    verdict: Literal["below", "not below", "open"] | None = None
+    """Where the widest impact ratio's interval lies against four-fifths. Null for a regression,
+    and when all rows or none get a favourable class."""
+    sweep: Sweep | None = None
+    """For two classes."""
     flips: Flips | None
     importance: float | None = None
     """The feature's mean absolute composition in the neuron of the predicted class."""
@@ -180,13 +221,29 @@ class ProtectedColumn(Struct):
     notes: list[str]
     """What to bear in mind when reading these figures."""
 
+    @model_validator(mode="after")
+    def _judge(self) -> Self:
+        if (ratio := self.widest.impact_ratio) is not None and self.selects_some:
+            below = ratio.high is not None and ratio.high < FOUR_FIFTHS
+            clear = ratio.low is not None and ratio.low >= FOUR_FIFTHS
+            self.verdict = "below" if below else "not below" if clear else "open"
+        return self
+
+    @property
+    def selects_some(self) -> bool:
+        """Whether some rows get a favourable class and some do not."""
+        rates = {group.selection_rate.value for group in self.groups if group.selection_rate}
+        return rates not in ({0}, {1})
+
 
 class FairnessResult(AuditResult):
     """How the decisions, and the network's insides, differ between protected groups."""
 
-    favourable: Label | None
-    """The class that the rates count; null for a regression."""
-    defaulted: list[Literal["favourable"]]
-    """Holds "favourable" if the audit chose that class itself."""
+    favourable: Label | list[Label] | None
+    """The class, or classes, that the rates count; null for a regression."""
+    defaulted: list[Literal["favourable"]] = []  # noqa: RUF012
+    """Holds "favourable" only in a result from version 0.1, which chose that class itself."""
+    intervals: Literal["score", "bootstrap"] = "bootstrap"
+    """How the intervals were made; by the bootstrap only in a result from version 0.1."""
     protected: list[ProtectedColumn]
     options: FairnessOptions

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from pellucid.arrays import Floats, Indices
-from pellucid.cpus import usable_cpus
 from pellucid.errors import DataError
 from pellucid.methods.analysis import Part, Progress, ignore_progress
 from pellucid.methods.audit.base import Audit
 from pellucid.methods.audit.labels import true_values
-from pellucid.methods.audit.statistics import kendall, spearman, varies
+from pellucid.methods.audit.statistics import rank_agreement, varies
 from pellucid.methods.cost import forward_seconds
 from pellucid.methods.faithfulness import compare, rankings
 from pellucid.methods.faithfulness.curves import Bench, prepare, removal_counts
@@ -23,7 +22,6 @@ from pellucid.methods.pool import Pool
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
 from pellucid.phrases import show
-from pellucid.tables import bind
 
 _RANKERS = {
     "fcp": rankings.by_fcp,
@@ -55,7 +53,7 @@ class Faithfulness(Audit[FaithfulnessOptions, FaithfulnessResult]):
                 "defined against it.",
                 column=options.label,
             )
-        subject = rankings.Subject(network, self.head, rows, self._truth, options.seed)
+        subject = rankings.Subject(self.network, self.head, rows, self._truth, options.seed)
         self._rankers: dict[Method, rankings.Ranker] = {
             method: _RANKERS[method](subject) for method in options.rankings if method != "random"
         }
@@ -78,9 +76,9 @@ class Faithfulness(Audit[FaithfulnessOptions, FaithfulnessResult]):
         )
         staged = zip(self._rankers.items(), pools, strict=True)
         importances = {method: ranker.rank(pool) for (method, ranker), pool in staged}
-        flipped = self._flip(bench, importances, flipping) if varies(bench.truth) else {}
+        flipped = self._flip(bench, importances, flipping) if bench.can_tell else {}
         result = FaithfulnessResult(
-            **dict(self.describe_input()),
+            **dict(self.describe(bench.predicted)),
             groups=[group.name for group in self.network.groups],
             metric="r2" if self.head.classes is None else "kappa",
             against="predictions" if self._truth is None else "labels",
@@ -141,8 +139,8 @@ class Faithfulness(Audit[FaithfulnessOptions, FaithfulnessResult]):
 
     def _notes(self, bench: Bench, importances: Mapping[Method, Floats]) -> list[str]:
         rows, notes = len(self.rows), []
-        if not varies(bench.truth):
-            outcome = "prediction" if self._truth is None else "label"
+        if not bench.can_tell:
+            outcome = "label" if varies(bench.predicted) else "prediction"
             notes.append(f"Every scored row has the same {outcome}, so the curves are undefined.")
         if len(self._scored) < rows:
             notes.append(f"The curves are scored on {len(self._scored):,} of the {rows:,} rows.")
@@ -160,8 +158,9 @@ def _order(importance: Floats) -> Indices:
 
 def _agreement(importances: Mapping[Method, Floats]) -> list[RankAgreement]:
     return [
-        RankAgreement(first=first, second=second, spearman=spearman(x, y), kendall=kendall(x, y))
+        RankAgreement(first=first, second=second, spearman=rho, kendall=tau)
         for (first, x), (second, y) in combinations(importances.items(), 2)
+        for rho, tau in [rank_agreement(x, y)]
     ]
 
 
@@ -175,5 +174,4 @@ def faithfulness(
     >>> result = pellucid.faithfulness(network, table, label="outcome")  # doctest: +SKIP
     >>> {ranking.method: ranking.area for ranking in result.rankings}  # doctest: +SKIP
     """
-    rows, chosen = bind(network, data), FaithfulnessOptions.of(**options)
-    return Faithfulness(network, rows, chosen, usable_cpus()).run(progress)
+    return Faithfulness.of(network, data, **options).run(progress)

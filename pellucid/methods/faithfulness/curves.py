@@ -7,12 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from pellucid.arrays import Array, Floats, Indices
-from pellucid.methods.audit.statistics import kappa, r_squared
+from pellucid.methods.analysis import Part
+from pellucid.methods.audit.statistics import kappa, r_squared, varies
 from pellucid.methods.cost import forward_seconds
-from pellucid.methods.passes import spans, sweep, traces
+from pellucid.methods.passes import gather, spans, sweep, traces
 from pellucid.methods.pool import Pool
 from pellucid.model.heads import Head
-from pellucid.model.network import Network
+from pellucid.model.network import Network, Trace
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,10 +23,17 @@ class Bench:
     network: Network
     head: Head
     wires: Floats
+    predicted: Array
+    """Of all rows."""
     truth: Array
     """Their labels, or the model's own predictions."""
     means: Floats
     """Of each wire, over all rows."""
+
+    @property
+    def can_tell(self) -> bool:
+        """Whether there is any score to lose."""
+        return varies(self.truth) and varies(self.predicted)
 
     @cached_property
     def wire_groups(self) -> Indices:
@@ -54,22 +62,19 @@ def prepare(
 ) -> Bench:
     """One pass over all rows, for the means, which keeps the `scored` ones."""
 
-    def visit(span: slice) -> tuple[Floats, list[Floats], list[Array]]:
-        sums, wires, predicted = np.zeros(len(network.wires)), [], []
-        for chunk, trace in traces(network, values, span):
-            own = scored[slice(*np.searchsorted(scored, [chunk.start, chunk.stop]))] - chunk.start
-            sums += trace.layer(0).sum(axis=0, dtype=float)
-            wires.append(trace.layer(0)[own])
-            predicted.append(head.predict(trace)[own])
-        return sums, wires, predicted
+    def visit(span: slice) -> Part:
+        return gather(read(chunk, trace) for chunk, trace in traces(network, values, span))
 
-    total, wires, predicted = np.zeros(len(network.wires)), [], []
-    for answer in sweep(pool, visit, spans(len(values), forward_seconds(network))):
-        total += answer[0]
-        wires += answer[1]
-        predicted += answer[2]
-    against = np.concatenate(predicted) if truth is None else truth[scored]
-    return Bench(network, head, np.concatenate(wires), against, total / len(values))
+    def read(chunk: slice, trace: Trace) -> Part:
+        own = scored[slice(*np.searchsorted(scored, [chunk.start, chunk.stop]))] - chunk.start
+        wires, predicted = trace.layer(0), head.predict(trace).copy()
+        return {"sum": wires.sum(axis=0, dtype=float), "wires": wires[own], "predicted": predicted}
+
+    found = gather(sweep(pool, visit, spans(len(values), forward_seconds(network))))
+    against = (found["predicted"] if truth is None else truth)[scored]
+    return Bench(
+        network, head, found["wires"], found["predicted"], against, found["sum"] / len(values)
+    )
 
 
 def wire_groups(network: Network) -> Indices:

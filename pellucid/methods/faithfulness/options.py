@@ -26,6 +26,10 @@ class FaithfulnessOptions(AuditOptions):
     seed: int = Field(0, ge=0, lt=2**32)
     """Seeds the random orders, the samples, SHAP and the forest."""
 
+    @property
+    def other_columns(self) -> tuple[str, ...]:
+        return () if self.label is None else (self.label,)
+
     @field_validator("rankings")
     @classmethod
     def _each_once(cls, rankings: list[Method]) -> list[Method]:

@@ -17,6 +17,7 @@ from pellucid.methods.fcp.options import FcpOptions, FcpReply
 from pellucid.methods.fcp.result import FcpResult, LayerArrays
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
+from pellucid.model.relabel import relabelled
 from pellucid.tables import bind
 
 __all__ = ["FcpOptions", "FcpReply", "FcpResult", "compose", "cost", "explain", "fcp", "warm_up"]
@@ -38,6 +39,7 @@ def explain(
     network: Network, rows: Rows, options: FcpOptions, threads: int = 1, first_row: int = 0
 ) -> FcpResult:
     """FCP for rows that are known to fit. Errors count rows from `first_row`."""
+    network = relabelled(network, rows)
     head, hidden = options.find_head(network), options.hidden_layers(network)
     options.target_index(head)
     layers, features = [-1, *hidden], len(network.features)

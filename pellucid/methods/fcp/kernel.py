@@ -49,7 +49,7 @@ def pack(network: Network) -> Packed:
         return packed
     connections: list[tuple[int, ...]] = []
     matrices, layers, start = [], [], 0
-    for layer, offset in zip(network.layers, network.offsets, strict=False):
+    for index, layer in enumerate(network.layers):
         first = len(connections)
         for connection in layer.connections:
             padding = 0 if connection.source else -len(connection.weights) % _PADDING
@@ -57,7 +57,7 @@ def pack(network: Network) -> Packed:
             line, gain = len(connection.weights) + padding, network.gains_offset + connection.gain
             connections.append((connection.source, start, line, gain))
             start += len(matrices[-1])
-        layers.append((offset, layer.width, first, len(connections)))
+        layers.append((network.columns_of(index).start, layer.width, first, len(connections)))
     packed = _PACKED[network] = Packed(
         np.concatenate(matrices),
         np.array(connections),

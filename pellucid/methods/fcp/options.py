@@ -6,6 +6,7 @@ from pydantic import Field
 
 from pellucid.errors import OptionError
 from pellucid.methods.analysis import HeadOptions
+from pellucid.model.columns import Mark
 from pellucid.model.heads import Head
 from pellucid.model.network import Network
 from pellucid.structs import Label, Matrix, Struct, Vector
@@ -73,6 +74,8 @@ class Explanation(Struct):
     """[M output neurons][N features]. The absolute values of each row sum to 1, or all are 0."""
     values: list[Label | None]
     """The instance as it was typed, one value for each of `columns`."""
+    marks: dict[str, Mark] | None = None
+    """Only if there are any: the columns whose value the model does not know, or filled in."""
     inputs: Vector
     """The N features as the network saw them, after its preprocessing; 1 if embedded."""
     target: Label | None = None

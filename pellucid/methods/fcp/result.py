@@ -8,7 +8,7 @@ import numpy as np
 
 from pellucid.arrays import Array, Floats, Indices
 from pellucid.methods.fcp.options import FcpOptions
-from pellucid.model.columns import Rows
+from pellucid.model.columns import Mark, Rows
 from pellucid.model.heads import Head
 from pellucid.model.network import Group, Network
 from pellucid.structs import Label
@@ -57,6 +57,11 @@ class FcpResult:
         return self.head.spell(self.predicted)
 
     @property
+    def marks(self) -> list[dict[str, Mark]]:
+        """For each row, the columns whose value the model does not know, or filled in."""
+        return self.rows.marks()
+
+    @property
     def targets(self) -> Indices:
         """The class that `grouped` explains for each row: the `target`, or the predicted one."""
         asked = self.options.target_index(self.head)
@@ -96,6 +101,9 @@ class FcpResult:
                 zip(self.predictions, self._values(), strict=True)
             )
         ]
+        for explanation, marks in zip(explanations, self.marks, strict=True):
+            if marks:
+                explanation["marks"] = marks
         if options.top or options.target is not None:
             labels = self.head.classes or range(len(self.head.neurons))
             listed = zip(explanations, self.targets.tolist(), self.top_features(), strict=True)

@@ -1,14 +1,14 @@
 """Importance as a job."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import BinaryIO
 
 import numpy as np
 
 from pellucid.arrays import Array
-from pellucid.cpus import usable_cpus
 from pellucid.methods.analysis import Part, Progress, ignore_progress
-from pellucid.methods.audit.base import Audit
+from pellucid.methods.audit.base import RowAudit
 from pellucid.methods.cost import fcp_seconds
 from pellucid.methods.importance.result import (
     ClassImportance,
@@ -17,15 +17,14 @@ from pellucid.methods.importance.result import (
     LayerImportance,
 )
 from pellucid.methods.importance.sums import Sums
-from pellucid.methods.passes import compositions, spans, sweep
+from pellucid.methods.passes import compositions
 from pellucid.methods.pool import Pool
 from pellucid.model.network import Network
-from pellucid.tables import bind
 
 _TOP_GROUPS = 3
 
 
-class Importance(Audit[ImportanceOptions, ImportanceResult]):
+class Importance(RowAudit[ImportanceOptions, ImportanceResult]):
     """FCP of every row, averaged by predicted class and by neuron."""
 
     kind = "importance"
@@ -37,21 +36,57 @@ class Importance(Audit[ImportanceOptions, ImportanceResult]):
         """With the table of rows, which takes about half as long as the averages."""
         return 1.5 * len(self.rows) * fcp_seconds(self.network)
 
+    @property
+    def row_seconds(self) -> float:
+        return fcp_seconds(self.network)
+
+    @property
+    def sum_bytes(self) -> int:
+        return 8 * self._neurons * self._sums.width
+
+    @property
+    def stored_bytes(self) -> int:
+        return (self.blocks + 1) * self.sum_bytes + 4 * len(self.rows) * len(self.network.features)
+
+    def visit(self, span: slice) -> Part:
+        network, sums, classes = self.network, self._sums, len(self.head.classes or [None])
+        by_class, by_neuron = (np.zeros((n, sums.width)) for n in (classes, self._neurons))
+        decided, active = np.zeros(classes, np.int64), np.zeros(self._neurons, np.int64)
+        layers = range(1, len(network.layers))
+        for _, trace, parts in compositions(network, self.rows.values, span, layers):
+            chosen = self.head.decide(trace)
+            own = self.head.composition(parts[:, -network.layers[-1].width :], chosen)
+            for index in np.unique(chosen).tolist():
+                sums.add(by_class[index : index + 1], own[chosen == index, None])
+            sums.add(by_neuron, parts)
+            decided += np.bincount(chosen, minlength=classes)
+            active += (trace.layers(1) != 0).sum(axis=0)
+        return {
+            "sum classes": by_class,
+            "sum neurons": by_neuron,
+            "sum decided": decided,
+            "sum active": active,
+        }
+
     def finish(self, parts: Sequence[Part], progress: Progress) -> ImportanceResult:
-        by_class, by_neuron, active = self._empty()
-        tasks = spans(len(self.rows), fcp_seconds(self.network))
-        for classes, neurons, firing in sweep(Pool(self.threads, progress), self._add_up, tasks):
-            by_class.merge(classes)
-            by_neuron.merge(neurons)
-            active += firing
-        features, groups = by_class.overall()
+        found, rows = self.all_rows(parts, Pool(self.threads, progress)), len(self.rows)
+        overall = self._sums.fields(found["sum classes"].sum(axis=0) / rows)
+        by_class = zip(
+            self.head.classes or (),
+            found["sum decided"].tolist(),
+            found["sum classes"],
+            strict=False,
+        )
         result = ImportanceResult(
-            **dict(self.describe_input()),
-            feature_importance=features,
+            **dict(self.describe(np.flatnonzero(found["sum decided"]))),
+            feature_importance=overall["feature_importance"],
             groups=[group.name for group in self.network.groups],
-            group_importance=groups,
-            by_class=self._classes(by_class),
-            layers=self._layers(by_neuron, active / len(self.rows)),
+            group_importance=overall["group_importance"],
+            by_class=[
+                ClassImportance(label=label, rows=n, **(self._sums.fields(sums / n) if n else {}))
+                for label, n, sums in by_class
+            ],
+            layers=self._layers(found["sum neurons"] / rows, found["sum active"] / rows),
             outputs=list(self.network.output_names),
             options=self.options,
         )
@@ -68,33 +103,19 @@ class Importance(Audit[ImportanceOptions, ImportanceResult]):
         write_rows(self.network, self.head, self.rows.values, sink, Pool(self.threads, progress))
         progress(1.0)
 
-    def _empty(self) -> tuple[Sums, Sums, Array]:
-        neurons = sum(layer.width for layer in self.network.layers[1:])
-        by_class = Sums(self.network, len(self.head.classes or [None]))
-        return by_class, Sums(self.network, neurons), np.zeros(neurons, np.int64)
+    @cached_property
+    def _sums(self) -> Sums:
+        return Sums(self.network)
 
-    def _add_up(self, span: slice) -> tuple[Sums, Sums, Array]:
-        network, (by_class, by_neuron, active) = self.network, self._empty()
-        layers = range(1, len(network.layers))
-        for _, trace, parts in compositions(network, self.rows.values, span, layers):
-            classes, outputs = self.head.decide(trace), parts[:, -network.layers[-1].width :]
-            by_class.add_each(self.head.composition(outputs, classes), classes)
-            by_neuron.add(parts)
-            active += (trace.layers(1) != 0).sum(axis=0)
-        return by_class, by_neuron, active
+    @property
+    def _neurons(self) -> int:
+        return sum(layer.width for layer in self.network.layers[1:])
 
-    def _classes(self, sums: Sums) -> list[ClassImportance]:
-        counts = zip(self.head.classes or (), sums.rows.tolist(), strict=False)
-        return [
-            ClassImportance(label=label, rows=rows, **(sums.means(index) if rows else {}))
-            for index, (label, rows) in enumerate(counts)
-        ]
-
-    def _layers(self, sums: Sums, active_share: Array) -> list[LayerImportance]:
-        described, start = [], 0
-        for layer in self.network.layers[1:]:
-            neurons = slice(start, start := start + layer.width)
-            means = sums.means(neurons)
+    def _layers(self, by_neuron: Array, active_share: Array) -> list[LayerImportance]:
+        described = []
+        for index, layer in enumerate(self.network.layers[1:], start=1):
+            neurons = self.network.neurons_of(index)
+            means = self._sums.fields(by_neuron[neurons].astype(np.float32))
             described.append(
                 LayerImportance(
                     name=layer.name,
@@ -121,5 +142,4 @@ def importance(
     >>> result = pellucid.importance(network, rows)  # doctest: +SKIP
     >>> result.feature_importance, result.layers[0].top_groups  # doctest: +SKIP
     """
-    rows, chosen = bind(network, data), ImportanceOptions.of(**options)
-    return Importance(network, rows, chosen, usable_cpus()).run(progress)
+    return Importance.of(network, data, **options).run(progress)

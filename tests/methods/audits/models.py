@@ -55,6 +55,11 @@ def predictions(network, table, **options):
     return np.array(pellucid.fcp(network, table, **options).predictions)
 
 
+def last_class(network, head=None):
+    return (network.head(head).classes or [None])[-1]
+
+
 def assert_survives_json(result):
     text = result.to_json()
+    assert json.loads(result.model_dump_json()).keys() == json.loads(text).keys()
     assert json.loads(type(result).model_validate_json(text).to_json()) == json.loads(text)

@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from fairlearn import metrics
-from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
 import pellucid
@@ -14,6 +13,7 @@ from tests.methods.audits.models import (
     SHAPES,
     assert_survives_json,
     customers,
+    last_class,
     linear,
     load,
     predictions,
@@ -27,6 +27,7 @@ def _small_chunks(monkeypatch):
 
 
 def audit(network, table, protected, **options):
+    options.setdefault("favourable", last_class(network, options.get("head")))
     result = pellucid.fairness(network, table, protected=[protected], **options)
     assert_survives_json(result)
     return result.protected[0]
@@ -73,29 +74,12 @@ def test_the_measures_are_fairlearns():
     assert gap.value == pytest.approx(east.selection_rate.value - west.selection_rate.value)
 
 
-def test_the_intervals_are_those_of_resampling_rows():
-    network, table = customers()
-    stays = predictions(network, table) == "stays"
-    samples = [stays[table["region"] == region].astype(float) for region in ("east", "west")]
-    expected = stats.bootstrap(
-        samples, lambda a, b, axis: a.mean(axis) - b.mean(axis), method="percentile", rng=0
-    ).confidence_interval
-
-    def gap(**options):
-        column = audit(network, table, "region", reference="west", resamples=10_000, **options)
-        return column.groups[0].gaps.parity_difference
-
-    assert (gap().low, gap().high) == pytest.approx(expected, abs=0.01)
-    assert gap(seed=1) == gap(seed=1) != gap(seed=2)
-    assert gap().low < gap(confidence=0.5).low
-
-
 def test_a_group_coded_zero_is_undecided(loans):
-    result = pellucid.fairness(*loans, protected="male")
+    result = pellucid.fairness(*loans, protected="male", favourable="yes")
 
     [column] = result.protected
     women, men = column.groups
-    assert (result.favourable, result.defaulted) == ("yes", ["favourable"])
+    assert (result.favourable, result.defaulted) == ("yes", [])
     assert (column.reference, column.defaulted) == (0, ["reference"])
     assert (women.decisions, women.composition_decisions, women.undecided) == ([2, 1], [0, 0], 3)
     assert (men.decisions, men.composition_decisions, men.undecided) == ([1, 2], [0, 3], 0)
@@ -115,7 +99,6 @@ def test_what_is_undefined_is_null(loans):
     assert men.gaps.impact_ratio is men.gaps.equal_opportunity_difference is None
     assert column.widest.equal_opportunity_difference is column.agreement.kappa is None
     assert [entry.r for entry in column.correlations] == [None, None]
-    assert audit(*loans, "male").groups[1].gaps.impact_ratio.high is None  # unbounded
 
 
 @pytest.mark.parametrize("name", SHAPES)
@@ -274,7 +257,15 @@ def test_labels_match_classes_loosely(labels):
     [
         ({"protected": ["nope"]}, "no column 'nope'"),
         ({"protected": ["same"]}, "only the value 'x'"),
-        ({"protected": ["id"]}, "400 groups"),
+        ({"protected": ["id"]}, "nearly unique, with 400 values"),
+        ({"protected": ["ssn"]}, "nearly unique.*give its .cuts."),
+        ({"protected": ["ssn"], "cuts": list(range(200))}, "201 groups"),
+        ({"protected": [["plan", "id"]]}, "nearly unique"),
+        ({"protected": [["plan", "plan"]]}, "twice"),
+        ({"favourable": None}, "set .favourable.* to one of .leaves., .stays."),
+        ({"favourable": ["stays", "leaves"]}, "every class"),
+        ({"weight": "debt"}, "Row 1, column .debt.: a weight must be"),
+        ({"threshold": 10}, "between 0 and 1"),
         ({"protected": ["age", "age"]}, "twice"),
         ({"favourable": "maybe"}, "'favourable': 'maybe' is not one of the model's classes"),
         ({"reference": "gold"}, r"'gold' is not a group of 'plan' \('basic', "),
@@ -290,8 +281,11 @@ def test_labels_match_classes_loosely(labels):
 def test_a_bad_request_is_refused_before_any_work(options, cause):
     network, table = customers()
     table = table.assign(same="x", id=[f"c{i}" for i in range(400)], gaps=["stays", None] * 200)
+    table = table.assign(ssn=range(10**8, 10**8 + 400), debt=-1)
 
     with pytest.raises(pellucid.PellucidError, match=cause):
         Fairness(
-            network, bind(network, table), FairnessOptions.of(**{"protected": "plan"} | options)
+            network,
+            bind(network, table),
+            FairnessOptions.of(**{"protected": "plan", "favourable": "stays"} | options),
         )

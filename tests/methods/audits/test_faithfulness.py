@@ -2,11 +2,9 @@ import sys
 
 import numpy as np
 import pytest
-from scipy import stats
 from sklearn.metrics import cohen_kappa_score, r2_score
 
 import pellucid
-from pellucid.methods.audit.statistics import kendall, spearman
 from pellucid.methods.faithfulness import Faithfulness, FaithfulnessOptions, compare
 from pellucid.methods.faithfulness.curves import removal_counts
 from pellucid.methods.faithfulness.lrp import relevance
@@ -185,11 +183,3 @@ def test_steps_run_from_none_to_all(groups, steps):
 
     assert (counts[0], counts[-1], len(counts)) == (0, groups, min(groups, steps) + 1)
     assert (np.diff(counts) > 0).all()
-
-
-def test_rank_agreement_is_scipys():
-    first, second = np.random.default_rng(0).integers(0, 6, (2, 40)).astype(float)
-
-    assert spearman(first, second) == pytest.approx(stats.spearmanr(first, second).statistic)
-    assert kendall(first, second) == pytest.approx(stats.kendalltau(first, second).statistic)
-    assert spearman(first, 0 * second) is kendall(first, 0 * second) is None

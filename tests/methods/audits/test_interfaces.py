@@ -14,13 +14,17 @@ from tests.methods.audits.models import customers, predictions
 from tests.nets import CORPUS
 
 NAME = "sklearn_columns_onehot"
-FAIRNESS = {"protected": ["age", "sex"], "cuts": {"age": [30, 50]}, "reference": {"sex": "f"}}
+FAIRNESS = {
+    "protected": ["age", "sex", ["sex", "plan"]],
+    "cuts": {"age": [30, 50]},
+    "reference": {"sex": "f"},
+}
 AUDITS = {
     "importance": ({}, ""),
     "fairness": (
-        {**FAIRNESS, "label": "outcome"},
+        {**FAIRNESS, "label": "outcome", "favourable": "stays", "threshold": 0.4},
         "--cuts age=30 --cuts age=50 --protected age --protected sex --reference sex=f "
-        "--label outcome",
+        '--protected ["sex","plan"] --label outcome --favourable stays --threshold 0.4',
     ),
     "faithfulness": (
         {"rankings": ["fcp", "cvt", "random_forest", "random"], "label": "outcome"},
@@ -83,7 +87,8 @@ def test_the_rows_of_an_importance_job(service, data):
     [
         ("importance", {"head": "nope"}, "no output 'nope'"),
         ("fairness", {}, "protected"),
-        ("fairness", {"protected": ["race"]}, "no column 'race'"),
+        ("fairness", {"protected": ["sex"]}, "favourable"),
+        ("fairness", {"protected": ["race"], "favourable": "stays"}, "no column 'race'"),
         ("faithfulness", {"label": "sex"}, "not one of the model's classes"),
     ],
 )
@@ -109,6 +114,9 @@ def test_a_command(data, kind, shown):
 
 
 def test_a_flag_names_its_column_only_when_there_are_several(data):
-    assert "under 30" in command("fairness", data, "--protected age --cuts 30").stdout
+    assert (
+        "under 30"
+        in command("fairness", data, "--protected age --cuts 30 --favourable stays").stdout
+    )
     refused = command("fairness", data, "--protected age --protected sex --cuts 30")
     assert "write COLUMN=VALUE" in refused.stderr

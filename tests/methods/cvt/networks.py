@@ -1,5 +1,7 @@
 """Random networks of any graph, computed in NumPy."""
 
+from types import SimpleNamespace
+
 import numpy as np
 
 from pellucid.model.columns import Column, Input, Rows
@@ -54,9 +56,8 @@ def build(weights, activation="relu", biases=None, embedded=(), gained=(), dtype
         wires=wires,
         embedded=frozenset(embedded),
         layers=tuple(layers),
-        heads=(Head("y", outputs, outputs, None),),
-        from_columns=from_columns,
-        from_wires=from_wires,
+        heads=(Head("y", outputs, outputs),),
+        circuit=SimpleNamespace(from_columns=from_columns, from_wires=from_wires),
     )
 
 
