@@ -28,7 +28,11 @@ def baseline_seconds(network, values, correlations, sample=60):
     """The faster baseline's time for every edge, from a sample on which it must agree with ours."""
     edges = [(k, *edge) for k, taus in enumerate(correlations) for edge in np.ndindex(taus.shape)]
     chosen = np.random.default_rng(0).choice(edges, sample, replace=False)
-    columns = [network.offsets[k + end] + at for k, i, j in chosen for end, at in enumerate((i, j))]
+    columns = [
+        network.columns_of(k + end).start + at
+        for k, i, j in chosen
+        for end, at in enumerate((i, j))
+    ]
     picked = np.vstack([trace.values[:, columns] for _, trace in network.stream(values)])
     pairs = np.ascontiguousarray(picked.T, float).reshape(sample, 2, -1)
     ours = [correlations[k][i, j] for k, i, j in chosen]

@@ -10,12 +10,13 @@ from pellucid.errors import DataError
 from pellucid.methods.analysis import Analysis, Part, Progress, ignore_progress
 from pellucid.methods.cvt import copula, linear
 from pellucid.methods.cvt.cost import Cost, block_variables
-from pellucid.methods.cvt.graph import Link, find_links
+from pellucid.methods.cvt.edges import Edges
+from pellucid.methods.cvt.graph import Link, by_sender, find_links, widths_of
 from pellucid.methods.cvt.options import CvtOptions
 from pellucid.methods.cvt.plan import Block, plan_blocks
-from pellucid.methods.cvt.report import report
 from pellucid.methods.cvt.result import CvtResult
 from pellucid.methods.cvt.sample import Sample, activation_type, draw_sample, histogram_cdf
+from pellucid.methods.cvt.summary import summarise
 from pellucid.methods.pool import Pool
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
@@ -65,17 +66,19 @@ class Cvt(Analysis[CvtOptions, CvtResult]):
         return {"edges": self._measure(sample, rest), "varies": varies}
 
     def finish(self, parts: Sequence[Part], progress: Progress) -> CvtResult:
-        if not self.blocks:
-            parts = [self.compute(0, progress)]
+        edges = self.edges(parts or [self.compute(0, progress)])
+        result = summarise(edges, self.options, self.describe_input())
+        progress(1.0)
+        return result
+
+    def edges(self, parts: Sequence[Part]) -> Edges:
+        """From the parts of all blocks, or of the only one."""
         varies = self._by_layer(parts[0]["varies"])
         measured = self._by_link([part["edges"] for part in parts])
         for link, edges in measured.items():
-            # The contribution of a constant embedded feature can still vary, with a gain.
-            if link.source == 0 and self.network.embedded:
+            if link.source == 0:  # the contribution of a constant can still vary, with a gain
                 edges[~varies[0]] = self._no_edge
-        result = report(self.network, self.options, self.describe_input(), measured, varies)
-        progress(1.0)
-        return result
+        return Edges(self.network, measured, varies)
 
     @cached_property
     def _links(self) -> list[Link]:
@@ -125,7 +128,7 @@ class Cvt(Analysis[CvtOptions, CvtResult]):
 
     def _by_link(self, by_block: Sequence[Array]) -> dict[Link, Array]:
         """The blocks' edges as a [from, to] matrix for each link."""
-        widths = [layer.width for layer in self.network.layers]
+        widths = widths_of(self.network)
         matrices = {
             link: np.full((widths[link.source], widths[link.target]), self._no_edge)
             for link in self._links
@@ -142,7 +145,7 @@ class Cvt(Analysis[CvtOptions, CvtResult]):
         wires, *layers = (
             varies[self.network.columns_of(i)] for i in range(len(self.network.layers))
         )
-        return [np.bincount(self.network.wires, wires) > 0, *layers]
+        return [by_sender(self.network, wires), *layers]
 
 
 def cvt(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pellucid.arrays import Array, Indices
-from pellucid.model.network import Network
+from pellucid.model.network import Group, Network
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +16,23 @@ class Link:
     target: int
     senders: Indices
     receivers: Indices
+
+
+def pooled_groups(network: Network) -> list[Group]:
+    """The groups of several features. Each also sends as a whole, numbered after the features."""
+    return [group for group in network.groups if len(group.features) > 1]
+
+
+def widths_of(network: Network) -> list[int]:
+    first, *others = (layer.width for layer in network.layers)
+    return [first + len(pooled_groups(network)), *others]
+
+
+def wires_of(network: Network, sender: int) -> Indices:
+    """Of a feature, or of a pooled group."""
+    pooled = sender - len(network.features)
+    features = [sender] if pooled < 0 else pooled_groups(network)[pooled].features
+    return np.flatnonzero(np.isin(network.wires, features))
 
 
 def find_links(network: Network) -> list[Link]:
@@ -29,7 +46,7 @@ def find_links(network: Network) -> list[Link]:
         for target, layer in enumerate(network.layers)
         for source in layer.sources
     }
-    sends = [np.zeros(layer.width, bool) for layer in network.layers]
+    sends = [np.zeros(width, bool) for width in widths_of(network)]
     receives = [np.zeros(layer.width, bool) for layer in network.layers]
     for (source, target), (senders, receivers) in wired.items():
         sends[source] |= senders
@@ -42,13 +59,20 @@ def find_links(network: Network) -> list[Link]:
     ]
 
 
+def by_sender(network: Network, by_wire: Array) -> Array:
+    """For each feature and then each pooled group, whether any of its wires is marked."""
+    features = np.bincount(network.wires, by_wire) > 0
+    pooled = [features[list(group.features)].any() for group in pooled_groups(network)]
+    return np.append(features, np.array(pooled, bool))
+
+
 def _wired(network: Network, source: int, target: int) -> tuple[Array, Array]:
     """The neurons at each end that have a weight between the two layers."""
     connections = network.layers[target].connections
     nonzero = np.logical_or.reduce([c.weights != 0 for c in connections if c.source == source])
     senders = nonzero.any(axis=1)
     if source == 0:
-        senders = np.bincount(network.wires, senders) > 0
+        senders = by_sender(network, senders)
     return senders, nonzero.any(axis=0)
 
 

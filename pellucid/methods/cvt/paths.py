@@ -62,6 +62,7 @@ class Paths:
         self, widths: Sequence[int], links: Sequence[Link], dependences: Sequence[Floats]
     ) -> None:
         self._widths, self._output = widths, len(widths) - 1
+        self.dependences = list(dependences)
         self._dependences = {
             (link.source, link.target): d for link, d in zip(links, dependences, strict=True)
         }

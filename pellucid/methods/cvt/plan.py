@@ -24,7 +24,7 @@ class Tile:
     senders: Indices
     receivers: Indices
     embedded: bool
-    """The one sender is an embedded feature, which has a variable for each receiver."""
+    """The one sender is embedded, or a pooled group: it has a variable for each receiver."""
 
     @property
     def edges(self) -> int:
@@ -69,7 +69,8 @@ def plan_blocks(network: Network, links: Sequence[Link], edges: int, variables: 
 
 
 def _tiles(network: Network, link: Link, edges: int, variables: int) -> Iterator[Tile]:
-    embedded = np.isin(link.senders, list(network.embedded)) & (link.source == 0)
+    pooled = link.senders >= len(network.features)
+    embedded = (pooled | np.isin(link.senders, list(network.embedded))) & (link.source == 0)
     senders, receivers = link.senders[~embedded], link.receivers
     if len(senders):
         height, width = _tile_shape(len(senders), len(receivers), edges, variables)

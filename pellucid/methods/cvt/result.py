@@ -65,7 +65,7 @@ class CvtResult(Result):
     groups: list[str]
     """The features, with the one-hot columns of a category as one."""
     group_importance: Vector
-    """`feature_importance`, summed within each group."""
+    """The same, with each group as one feature: what it adds to a neuron's weighted sum."""
     paths: list[CvtPath]
     """The best paths, best first."""
     path_count: int | float

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pellucid.arrays import Array, Floats, Indices
+from pellucid.methods.cvt.graph import wires_of
 from pellucid.methods.cvt.plan import Block, Tile
 from pellucid.methods.pool import Pool
 from pellucid.model.network import Network, Trace
@@ -51,8 +52,8 @@ def activation_type(network: Network, rows: Floats) -> np.dtype[np.floating]:
 
 
 def _contributions(trace: Trace, tile: Tile) -> Floats:
-    """[receivers, rows]: what an embedded feature adds to the receivers' weighted sums."""
-    wires = np.flatnonzero(trace.network.wires == tile.senders[0])
+    """[receivers, rows]: what the tile's one sender adds to the receivers' weighted sums."""
+    wires = wires_of(trace.network, tile.senders[0])
     entering = np.ascontiguousarray(trace.layer(0)[:, wires], float)
     as_bytes = entering.view(f"V{entering[0].nbytes}")[:, 0]
     _, examples, categories = np.unique(as_bytes, return_index=True, return_inverse=True)

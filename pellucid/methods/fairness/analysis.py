@@ -10,8 +10,8 @@ from pellucid.methods.audit.labels import sample_weights, true_values
 from pellucid.methods.fairness.grouping import find_protected
 from pellucid.methods.fairness.options import FairnessOptions
 from pellucid.methods.fairness.outcomes import Decisions
-from pellucid.methods.fairness.report import ColumnReport
 from pellucid.methods.fairness.result import FairnessResult
+from pellucid.methods.fairness.summary import ColumnSummary
 from pellucid.methods.fairness.survey import Survey
 from pellucid.methods.pool import Pool
 from pellucid.model.columns import Rows
@@ -75,7 +75,7 @@ class Fairness(RowAudit[FairnessOptions, FairnessResult]):
         )
         model = self.network, self.head, self.rows, options, decisions
         reports = [
-            ColumnReport(*model, entry, column, Survey.of_column(found, place))
+            ColumnSummary(*model, entry, column, Survey.of_column(found, place))
             for place, (entry, column) in enumerate(
                 zip(options.protected, self._protected, strict=True)
             )
@@ -88,7 +88,7 @@ class Fairness(RowAudit[FairnessOptions, FairnessResult]):
             if wanted[1:]
             else wanted[0],
             intervals="score",
-            protected=reporting.map(ColumnReport.build, reports),
+            protected=reporting.map(ColumnSummary.build, reports),
             options=options,
         )
         progress(1.0)

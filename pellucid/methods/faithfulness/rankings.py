@@ -9,8 +9,6 @@ import numpy as np
 from pellucid.arrays import Array, Floats
 from pellucid.methods.cost import fcp_seconds, forward_seconds
 from pellucid.methods.cvt import Cvt, CvtOptions
-from pellucid.methods.cvt.graph import find_links
-from pellucid.methods.cvt.paths import Paths
 from pellucid.methods.faithfulness.curves import wire_groups
 from pellucid.methods.faithfulness.lrp import relevance
 from pellucid.methods.passes import compositions, spans, sweep, traces
@@ -65,17 +63,14 @@ def by_cvt(subject: Subject) -> Ranker:
     """CVT's feature importance, with paths scored on this head's neurons alone."""
     network, neurons = subject.network, subject.head.neurons
 
-    def rank(pool: Pool) -> Floats:
-        result = Cvt(network, subject.rows, CvtOptions(top_k=1), pool.threads).run(pool.progress)
-        links, output = find_links(network), len(network.layers) - 1
-        taus = [
-            matrix[:, neurons] if link.target == output else matrix
-            for link, matrix in zip(links, result.correlations or (), strict=True)
-        ]
-        paths = Paths([layer.width for layer in network.layers], links, taus)
-        return network.sum_groups(paths.feature_importance())
+    cvt = Cvt(network, subject.rows, CvtOptions())
 
-    return Ranker(rank, len(subject.rows), Cvt(network, subject.rows, CvtOptions()).seconds)
+    def rank(pool: Pool) -> Floats:
+        cvt.threads, stages = pool.threads, pool.stages([1] * (cvt.blocks or 1))
+        parts = [cvt.compute(block, stage.progress) for block, stage in enumerate(stages)]
+        return cvt.edges(parts).group_importance(slice(neurons.start, neurons.stop))
+
+    return Ranker(rank, len(subject.rows), cvt.seconds)
 
 
 def _mean_absolute(

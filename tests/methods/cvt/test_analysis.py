@@ -1,4 +1,3 @@
-import dataclasses
 import io
 import json
 from itertools import pairwise
@@ -6,16 +5,16 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.neural_network import MLPClassifier
 
 import pellucid
 from pellucid.errors import DataError, OptionError
 from pellucid.methods.cvt import Cvt, CvtOptions, CvtResult, cost
 from pellucid.model.columns import Rows
-from pellucid.model.network import Group
 from pellucid.tables import bind
 from tests.methods.cvt import reference
 from tests.methods.cvt.networks import build, random_case, random_weights
-from tests.nets import CORPUS
+from tests.nets import CORPUS, Graph, Metadata, chain, read_network
 
 ESTIMATORS = ["kendall", "spearman", "pearson", "copula"]
 
@@ -175,13 +174,41 @@ def test_constant_data_gives_zeros_in_strict_json(estimator):
     assert CvtResult.model_validate_json(result.to_json()).to_json() == result.to_json()
 
 
-def test_groups_sum_their_features():
-    network, values = normal_case([3, 4, 2])
-    groups = (Group("pair", (0, 2), (0, 2)), Group("x1", (1,), (1,)))
-    result = pellucid.cvt(dataclasses.replace(network, groups=groups), values)
-    first, second, third = result.feature_importance
-    assert result.groups == ["pair", "x1"]
-    assert_allclose(result.group_importance, [first + third, second])
+@pytest.mark.parametrize("estimator", ESTIMATORS[:3])
+def test_a_one_hot_group_ranks_as_the_same_column_embedded(estimator):
+    rng = np.random.default_rng(3)
+    codes, numbers = rng.integers(6, size=200), rng.normal(size=(200, 2))
+    table, rest, last = rng.normal(size=(6, 5)), rng.normal(size=(2, 5)), rng.normal(size=(5, 3))
+    g, h = Graph(dtype=np.float64), Graph(dtype=np.float64)
+    first = g.MatMul(g.input(8), np.vstack([table, rest]))
+    one_hot = g.network(g.MatMul(g.Tanh(first), last), groups={"kind": list(range(6))})
+    looked_up = h.Gather(table, h.input(name="kind", dtype=np.int64))
+    first = h.MatMul(h.Concat(looked_up, h.input(2), axis=1), np.vstack([np.eye(5), rest]))
+    embedded = h.network(h.MatMul(h.Tanh(first), last))
+
+    found = pellucid.cvt(one_hot, np.hstack([np.eye(6)[codes], numbers]), estimator=estimator)
+
+    expected = pellucid.cvt(embedded, np.column_stack([codes, numbers]), estimator=estimator)
+    assert_allclose(found.group_importance, expected.group_importance, atol=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore:Stochastic Optimizer")
+@pytest.mark.parametrize("levels", [3, 50])
+def test_a_category_of_noise_ranks_below_the_drivers_however_many_levels_it_has(levels):
+    rng = np.random.default_rng(0)
+    values = np.hstack(
+        [rng.normal(size=(1500, 2)), np.eye(levels)[rng.integers(levels, size=1500)]]
+    )
+    wanted = values[:, 0] + 0.5 * values[:, 1] + rng.normal(size=1500) / 2 > 0
+    fitted = MLPClassifier([16], max_iter=40, learning_rate_init=0.01, random_state=0).fit(
+        values, wanted
+    )
+    model = chain(list(zip(fitted.coefs_, fitted.intercepts_, strict=True)), last="Sigmoid")
+    network = read_network(model, metadata=Metadata(groups={"noise": list(range(2, 2 + levels))}))
+
+    strong, weak, noise = pellucid.cvt(network, values).group_importance
+
+    assert strong > weak > noise
 
 
 @pytest.mark.parametrize(("estimator", "count"), [("kendall", 0), ("kendall", 1), ("copula", 9)])

@@ -37,7 +37,7 @@ _LISTED_NEURONS = 5
 
 
 @dataclass(frozen=True, eq=False)
-class ColumnReport:
+class ColumnSummary:
     """`found` is what the `Survey` has of the column."""
 
     network: Network

@@ -9,30 +9,23 @@ import numpy as np
 from pellucid.arrays import Array
 from pellucid.methods.analysis import Result
 from pellucid.methods.cvt.copula import describe_fit
-from pellucid.methods.cvt.graph import Link
+from pellucid.methods.cvt.edges import Edges
+from pellucid.methods.cvt.graph import Link, pooled_groups
 from pellucid.methods.cvt.options import CvtOptions
-from pellucid.methods.cvt.paths import Neuron, Path, Paths
+from pellucid.methods.cvt.paths import Neuron, Path
 from pellucid.methods.cvt.result import CvtLayer, CvtPath, CvtResult, EdgeCopula, LayerPair
 from pellucid.model.network import Network
 
 
-def report(
-    network: Network,
-    options: CvtOptions,
-    described: Result,
-    measured: Mapping[Link, Array],
-    varies: Sequence[Array],
-) -> CvtResult:
-    """`measured` has each link's [from, to] dependences, or copula fits; `varies` is by layer."""
+def summarise(edges: Edges, options: CvtOptions, described: Result) -> CvtResult:
+    network, measured, paths = edges.network, edges.measured, edges.paths()
     fitted = options.estimator == "copula"
-    dependences = [edges["tau"] if fitted else edges for edges in measured.values()]
-    paths = Paths([layer.width for layer in network.layers], list(measured), dependences)
     best, importance, count = paths.best(options.top_k), paths.feature_importance(), paths.count
     return CvtResult(
         **dict(described),
         feature_importance=importance,
         groups=[group.name for group in network.groups],
-        group_importance=network.sum_groups(importance),
+        group_importance=edges.group_importance() if pooled_groups(network) else importance,
         paths=[
             CvtPath(
                 neurons=[neuron for _, neuron in path],
@@ -50,16 +43,16 @@ def report(
                 name=layer.name,
                 width=layer.width,
                 neuron_importance=shares,
-                constant=np.flatnonzero(~varying).tolist(),
+                constant=np.flatnonzero(~varying[: layer.width]).tolist(),
             )
             for layer, shares, varying in zip(
-                network.layers, paths.neuron_importance(), varies, strict=True
+                network.layers, paths.neuron_importance(), edges.varies, strict=True
             )
         ],
         layer_pairs=[LayerPair(source=link.source, target=link.target) for link in measured],
         options=options,
         copulas=_copulas(network, measured, [path for path, _, _ in best]) if fitted else [],
-        correlations=dependences,
+        correlations=paths.dependences,
         edge_importance=paths.edge_importance(),
     )
 
