@@ -1,6 +1,7 @@
 """See inside a tabular neural network.
 
 >>> network = pellucid.load("model.onnx")  # doctest: +SKIP
+>>> pellucid.shapley(network, rows).reasons()  # doctest: +SKIP
 >>> pellucid.fcp(network, rows).compositions  # doctest: +SKIP
 >>> pellucid.cvt(network, rows).feature_importance  # doctest: +SKIP
 """
@@ -20,11 +21,12 @@ if TYPE_CHECKING:
     from pellucid.methods.faithfulness import faithfulness
     from pellucid.methods.fcp import fcp
     from pellucid.methods.importance import importance
+    from pellucid.methods.shapley import shapley
     from pellucid.model.network import Network
     from pellucid.reader import load
     from pellucid.tables import read_table
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use, so that a command pays only for the libraries that it needs.
 _HOMES = {
@@ -43,6 +45,7 @@ _HOMES = {
     "plots": "figures",
     "read_table": "tables",
     "report": "figures",
+    "shapley": "methods.shapley",
 }
 __all__ = [
     "DataError",
@@ -60,6 +63,7 @@ __all__ = [
     "plots",
     "read_table",
     "report",
+    "shapley",
 ]
 
 

@@ -1,0 +1,99 @@
+"""Shapley values: how much each raw column adds to a row's score, against reference rows.
+
+The values are Lloyd Shapley's (1953), for the game in which a coalition of columns is worth the
+model's mean output when the other columns are taken from each reference row.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from pellucid.cpus import usable_cpus
+from pellucid.errors import DataError, OptionError
+from pellucid.methods.analysis import Progress, ignore_progress
+from pellucid.methods.shapley import kernel
+from pellucid.methods.shapley.explainer import Explainer
+from pellucid.methods.shapley.options import ShapleyOptions, ShapleyReply
+from pellucid.methods.shapley.result import ShapleyResult
+from pellucid.model.columns import Rows
+from pellucid.model.network import Network
+from pellucid.model.relabel import relabelled
+from pellucid.tables import bind
+
+__all__ = [
+    "Explainer",
+    "ShapleyOptions",
+    "ShapleyReply",
+    "ShapleyResult",
+    "bind_reference",
+    "explain",
+    "find_reference",
+    "shapley",
+    "warm_up",
+]
+
+
+def shapley(
+    network: Network,
+    data: Any,
+    reference: Any = None,
+    *,
+    progress: Progress = ignore_progress,
+    **options: Any,
+) -> ShapleyResult:
+    """Say why each row of an array, a data frame, a list of instances or a file has its score.
+
+    `reference` is typical rows in any of those forms. By default they are the network's, or else
+    `data` itself. The options are those of `ShapleyOptions`.
+
+    >>> result = shapley(network, applicant, reference=portfolio, top=4)  # doctest: +SKIP
+    >>> result.reasons()[0][0]  # doctest: +SKIP
+    {'name': 'months', 'value': 48, 'contribution': 0.21}
+    """
+    chosen, rows = ShapleyOptions.of(**options), bind(network, data)
+    network = relabelled(network, rows)
+    typical = find_reference(network, bind_reference(network, reference), rows)
+    return Explainer(network, typical, chosen).explain(rows, usable_cpus(), progress=progress)
+
+
+def explain(
+    network: Network,
+    rows: Rows,
+    options: ShapleyOptions,
+    reference: Rows | None = None,
+    threads: int = 1,
+) -> ShapleyResult:
+    """Shapley values for rows that are known to fit, against `reference` or the network's."""
+    network = relabelled(network, rows)
+    return Explainer(network, find_reference(network, reference), options).explain(rows, threads)
+
+
+def bind_reference(network: Network, data: Any) -> Rows | None:
+    """Like `bind`, with errors that say which table they are about."""
+    try:
+        return None if data is None else bind(network, data)
+    except DataError as error:
+        message = f"In the reference rows: {error}"
+        raise DataError(message, code=error.code, **error.details) from None
+
+
+def find_reference(network: Network, given: Rows | None, data: Rows | None = None) -> Rows:
+    """The request's reference rows, else the network's, else `data` unless that is a lone row."""
+    for rows in (given, network.reference, data if data and len(data) > 1 else None):
+        if rows is not None:
+            return rows
+    raise OptionError(
+        "Shapley values compare a row with typical rows, and there are none. Give a 'reference' "
+        "with the request or with the model: a few hundred rows of the training data will do.",
+        code="reference_required",
+    )
+
+
+def warm_up() -> None:
+    """Compile the kernels, or load them from numba's cache, so that no request has to."""
+    none, row, table = np.zeros(0, np.int64), np.zeros(1), np.zeros((2, 1))
+    pairs = kernel.draw(np.zeros(1, np.uint64), row, table, none, none, none, 1)
+    kernel.mix_columns(row, table, *pairs, none)
+    for dtype in (np.float32, np.float64):
+        kernel.mix_sums(row, table, *pairs, none, table, 1, np.zeros(0, dtype))
+    kernel.tally(table, table, row, none, *pairs[1:], table[None], table[None])

@@ -1,0 +1,64 @@
+"""How a row is worked out, and what that costs. Nothing here depends on the machine."""
+
+import math
+from dataclasses import dataclass
+
+from pellucid.errors import LimitError
+from pellucid.methods.cost import forward_seconds
+from pellucid.model.network import Network
+
+ROW_SECONDS = 60
+"""The most that one row may be expected to take."""
+
+_MOST_EXACT_PLAYERS = 22
+_CHEAP_RUNS, _CHEAP_SECONDS = 1 << 17, 0.1
+_FEWEST_STRATA, _MOST_STRATA = 64, 1024
+_LEAST_PAIRS = 128
+"""Fewer would give too poor an estimate of the error."""
+_PAIR_ERROR = 1.0
+"""The relative error of one pair, on trained classifiers; it lies between 0.3 and 2."""
+_PATIENCE = 16
+"""Sampling stops at this many times the expected work, with whatever error is left."""
+_OVERHEAD_SECONDS = 3e-4
+
+
+@dataclass(frozen=True)
+class Plan:
+    seconds: float
+    """Expected for one row, on one core."""
+    strata: int = 0
+    """0 when every coalition is enumerated."""
+    least_rounds: int = 0
+    most_rounds: int = 0
+
+
+def plan(network: Network, players: int, reference: int, error: float) -> Plan:
+    """Enumerate if that is cheap or was asked for, else sample. Refuse what takes too long."""
+    run = forward_seconds(network)
+    runs = reference * 2.0**players if players <= _MOST_EXACT_PLAYERS else math.inf
+    chosen = Plan(runs * run + _OVERHEAD_SECONDS)
+    if error and (runs > _CHEAP_RUNS or runs * run > _CHEAP_SECONDS):
+        pair = 2 * max(players - 1, 1) * run
+        affordable = max(_FEWEST_STRATA, int(_CHEAP_SECONDS / pair))
+        strata = min(reference, _MOST_STRATA, affordable)
+        least = 2 * math.ceil(_LEAST_PAIRS / 2 / strata)
+        rounds = max(least, (_PAIR_ERROR / max(error, 1e-9)) ** 2 / strata)
+        seconds = rounds * strata * pair + _OVERHEAD_SECONDS
+        if seconds < chosen.seconds:
+            most = rounds * min(_PATIENCE, 2 * ROW_SECONDS / seconds)
+            chosen = Plan(seconds, strata, least, math.ceil(most))
+    if chosen.seconds > ROW_SECONDS:
+        raise LimitError(_refusal(players, error), limit=ROW_SECONDS)
+    return chosen
+
+
+def _refusal(players: int, error: float) -> str:
+    if not error and players > _MOST_EXACT_PLAYERS:
+        return (
+            f"Exact Shapley values are for up to {_MOST_EXACT_PLAYERS} columns, and the model has "
+            f"{players}. Give an 'error' above 0."
+        )
+    advice = (
+        "Allow a larger 'error'" if error else "Give an 'error' above 0 or fewer reference rows"
+    )
+    return f"The Shapley values of one row would take more than {ROW_SECONDS} seconds. {advice}."

@@ -1,0 +1,148 @@
+"""Shapley values for any rows, against one set of reference rows."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+
+import numpy as np
+
+from pellucid.arrays import Array, Floats
+from pellucid.errors import DataError, OptionError
+from pellucid.methods.analysis import Progress, ignore_progress
+from pellucid.methods.passes import spans
+from pellucid.methods.pool import Pool
+from pellucid.methods.shapley.cost import plan
+from pellucid.methods.shapley.exact import enumerate_all
+from pellucid.methods.shapley.game import Game
+from pellucid.methods.shapley.options import ShapleyOptions
+from pellucid.methods.shapley.players import Players
+from pellucid.methods.shapley.result import Answer, ShapleyResult
+from pellucid.methods.shapley.sampled import Sampler
+from pellucid.methods.shapley.scores import Score, has_rivals, head_score, neuron_score
+from pellucid.model.columns import Rows
+from pellucid.model.network import Network
+from pellucid.structs import Label
+
+
+class Explainer:
+    """Making one is quick and raises what is wrong with the request. Threads may share it."""
+
+    def __init__(self, network: Network, reference: Rows, options: ShapleyOptions) -> None:
+        self.network, self.reference, self.options = network, reference, options
+        self.head, self.players = options.find_head(network), Players.of(network)
+        self._labels = self.head.classes or range(len(self.head.outputs))
+        self._neuron, self._asked = self._find_target(options.target)
+        self._plan = plan(network, len(self.players), len(reference), options.error)
+        self._games: dict[int, Game] = {}
+        if self._neuron is None:
+            head_score(network, self.head, 0, options.scale, falls=False)
+
+    @property
+    def seconds(self) -> float:
+        """A rough estimate for one row on one core, with its reasons."""
+        return self._plan.seconds + (self.rivals.seconds if self.rivals else 0)
+
+    @cached_property
+    def rivals(self) -> "Explainer | None":
+        """A column can raise a class's logit and its rival's more. The log-odds show that."""
+        if self._neuron or self.options.scale == "log_odds" or not has_rivals(self.head):
+            return None
+        options = self.options.model_copy(update={"scale": "log_odds"})
+        return Explainer(self.network, self.reference, options)
+
+    def explain(
+        self, rows: Rows, threads: int = 1, first_row: int = 0, progress: Progress = ignore_progress
+    ) -> ShapleyResult:
+        """Errors count rows from `first_row`."""
+        answers = self._answers(rows.values, Pool(threads, progress), first_row)
+        later: Callable[[], ShapleyResult] | None = None
+        if self.rivals:
+            later = partial(self.rivals.explain, rows, threads, first_row)
+        return ShapleyResult.of(self, rows, answers, later)
+
+    def answer(self, values: Floats, index: int, progress: Progress = ignore_progress) -> Answer:
+        """One row of `Rows.values`, always run alone so that no batch can change a digit."""
+        row = self._canonical(values[None])
+        trace = self.network.run(row, index)
+        target = int(self.head.decide(trace)[0]) if self._asked is None else self._asked
+        with np.errstate(all="ignore"):
+            game = self._game(target)
+            end = game.read(game.columns.run(row))[:, 0].copy()
+            if self._plan.strata:
+                sampler = Sampler(game, self._plan, row[0], end, self.options.seed)
+                contributions, errors = sampler.run(self.options.error, progress)
+            else:
+                contributions = enumerate_all(game, row[0], progress)
+                errors = np.zeros_like(contributions)
+        if not np.isfinite([contributions, errors]).all():
+            raise DataError(
+                f"Row {index + 1} makes the model overflow or compute NaN when its columns are "
+                "mixed with those of the reference rows.",
+                row=index + 1,
+            )
+        _balance(contributions, errors, end[0] - game.base)
+        label = self.options.target if self._neuron else self._labels[target]
+        predicted = self.head.predict(trace)[0]
+        return Answer(predicted, label, game.score.name, end[0], game.base, contributions, errors)
+
+    def _answers(self, values: Floats, pool: Pool, first_row: int) -> list[Answer]:
+        def work(span: slice, progress: Progress = ignore_progress) -> list[Answer]:
+            indices = range(span.start, span.stop)
+            return [self.answer(values[i], first_row + i, progress) for i in indices]
+
+        tasks = spans(len(values), self._plan.seconds)
+        if len(tasks) == 1:
+            return work(tasks[0], pool.progress if len(values) == 1 else ignore_progress)
+        return [answer for part in pool.map(work, tasks) for answer in part]
+
+    def _find_target(self, target: Label | None) -> tuple[Score | None, int | None]:
+        if target is None:
+            return None, None
+        if str(target) in (names := list(map(str, self._labels))):
+            return None, names.index(str(target))
+        if neuron := neuron_score(self.network, target, self.options.scale):
+            return neuron, 0
+        try:
+            return None, self.head.find_class(target)
+        except OptionError as error:
+            last = self.network.layers[1]
+            raise OptionError(f"{error} A neuron is named as in '{last.name}[0]'.") from None
+
+    def _game(self, target: int) -> Game:
+        if target not in self._games:
+            score = self._neuron or head_score(
+                self.network, self.head, target, self.options.scale, self._falls(target)
+            )
+            self._games[target] = Game(self.network, self.players, score, self._reference[0])
+        return self._games[target]
+
+    def _falls(self, target: int) -> bool:
+        """Whether it is by falling that its neuron leads from the reference rows to a class."""
+        if len(self.head.neurons) > 1 or self.head.task != "classification":
+            return self.head.lowest_wins
+        return target < len(self._labels) - 1 and (target == 0 or target < self._reference[1])
+
+    @cached_property
+    def _reference(self) -> tuple[Floats, float]:
+        """The reference rows, which the model is known to run, and their mean class."""
+        values = self._canonical(self.reference.values)
+        try:
+            classes = [self.head.decide(trace).sum() for _, trace in self.network.stream(values)]
+        except DataError as error:
+            raise DataError(f"In the reference rows: {error}", code=error.code) from None
+        return values, sum(classes) / len(values)
+
+    def _canonical(self, values: Floats) -> Floats:
+        """One spelling for each value: the code of an unknown word depends on its batch."""
+        values = np.where(np.isnan(values), np.nan, values + 0.0)
+        return np.where(self._texts & (values < 0), -1.0, values)
+
+    @cached_property
+    def _texts(self) -> Array:
+        return np.array([column.kind == "text" for column in self.network.columns])
+
+
+def _balance(contributions: Floats, errors: Floats, total: float) -> None:
+    """Share out what rounding, or a sample of the reference rows, leaves of the total."""
+    weights = errors**2 + (1e-7 * contributions) ** 2
+    if weights.any():
+        contributions += (total - contributions.sum()) * weights / weights.sum()

@@ -1,0 +1,268 @@
+"""The compiled loops of the sampler.
+
+A *pair* is a random order of the n players in which the explained row differs from one reference
+row, walked forwards and backwards. Both walks start at the reference row and end at the explained
+one, so a pair needs 2(n - 1) runs of the model: line 2(k - 1) takes the first k players from the
+explained row, and the next line takes all the others from it.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types, uint64
+
+from pellucid.arrays import Array, Floats, Indices
+from pellucid.methods.fcp.simd import LANES, add_product, load, store, zeros
+from pellucid.methods.jit import compiled, inlined, intrinsic
+
+PADDING = 32
+"""A multiple of any `LANES`."""
+
+
+@intrinsic
+def _divide(_: Any, above: Any, below: Any) -> Any:
+    def write(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fdiv(*arguments)
+
+    return above(above, below), write
+
+
+@intrinsic
+def _store_rounded(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    """`store` of float64 lanes into an array of either precision."""
+
+    def write(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        lanes = ir.VectorType(context.get_value_type(array.dtype), LANES)
+        value = (
+            arguments[2] if array.dtype == vector.dtype else builder.fptrunc(arguments[2], lanes)
+        )
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), lanes.as_pointer())
+        builder.store(value, address, align=4)
+
+    return types.void(array, types.intp, vector), write
+
+
+@inlined
+def _below(state: Any, bound: int) -> tuple[Any, Any]:
+    """The next state of SplitMix64, and a number in `range(bound)`."""
+    state += uint64(0x9E3779B97F4A7C15)
+    mixed = (state ^ (state >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
+    mixed = (mixed ^ (mixed >> uint64(27))) * uint64(0x94D049BB133111EB)
+    return state, np.int64(((mixed >> uint64(32)) * uint64(bound)) >> uint64(32))
+
+
+@compiled
+def draw(
+    random: Array,
+    row: Floats,
+    reference: Floats,
+    owners: Indices,
+    edges: Indices,
+    strata: Indices,
+    players: int,
+) -> tuple[Indices, Indices, Indices]:
+    """For each of `strata`, one of its reference rows, an order of players, and their number.
+
+    Stratum s is the rows `edges[s]:edges[s + 1]`. A column whose owner is `players` is ignored.
+    """
+    picks, lengths = np.empty(len(strata), np.int64), np.empty(len(strata), np.int64)
+    orders = np.empty((len(strata), players + 1), np.int64)
+    differs, state = np.zeros(players + 1, np.int64), random[0]
+    for pair, stratum in enumerate(strata):
+        state, offset = _below(state, edges[stratum + 1] - edges[stratum])
+        picks[pair] = pick = edges[stratum] + offset
+        for column in range(len(row)):
+            ours, theirs = row[column], reference[uint64(pick), column]
+            same = (ours == theirs) | ((ours != ours) & (theirs != theirs))
+            differs[uint64(owners[column])] |= not same
+        length = 0
+        for player in range(players):
+            orders[pair, uint64(length)] = player
+            length += differs[player]
+            differs[player] = 0
+        for i in range(1, length):
+            state, j = _below(state, i + 1)
+            orders[pair, i], orders[pair, uint64(j)] = orders[pair, uint64(j)], orders[pair, i]
+        lengths[pair] = length
+    random[0] = state
+    return picks, orders, lengths
+
+
+@inlined
+def _lines(lengths: Indices) -> int:
+    lines = 0
+    for length in lengths:
+        lines += 2 * max(length - 1, 0)
+    return lines
+
+
+@compiled
+def mix_columns(
+    row: Floats,
+    reference: Floats,
+    picks: Indices,
+    orders: Indices,
+    lengths: Indices,
+    owners: Indices,
+) -> Floats:
+    """The pairs' lines as raw columns."""
+    out, line = np.empty((_lines(lengths), len(row))), 0
+    turns, places = np.empty(orders.shape[1], np.int64), np.empty(len(row), np.int64)
+    for pair in range(len(picks)):
+        turns[:] = 0
+        for turn in range(lengths[pair]):
+            turns[orders[pair, turn]] = turn
+        for column in range(len(row)):
+            places[column] = turns[owners[column]]
+        other = reference[picks[pair]]
+        for k in range(1, lengths[pair]):
+            for column in range(len(row)):
+                ours, theirs, taken = row[column], other[column], places[column] < k
+                out[uint64(line), column] = ours if taken else theirs
+                out[uint64(line + 1), column] = theirs if taken else ours
+            line += 2
+    return out
+
+
+@compiled
+def mix_sums(
+    row: Floats,
+    reference: Floats,
+    picks: Indices,
+    orders: Indices,
+    lengths: Indices,
+    starts: Indices,
+    weights: Floats,
+    width: int,
+    like: Floats,
+) -> Floats:
+    """The pairs' lines as the `width` sums of the first layer, each from the line before.
+
+    A row here is its sums, padded as a line of `weights` is, and then its wires; player p has
+    wires `starts[p]:starts[p + 1]`. The sums run in float64, so that an outlier which is added
+    and taken away again leaves no trace.
+    """
+    lines, padded, flat = _lines(lengths), weights.shape[1], weights.ravel()
+    out, line = np.empty(lines * width + PADDING, like.dtype), 0
+    for pair in range(len(picks)):
+        other, steps = reference[picks[pair]], max(lengths[pair] - 1, 0)
+        # Lanes past the end of a line spill into the next, so the end is written first.
+        for lane in range((width - 1) // LANES * LANES, -1, -LANES):
+            forwards, backwards = load(other, lane), load(row, lane)
+            at = line * width + lane
+            for k in range(steps):
+                player, change = uint64(orders[pair, k]), zeros(flat)
+                for wire in range(starts[player], starts[player + uint64(1)]):
+                    step = row[uint64(padded + wire)] - other[uint64(padded + wire)]
+                    if step != 0:
+                        change = add_product(change, step, load(flat, wire * padded + lane))
+                forwards = add_product(forwards, 1.0, change)
+                backwards = add_product(backwards, -1.0, change)
+                _store_rounded(out, at, forwards)
+                _store_rounded(out, at + width, backwards)
+                at += 2 * width
+        line += 2 * steps
+    return out[: lines * width].reshape(lines, width)
+
+
+@compiled
+def tally(
+    inner: Floats,
+    starts: Floats,
+    end: Floats,
+    strata: Indices,
+    orders: Indices,
+    lengths: Indices,
+    guesses: Floats,
+    totals: Floats,
+) -> None:
+    """Add each pair's estimate to its stratum's `totals`: [sum, square, rise in level][s, player].
+
+    `inner` [2, lines], `starts` [2, pairs] and `end` [2] hold the scores and the levels of the
+    lines, the reference rows and the explained row. `guesses` [2, s, player] are for `_smooth`,
+    and may be empty.
+    """
+    room = -(-orders.shape[1] // LANES) * LANES
+    paths, estimate = np.empty((4, room + 1)), np.zeros(room)
+    factors, sums = np.ones(room, np.float32), np.empty(room, np.float32)
+    passed = (np.arange(2 * room) < room).astype(np.float32)
+    line = 0
+    for pair, stratum in enumerate(strata):
+        length, order = lengths[pair], orders[pair]
+        if not length:
+            continue
+        for kind in range(2):
+            paths[2 * kind, 0] = paths[2 * kind + 1, length] = starts[kind, pair]
+            paths[2 * kind + 1, 0] = paths[2 * kind, length] = end[kind]
+            for k in range(1, length):
+                at = uint64(line + 2 * k - 2)
+                paths[2 * kind, k] = inner[kind, at]
+                paths[2 * kind + 1, k] = inner[kind, at + uint64(1)]
+        line += 2 * (length - 1)
+        for i in range(length):
+            estimate[i] = paths[0, i + 1] - paths[0, i] + paths[1, i] - paths[1, i + 1]
+        if guesses.size and length > 2:
+            _smooth(paths, order, length, guesses, stratum, factors, sums, passed, estimate)
+        for i in range(length):
+            player, value = uint64(order[i]), estimate[i] / 2
+            rise = paths[2, i + 1] - paths[2, i] + paths[3, i] - paths[3, i + 1]
+            totals[0, uint64(stratum), player] += value
+            totals[1, uint64(stratum), player] += value * value
+            totals[2, uint64(stratum), player] += rise / 2
+
+
+@inlined
+def _smooth(
+    paths: Floats,
+    order: Indices,
+    length: int,
+    guesses: Floats,
+    stratum: int,
+    factors: Floats,
+    sums: Floats,
+    passed: Floats,
+    estimate: Floats,
+) -> None:
+    """A control variate for probabilities, which a walk credits to whoever crosses the steep part.
+
+    Say that a player multiplies the odds by e, as earlier pairs found. At a point of a walk with
+    probability p = 1 - q, it would then add h = (e - 1)pq / (q + pe), or has added
+    (e - 1)pq / (p + qe). The mean of h over all n + 1 points has the same expectation as a blend
+    of h at the two ends of the player's own step, whatever e is. Adding the one and taking away the
+    other therefore brings no bias. What that adds to the total is given back in fixed shares.
+    """
+    room, one = len(factors), np.float32(1)
+    for i in range(length):
+        factors[i] = guesses[0, uint64(stratum), uint64(order[i])]
+    ones = load(passed, 0)
+    for lane in range(0, length, LANES):
+        factor, total = load(factors, lane), zeros(sums)
+        slack = add_product(ones, -one, factor)
+        for k in range(length + 1):
+            turned = add_product(zeros(sums), load(passed, room - k + lane), slack)
+            p, r = np.float32(paths[0, k]), np.float32(paths[1, k])
+            below = add_product(add_product(ones, -p, slack), p + p - one, turned)
+            total = add_product(total, p * (one - p), _divide(ones, below))
+            below = add_product(add_product(ones, r - one, slack), one - r - r, turned)
+            total = add_product(total, r * (one - r), _divide(ones, below))
+        store(sums, lane, total)
+    gap = shares = 0.0
+    for i in range(length):
+        e = np.float64(factors[i])
+        early = _out(paths[0, i], e) + _out(1 - paths[1, i], e)
+        late = _out(1 - paths[0, i + 1], e) + _out(paths[1, i + 1], e)
+        change = (e - 1) * (sums[i] - (length - i) * early - (i + 1) * late) / (length + 1)
+        estimate[i] += change
+        gap += change
+        shares += guesses[1, uint64(stratum), uint64(order[i])]
+    if shares:
+        gap /= shares
+        for i in range(length):
+            estimate[i] -= gap * guesses[1, uint64(stratum), uint64(order[i])]
+
+
+@inlined
+def _out(p: float, e: float) -> float:
+    return p * (1 - p) / (1 - p + p * e)

@@ -1,0 +1,139 @@
+"""The arrays of Shapley values, and their reading in the user's terms."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from pellucid.arrays import Array, Floats
+from pellucid.methods.shapley.options import ShapleyOptions
+from pellucid.methods.shapley.players import Players
+from pellucid.methods.shapley.reasons import Citations
+from pellucid.model.columns import Rows
+from pellucid.model.heads import Head
+from pellucid.model.network import Network
+
+if TYPE_CHECKING:
+    from pellucid.methods.shapley.explainer import Explainer
+
+
+class Answer(NamedTuple):
+    """One row's part of a result."""
+
+    predicted: Array
+    target: Any
+    score_name: str
+    score: float
+    base: float
+    contributions: Floats
+    errors: Floats
+
+
+@dataclass(repr=False)
+class ShapleyResult:
+    """Shapley values for some rows."""
+
+    network: Network
+    rows: Rows
+    options: ShapleyOptions
+    head: Head
+    players: Players
+    reference_rows: int
+    predicted: Array
+    """As `Head.predict` gives it."""
+    targets: list[Any]
+    """The class, number or neuron that is explained for each row."""
+    score_names: list[str]
+    scores: Floats
+    base: Floats
+    """[rows]: the mean over the reference rows of each row's kind of score."""
+    contributions: Floats
+    """[rows, C]. A row's sum to its score minus its base."""
+    errors: Floats
+    """[rows, C]: standard errors."""
+    rivals: Callable[[], "ShapleyResult"] | None = None
+    """Where the score is one logit of several: the same on the log-odds scale."""
+
+    @classmethod
+    def of(
+        cls,
+        by: "Explainer",
+        rows: Rows,
+        answers: Sequence[Answer],
+        rivals: Callable[[], "ShapleyResult"] | None,
+    ) -> "ShapleyResult":
+        predicted, targets, names, *numbers = zip(*answers, strict=True)
+        about = by.network, rows, by.options, by.head, by.players, len(by.reference)
+        scores, base, contributions, errors = map(np.array, numbers)
+        said = np.array(predicted), list(targets), list(names)
+        return cls(*about, *said, scores, base, contributions, errors, rivals)
+
+    def __repr__(self) -> str:
+        return f"ShapleyResult(contributions={list(self.contributions.shape)})"
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The C raw columns. Those of a group in the metadata are one, under its name."""
+        return self.players.names
+
+    @property
+    def members(self) -> tuple[tuple[int, ...], ...]:
+        """For each of `columns`, its indices in `Network.columns`."""
+        return self.players.members
+
+    @property
+    def predictions(self) -> list[Any]:
+        """Each row's class, its labels, or the value or values of a regression."""
+        return self.head.spell(self.predicted)
+
+    @property
+    def mean_absolute(self) -> Floats:
+        """[C]: how far each column moves the score of a typical row."""
+        means: Floats = np.abs(self.contributions).mean(axis=0)
+        return means
+
+    @cached_property
+    def values(self) -> list[tuple[Any, ...]]:
+        """[rows][C]: as they were typed."""
+        return list(zip(*self.players.typed(self.rows), strict=True))
+
+    @cached_property
+    def citations(self) -> Citations:
+        return Citations(self.network.reasons, self.players, self.network.column_names)
+
+    @cached_property
+    def citable(self) -> Array:
+        """[rows, citations]: which of them clearly pushed each row towards its target."""
+        size = np.maximum(np.abs(self.scores), np.abs(self.base))
+        clear = self.citations.clear(self.contributions, self.errors, size)
+        return clear & self.rivals().citable if self.rivals else clear
+
+    def reasons(self, top: int | None = None) -> list[list[dict[str, Any]]]:
+        """For each row, a `CitedReason` as a dictionary for all that raised its score."""
+        rows = zip(self.contributions, self.citable, self.values, strict=True)
+        return [self.citations.cite(*row, top or self.options.top) for row in rows]
+
+    def reply(self) -> dict[str, Any]:
+        """A `ShapleyReply` of plain values and views of the arrays, for `structs.to_json`."""
+        fields = {
+            "prediction": self.predictions,
+            "target": self.targets,
+            "score": self.scores.tolist(),
+            "score_name": self.score_names,
+            "base": self.base.tolist(),
+            "contributions": list(self.contributions),
+            "errors": list(self.errors),
+            "values": self.values,
+            "marks": self.rows.marks(),
+            "reasons": self.reasons(),
+        }
+        rows = zip(*fields.values(), strict=True)
+        return {
+            "columns": self.columns,
+            "scale": self.options.scale,
+            "rule": self.head.rule,
+            "reference_rows": self.reference_rows,
+            "explanations": [dict(zip(fields, row, strict=True)) for row in rows],
+        }

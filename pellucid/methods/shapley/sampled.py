@@ -1,0 +1,102 @@
+"""Shapley values from random orders of the players, with their standard errors.
+
+The reference rows are cut into strata, each a single row unless there are many. A round draws
+one pair of walks (see `kernel`) for each stratum, every one with an order of its own. Estimates
+of one stratum are uncorrelated and have one mean, so their spread gives the error.
+"""
+
+import math
+from zlib import crc32
+
+import numpy as np
+
+from pellucid.arrays import Array, Floats, Indices
+from pellucid.methods.analysis import Progress
+from pellucid.methods.shapley.cost import Plan
+from pellucid.methods.shapley.game import Game
+from pellucid.methods.shapley.kernel import draw, tally
+from pellucid.methods.shapley.mixers import Columns, Sums
+
+_LARGEST_RISE = 6.0
+_TOLERANCE = 1e-4
+
+
+class Sampler:
+    """The work on one row. Its random numbers come from the row's values and the seed alone."""
+
+    def __init__(self, game: Game, plan: Plan, row: Floats, end: Floats, seed: int) -> None:
+        self._game, self._plan, self._row, self._end = game, plan, row, end
+        self._random = np.array([seed << 32 | crc32(row.tobytes())], np.uint64)
+        self._edges = np.arange(plan.strata + 1) * len(game.reference) // plan.strata
+        self._single = plan.strata == len(game.reference)
+        self._totals = np.zeros((3, plan.strata, len(game.players)))
+        self._rounds = 0
+        self._mixer = self._checked(game.shortcut)
+        self._described = self._mixer.describe(row[None])[0]
+
+    def run(self, error: float, progress: Progress) -> tuple[Floats, Floats]:
+        """The contributions and their standard errors."""
+        plan, shares = self._plan, np.diff(self._edges)[:, None] / len(self._game.reference)
+        self._play(plan.least_rounds // 2, progress)
+        wanted = plan.least_rounds
+        while wanted > self._rounds:
+            self._play(wanted - self._rounds, progress)
+            means, squares = self._totals[:2] / self._rounds
+            contributions = (shares * means).sum(axis=0)
+            spread = (shares**2 * (squares - means**2)).sum(axis=0)
+            variances = np.maximum(spread, 0) / (self._rounds - 1)
+            # Noise adds its own variance to the sum of squares.
+            allowed = error**2 * max((contributions**2 - variances).sum(), 1e-300)
+            if (excess := variances.sum() / allowed) > 1:
+                # The first rounds are the noisiest, so the first forecast is too high.
+                growth = min(excess, 8) ** (0.8 if self._rounds == plan.least_rounds else 1)
+                wanted = min(math.ceil(self._rounds * growth), plan.most_rounds)
+        return contributions, np.sqrt(variances)
+
+    def _play(self, rounds: int, progress: Progress) -> None:
+        game, guesses = self._game, self._guesses()
+        pairs, step = rounds * self._plan.strata, max(1, game.batch // (2 * len(game.players)))
+        for start in range(0, pairs, step):
+            progress((self._rounds + start / self._plan.strata) / self._plan.most_rounds)
+            strata = np.arange(start, min(start + step, pairs)) % self._plan.strata
+            picks, orders, lengths = self._draw(self._random, strata)
+            starts = game.starts.take(picks, axis=1)
+            if self._mixer is game.columns:
+                reference = game.reference
+            elif self._single:
+                reference = game.described
+            else:
+                reference = self._mixer.describe(game.reference[picks])
+                picks = np.arange(len(picks))
+            inner = self._read(self._mixer, self._described, reference, picks, orders, lengths)
+            tally(inner, starts, self._end, strata, orders, lengths, guesses, self._totals)
+        self._rounds += rounds
+
+    def _draw(self, random: Array, strata: Indices) -> tuple[Indices, Indices, Indices]:
+        game = self._game
+        return draw(
+            random, self._row, game.reference, game.owners, self._edges, strata, len(game.players)
+        )
+
+    def _read(self, mixer: Columns | Sums, *pairs: Array) -> Floats:
+        return self._game.read(mixer.mix(*pairs)) if pairs[-1].max() > 1 else np.empty((2, 0))
+
+    def _guesses(self) -> Floats:
+        """By what factor each player has multiplied each reference row's odds, and its weight."""
+        if not (self._rounds and self._single and self._game.score.squashed):
+            return np.empty((2, 0, 0))
+        rises = np.clip(self._totals[2] / self._rounds, -_LARGEST_RISE, _LARGEST_RISE)
+        return np.array([np.exp(rises), rises**2])
+
+    def _checked(self, shortcut: Sums | None) -> Columns | Sums:
+        """The shortcut, if it gives what the whole model does on a pair of this row's."""
+        game, plain = self._game, self._game.columns
+        if shortcut is None:
+            return plain
+        picks, *walks = self._draw(self._random.copy(), np.array([0, self._plan.strata - 1]))
+        rows, picks = np.vstack([game.reference[picks], self._row]), np.arange(2)
+        described = shortcut.describe(rows)
+        fast = self._read(shortcut, described[2], described, picks, *walks)[1]
+        slow = self._read(plain, self._row, rows, picks, *walks)[1]
+        close = np.abs(fast - slow) <= _TOLERANCE * np.abs(slow).max(initial=abs(self._end[1]))
+        return shortcut if close.all() and shortcut.suits(described) else plain

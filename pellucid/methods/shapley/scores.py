@@ -1,0 +1,160 @@
+"""The number that is explained, as a function of some cells of the network's program."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from pellucid.arrays import Array, Floats, Indices
+from pellucid.errors import OptionError
+from pellucid.methods.shapley.options import Scale
+from pellucid.model.heads import Head
+from pellucid.model.network import Network, Trace
+from pellucid.model.program import Program, Step
+from pellucid.phrases import show
+from pellucid.structs import Label
+
+_NEURON = re.compile(r"(.+)\[(\d{1,9})\]")
+_LINEAR = ("Dense", "Add", "Sub", "Mul", "Div", "Neg", "Identity", "Rounded")
+_LEAST = 2.0**-24
+"""How near a float32 probability comes to 1."""
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    name: str
+    cells: Indices
+    level: Callable[[Floats], Floats]
+    """From the cells' [cells, rows] to the score or, if `squashed`, to its log-odds."""
+    squashed: bool = False
+
+    def of(self, levels: Floats) -> Floats:
+        return 1 / (1 + np.exp(-levels)) if self.squashed else levels
+
+
+def neuron_score(network: Network, target: Label, scale: Scale) -> Score | None:
+    """The activation of the neuron that `target` names, if it names one."""
+    match = _NEURON.fullmatch(str(target))
+    names = [layer.name for layer in network.layers]
+    if not match or match[1] not in names[1:]:
+        return None
+    cells = _cells(network).layer(names.index(match[1]))[0].astype(np.intp)
+    if (index := int(match[2])) >= len(cells):
+        raise OptionError(f"Layer {show(match[1])} has the neurons 0 to {len(cells) - 1}.")
+    if scale == "log_odds":
+        raise OptionError("A neuron's activation has no log-odds. Leave 'scale' out.")
+    return Score(f"the activation of {target}", cells[index : index + 1], _itself)
+
+
+def head_score(network: Network, head: Head, index: int, scale: Scale, falls: bool) -> Score:
+    """The score of a class, or of one number of a regression.
+
+    It always rises towards the class: with `falls`, it is the opposite of the class's neuron.
+    """
+    if head.classes is None:
+        if scale == "log_odds":
+            raise OptionError(f"Output {show(head.name)} is a regression, and has no log-odds.")
+        place = head.outputs[index]
+        name = f"{head.name}[{index}]" if len(head.outputs) > 1 else head.name
+        return Score(f"the value of {show(name)}", _cells(network).output[0, [place]], _itself)
+
+    cells, label = head.scores(_cells(network))[0].astype(np.intp), show(head.classes[index])
+    own = index if len(cells) > 1 else 0
+    logits = _logits(network.circuit.program, cells, own)
+    if scale == "log_odds":
+        name = f"the log-odds of {label}"
+        if logits is None:
+            logits = _without_logits(network.circuit.program, head, cells, own)
+        return Score(name, logits[0], partial(logits[1], sign=-1 if falls else 1))
+
+    name = f"the {head.scale} of {label}"
+    if logits and head.scale == "probability" and not _is_half(network.circuit.program, cells[own]):
+        return Score(name, logits[0], partial(logits[1], sign=-1 if falls else 1), squashed=True)
+    if not falls:
+        return Score(name, cells[[own]], _itself)
+    if head.scale == "score":
+        return Score(f"{name} (the model's output, negated)", cells[[own]], lambda x: 0 - x[0])
+    if head.scale == "probability":
+        return Score(name, cells[[own]], lambda x: 1 - x[0])
+    return Score(name, cells[[own]], lambda x: np.log(np.maximum(-np.expm1(x[0]), _LEAST)))
+
+
+def has_rivals(head: Head) -> bool:
+    """Whether a class's score says nothing without the other classes', as a logit does."""
+    return head.task == "classification" and len(head.neurons) > 1 and head.scale == "score"
+
+
+_Odds = tuple[Indices, Callable[..., Floats]]
+
+
+def _logits(program: Program, cells: Indices, own: int) -> _Odds | None:
+    """The log-odds from what a Sigmoid or Softmax reads, which still moves where it saturates."""
+    step, place = _source(program, cells[own])
+    if step.op == "Sigmoid":
+        return step.inputs[0].cells[[place]], _itself
+    if step.op in ("Softmax", "LogSoftmax") and (size := step.attributes["size"]) > 1:
+        start = place - place % size
+        return step.inputs[0].cells[start : start + size], partial(_margin, own=place - start)
+    return None
+
+
+def _without_logits(program: Program, head: Head, cells: Indices, own: int) -> _Odds:
+    if head.scale == "probability":
+        return cells[[own]], _logit
+    if head.task == "classification" and len(cells) > 1:
+        if head.lowest_wins:  # the caller's sign turns the margin round once more
+            return cells, lambda x, sign: _margin(0 - x, own, -sign)
+        return cells, partial(_margin, own=own)
+    if head.scale == "log-probability":
+        return cells[[own]], lambda x, sign: _logit(np.exp(x.astype(float)), sign)
+    ordered = head.task == "classification" and len(head.classes or ()) > 2
+    if ordered or _source(program, cells[own])[0].op not in _LINEAR:
+        raise OptionError(
+            f"Output {show(head.name)} is neither a probability nor a logit, so it has no "
+            "log-odds. Leave 'scale' out."
+        )
+    return cells[[own]], _itself
+
+
+def _cells(network: Network) -> Trace:
+    """A trace that holds, in place of each number, the cell that it is taken from."""
+    cells: Array = np.concatenate([step.cells for step in network.circuit.traced])
+    return Trace(network, cells[None])
+
+
+def _source(program: Program, cell: int) -> tuple[Step, int]:
+    """The step that computes a cell, behind any casts, and the cell's place in it."""
+    step, places, _ = next(program.runs(np.array([cell])))
+    place = int(places[0])
+    return _source(program, step.inputs[0].cells[place]) if step.op == "Cast" else (step, place)
+
+
+def _is_half(program: Program, cell: int) -> bool:
+    """A float16 probability is too far from the exact function of its logits to be recomputed."""
+    return bool(_source(program, cell)[0].dtype == np.float16)
+
+
+def _itself(x: Floats, sign: int = 1) -> Floats:
+    own: Floats = x[0] if sign > 0 else 0 - x[0]
+    return own
+
+
+def _logit(x: Floats, sign: int) -> Floats:
+    probability = np.clip(x[0].astype(float), _LEAST, 1 - _LEAST)
+    odds: Floats = sign * np.log(probability / (1 - probability))
+    return odds
+
+
+def _margin(x: Floats, own: int, sign: int) -> Floats:
+    """The log-odds of one class under a softmax."""
+    if len(x) == 2:
+        rival = x[1 - own]
+    else:
+        others = np.delete(x, own, axis=0)
+        rival = others.max(axis=0)
+        others -= rival
+        rival += np.log(np.exp(others, out=others).sum(axis=0))
+    margin: Floats = x[own] - rival if sign > 0 else rival - x[own]
+    return margin
