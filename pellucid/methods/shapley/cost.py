@@ -12,7 +12,7 @@ ROW_SECONDS = 60
 
 _MOST_EXACT_PLAYERS = 22
 _CHEAP_RUNS, _CHEAP_SECONDS = 1 << 17, 0.1
-_FEWEST_STRATA, _MOST_STRATA = 64, 1024
+_MOST_STRATA = 1024
 _LEAST_PAIRS = 128
 """Fewer would give too poor an estimate of the error."""
 _PAIR_ERROR = 1.0
@@ -39,10 +39,10 @@ def plan(network: Network, players: int, reference: int, error: float) -> Plan:
     chosen = Plan(runs * run + _OVERHEAD_SECONDS)
     if error and (runs > _CHEAP_RUNS or runs * run > _CHEAP_SECONDS):
         pair = 2 * max(players - 1, 1) * run
-        affordable = max(_FEWEST_STRATA, int(_CHEAP_SECONDS / pair))
-        strata = min(reference, _MOST_STRATA, affordable)
+        pairs = (_PAIR_ERROR / max(error, 1e-9)) ** 2
+        strata = min(reference, _MOST_STRATA, max(_LEAST_PAIRS, int(pairs)))
         least = 2 * math.ceil(_LEAST_PAIRS / 2 / strata)
-        rounds = max(least, (_PAIR_ERROR / max(error, 1e-9)) ** 2 / strata)
+        rounds = max(least, pairs / strata)
         seconds = rounds * strata * pair + _OVERHEAD_SECONDS
         if seconds < chosen.seconds:
             most = rounds * min(_PATIENCE, 2 * ROW_SECONDS / seconds)

@@ -58,7 +58,8 @@ def head_score(network: Network, head: Head, index: int, scale: Scale, falls: bo
             raise OptionError(f"Output {show(head.name)} is a regression, and has no log-odds.")
         place = head.outputs[index]
         name = f"{head.name}[{index}]" if len(head.outputs) > 1 else head.name
-        return Score(f"the value of {show(name)}", _cells(network).output[0, [place]], _itself)
+        cells = _cells(network).output[0, [place]].astype(np.intp)
+        return Score(f"the value of {show(name)}", cells, _itself)
 
     cells, label = head.scores(_cells(network))[0].astype(np.intp), show(head.classes[index])
     own = index if len(cells) > 1 else 0

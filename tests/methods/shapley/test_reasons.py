@@ -123,11 +123,11 @@ def test_the_lowest_cost_is_explained_by_what_lowered_it():
 def test_a_middle_grade_is_explained_by_what_moved_the_row_towards_it():
     g = nets.Graph()
     level = g.Gemm(g.Relu(g.Gemm(g.input(2), np.eye(2))), np.array([[1.0], [-1]]))
-    grade = g.Cast(g.Round(g.Clip(level, 0.0, 4.0)), to=7)
-    network = g.network(grade, level, classes=list("ABCDE"))
+    grade = g.Add(*(g.Cast(g.Greater(level, cut), to=7) for cut in (1.0, 3.0)))
+    network = g.network(grade, level, classes=list("ABC"))
     for reference, cause in (([1, 1], "x0"), ([5, 1], "x1")):
         result = pellucid.shapley(network, [6, 4], [reference])
-        assert result.predictions == ["C"]
+        assert result.predictions == ["B"]
         assert [reason["name"] for reason in result.reasons()[0]] == [cause]
 
 
