@@ -2,10 +2,11 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
-from hashlib import sha256
+from hashlib import file_digest
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import click
 from pydantic import ValidationError
@@ -15,6 +16,8 @@ from pellucid.model.metadata import Metadata
 from pellucid.structs import explain_invalid
 
 if TYPE_CHECKING:
+    from io import BufferedReader
+
     from pellucid.model.columns import Rows
     from pellucid.model.network import Network
 
@@ -29,8 +32,8 @@ METADATA = click.Option(
     help="JSON that names the model's features, classes and groups.",
 )
 DATA_HELP = (
-    "MODEL is an ONNX file, with any external weights beside it. DATA is a CSV, TSV, Parquet, "
-    "JSON, JSON Lines or .npy file, or - for standard input."
+    "MODEL is an ONNX file, with any external weights beside it. DATA is a CSV, TSV, Excel, "
+    "Parquet, JSON, JSON Lines or .npy file, a folder of Parquet parts, or - for standard input."
 )
 
 
@@ -69,15 +72,19 @@ def load_data(
     lenient: bool = False,
 ) -> Data:
     _keep_pandas_out()
-    from pellucid.tables import bind
-    from pellucid.tables.files import read_path, read_table
+    from pellucid.tables import bind, read_table, sha256_of
+    from pellucid.tables.read.sources import copied, opened
 
-    piped = str(path) == "-"
-    name = "standard input" if piped else path.name
-    content = sys.stdin.buffer.read() if piped else read_path(path)
-    digest = sha256(content).hexdigest() if hashed else ""
-    table = read_table(content, name=name)
-    del content
+    name = "standard input" if str(path) == "-" else path.name
+    if path.is_dir() and str(path) != "-":
+        table, digest = read_table(path), sha256_of(path) if hashed else ""
+    else:
+        source = nullcontext(sys.stdin.buffer) if str(path) == "-" else opened(path)
+        with source as given, nullcontext(given) if path.is_file() else copied(given) as file:
+            digest = (
+                file_digest(cast("BufferedReader", file), "sha256").hexdigest() if hashed else ""
+            )
+            table = read_table(file, name=name)
     return Data(bind(network, table, aside=aside, lenient=lenient), name, digest)
 
 

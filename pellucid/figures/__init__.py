@@ -71,7 +71,7 @@ def report(
 ) -> Report:
     """A result as one HTML file. It records the hashes of the `model` and `data` files given."""
     from pellucid.reader import read_files
-    from pellucid.tables.files import read_path
+    from pellucid.tables import sha256_of
 
     provenance = Provenance()
     if model is not None:
@@ -79,7 +79,7 @@ def report(
         files = {path.name: content, **sidecars}
         provenance = replace(provenance, model=[Source.of(*file) for file in files.items()])
     if data is not None:
-        provenance = replace(provenance, data=Source.of(Path(data).name, read_path(Path(data))))
+        provenance = replace(provenance, data=Source(Path(data).name, sha256_of(Path(data))))
     return report_with(result, provenance)
 
 

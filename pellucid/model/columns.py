@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from math import prod
+from math import isfinite, prod
 from typing import TYPE_CHECKING, Literal, NamedTuple, Self
 
 import numpy as np
@@ -127,7 +127,7 @@ class Rows:
     sources: Sequence[str | None] | None = None
     """For rows from a table: the table's column that fed each of the model's, if one did."""
     unused: "pa.Table | None" = None
-    """For rows from a table: its other columns (a label, an id), kept for audits."""
+    """For rows from a table: its other columns (a label, an id) and any that were set aside."""
     bad_cells: "pa.Table | None" = None
     """The fields of each `Fault`, in order of rows, which count from the top of the data."""
     first_row: int = 0
@@ -160,7 +160,11 @@ class Rows:
                 for code in values.tolist()
             ]
         cast = {"number": float, "integer": int, "boolean": bool}[column.kind]
-        return [cast(value) if value == value else None for value in values.tolist()]
+        return [cast(value) if isfinite(value) else None for value in values.tolist()]
+
+    def source(self, index: int) -> str:
+        """What the data calls a column."""
+        return (self.sources[index] if self.sources else None) or self.columns[index].name
 
     @property
     def fed(self) -> dict[str, str] | None:
@@ -172,7 +176,11 @@ class Rows:
 
     @property
     def unused_names(self) -> list[str]:
-        return [] if self.unused is None else list(self.unused.column_names)
+        """The table's columns that the model does not take."""
+        taken = set(self.sources or ())
+        return (
+            [] if self.unused is None else [n for n in self.unused.column_names if n not in taken]
+        )
 
     @cached_property
     def faults(self) -> list[Fault]:

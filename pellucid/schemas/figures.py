@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field, model_serializer
 
+from pellucid.model.columns import Mark
 from pellucid.schemas.replies import Page
 from pellucid.schemas.requests import JobPath, ModelPath
 from pellucid.structs import Label, Options, Struct
@@ -55,16 +56,32 @@ class InstancesQuery(ModelPath):
     limit: int = Field(100, ge=1, le=1000)
     offset: int = Field(0, ge=0, le=1_000_000_000)
     """How many rows to skip."""
+    aside: list[str] = []  # noqa: RUF012
+    """Columns that are no inputs of a model without names, such as a label or an id."""
+
+
+class BadCell(Struct):
+    """A cell that does not fit the model."""
+
+    column: int
+    """An index into `columns`."""
+    error: str
+    """What a job would be refused with."""
 
 
 class InstancePage(Page):
     """Rows of a data set, as one model takes them."""
 
     columns: list[str]
-    """The model's columns."""
-    sources: list[str] | None
-    """The data set's column that fed each of them."""
+    """The model's columns; if it has no names, under those of the data set's header."""
+    sources: list[str | None]
+    """The data set's column that fed each of them; null for one that the graph never reads."""
     instances: list[list[Label | None]]
+    """A bad cell stands as the text that was typed, or as null if there was none."""
+    bad_cells: list[list[BadCell]]
+    """For each row. A row that has any cannot be explained."""
+    marks: list[dict[str, Mark]]
+    """For each row, the columns whose value the model does not know or fills in."""
     unused_columns: list[str]
     """The data set's other columns, such as a label."""
     unused: list[list[str]]

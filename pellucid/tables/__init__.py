@@ -1,12 +1,16 @@
-"""Data as people have it, turned into rows that fit a model."""
+"""Data as people have it, turned into rows that fit a model.
+
+`read` makes a typed Arrow table of a file, once. `bind` makes a model's rows of any data.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from pellucid.tables.binding import bind
+from pellucid.tables.bind import bind
+from pellucid.tables.bind.arrays import bind_tensors
 
 if TYPE_CHECKING:
-    from pellucid.tables.files import read_table
+    from pellucid.tables.bind.batches import bind_window
     from pellucid.tables.lookup import (
         column_cells,
         column_codes,
@@ -14,37 +18,50 @@ if TYPE_CHECKING:
         column_values,
         find_column,
     )
-    from pellucid.tables.writing import from_bytes, to_bytes, write_csv
+    from pellucid.tables.read import read_table, sha256_of
+    from pellucid.tables.stored import (
+        from_bytes,
+        open_stored,
+        pack_rows,
+        to_bytes,
+        unpack_rows,
+        write_stored,
+    )
+    from pellucid.tables.writing import write_csv
 
 # These need PyArrow, which a caller with an array or a JSON instance never waits for.
 _HOMES = {
-    "column_cells": "lookup",
-    "column_codes": "lookup",
-    "column_numbers": "lookup",
-    "column_values": "lookup",
-    "find_column": "lookup",
-    "from_bytes": "writing",
-    "read_table": "files",
-    "to_bytes": "writing",
-    "write_csv": "writing",
+    "bind.batches": ["bind_window"],
+    "lookup": ["column_cells", "column_codes", "column_numbers", "column_values", "find_column"],
+    "read": ["read_table", "sha256_of"],
+    "stored": ["open_stored", "pack_rows", "unpack_rows", "write_stored", "to_bytes", "from_bytes"],
+    "writing": ["write_csv"],
 }
 __all__ = [
     "bind",
+    "bind_tensors",
+    "bind_window",
     "column_cells",
     "column_codes",
     "column_numbers",
     "column_values",
     "find_column",
     "from_bytes",
+    "open_stored",
+    "pack_rows",
     "read_table",
+    "sha256_of",
     "to_bytes",
+    "unpack_rows",
     "write_csv",
+    "write_stored",
 ]
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        globals()[name] = value = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-        return value
+        for home, names in _HOMES.items():
+            if name in names:
+                globals()[name] = value = getattr(import_module(f"{__name__}.{home}"), name)
+                return value
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -6,20 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pellucid.arrays import Indices
-from pellucid.errors import DataError, OptionError
+from pellucid.errors import DataError, OptionError, cell_error
 from pellucid.model.columns import Rows
 from pellucid.phrases import listing, show
 from pellucid.structs import Label
-from pellucid.tables.cells import as_numbers, is_text, plain, tidy
-from pellucid.tables.domain import Values
+from pellucid.tables.arrow import batch_rows, is_text, plain
+from pellucid.tables.bind.cells import as_numbers, tidy
+from pellucid.tables.bind.domain import Values
 from pellucid.tables.names import match_names
-from pellucid.tables.notes import Notes
 from pellucid.tables.numerals import BOOLEANS, MISSING, is_missing
 
 _CODE = re.compile(r"0\d|\d{16}")
 """Digits that a number would not keep: a leading zero, or more than a float holds."""
+_TYPES = {"number": "float64", "integer": "int64", "boolean": "bool", "text": "string"}
 
 
 class Found(NamedTuple):
@@ -31,17 +33,26 @@ class Found(NamedTuple):
 
 def find_column(rows: Rows, name: str) -> Found:
     """Match a name as `bind` does: the model's own, its source in the table, or an unused one."""
-    own = [Found(column.name, index) for index, column in enumerate(rows.columns)]
-    unused = [] if rows.unused is None else rows.unused.column_names
-    choices = [*own, *(Found(other, None) for other in unused)]
-    names = [choice.name for choice in choices]
-    sources = [source or "" for source in rows.sources or ()]
-    if match := match_names([name], names) or match_names([name], sources):
-        return choices[match[0]]
-    known = [*(sources or names[: len(own)]), *unused]
-    raise OptionError(
-        f"There is no column {show(name)}. The data has {listing(known)}.", column=name
-    )
+    fed = [i for i in range(len(rows.columns)) if rows.sources is None or rows.sources[i]]
+    own = [Found(rows.columns[index].name, index) for index in fed]
+    sources = [rows.source(index) for index in fed]
+    choices = [*own, *(Found(other, None) for other in rows.unused_names)]
+    formers = [rows.columns[index].former or "" for index in fed]
+    for names in ([choice.name for choice in choices], sources, formers):
+        if name and (match := match_names([name], names)):
+            return choices[match[0]]
+    known = listing([*sources, *rows.unused_names])
+    raise OptionError(f"There is no column {show(name)}. The data has {known}.", column=name)
+
+
+def column_cells(rows: Rows, name: str) -> pa.ChunkedArray:
+    """A column as it was given. One that the model takes is so only if it was set aside."""
+    name, index = find_column(rows, name)
+    source = name if index is None else rows.source(index)
+    if rows.unused is not None and source in rows.unused.column_names:
+        return plain(rows.unused.column(source))
+    assert index is not None
+    return pa.chunked_array([rows.typed(index)], _TYPES[rows.columns[index].kind])
 
 
 def column_numbers(rows: Rows, name: str) -> Values:
@@ -50,67 +61,58 @@ def column_numbers(rows: Rows, name: str) -> Values:
     if found.column is not None and rows.columns[found.column].kind != "text":
         values = rows.values[:, found.column]
         return np.where(values == rows.columns[found.column].missing, np.nan, values)
-    if found.column is None:
-        return _numbers(rows, _unused(rows, found.name), found.name)
-    return _numbers(rows, pa.chunked_array([rows.typed(found.column)], pa.string()), found.name)
-
-
-def column_values(rows: Rows, name: str) -> list[Label | None]:
-    """A column as the user typed it, with None for a missing value.
-
-    An unused column of a text file gives booleans, integers or floats if every cell is one.
-    """
-    found = find_column(rows, name)
-    if found.column is not None:
-        return rows.typed(found.column)
-    cells = _unused(rows, found.name)
-    if pa.types.is_temporal(cells.type):
-        cells = cells.cast(pa.string())
-    if not is_text(cells):
-        if not (pa.types.is_integer(cells.type) or pa.types.is_boolean(cells.type)):
-            cells = as_numbers(cells, found.name, "point")
-        return [value if value == value else None for value in cells.to_pylist()]
-    texts = cells.unique().drop_null()
-    labels = _labels(rows, pa.chunked_array([texts]), found.name)
-    return list(map(dict(zip(texts.to_pylist(), labels, strict=True)).get, cells.to_pylist()))
-
-
-def column_cells(rows: Rows, name: str) -> pa.ChunkedArray:
-    """A column exactly as it was given."""
-    found = find_column(rows, name)
-    if found.column is None:
-        return _unused(rows, found.name)
-    return pa.chunked_array([rows.typed(found.column)])
+    return _numbers(rows, column_cells(rows, name), found)
 
 
 def column_codes(rows: Rows, name: str) -> tuple[list[Label | None], Indices]:
-    """A column's distinct values, with None for a missing one, and each row's place among them."""
-    if (column := find_column(rows, name).column) is not None:
-        numbers, codes = np.unique(rows.values[:, column], return_inverse=True)
-        numbers[numbers == rows.columns[column].missing] = np.nan
-        return rows.labels(column, numbers), codes
-    values = column_values(rows, name)
-    places = {value: place for place, value in enumerate(dict.fromkeys(values))}
-    return list(places), np.fromiter(map(places.__getitem__, values), np.intp, len(values))
+    """A column's distinct values, with None for a missing one, and each row's place among them.
+
+    An unused column of text gives booleans, integers or floats if every cell is one.
+    """
+    found = find_column(rows, name)
+    if found.column is not None:
+        cells = pa.chunked_array([np.ascontiguousarray(rows.values[:, found.column])])
+        numbers = np.unique(cells.unique().to_numpy())
+        codes = numbers.searchsorted(cells.to_numpy())
+        numbers[numbers == rows.columns[found.column].missing] = np.nan
+        return rows.labels(found.column, numbers), codes
+    cells = column_cells(rows, name)
+    if pa.types.is_temporal(cells.type) or cells.type == pa.null():
+        cells = cells.cast(pa.string())
+    if not (is_text(cells) or pa.types.is_integer(cells.type) or pa.types.is_boolean(cells.type)):
+        cells = pa.chunked_array([pa.array(_numbers(rows, cells, found), from_pandas=True)])
+    distinct = cells.unique()
+    labels = _labels(rows, distinct, found) if is_text(cells) else distinct.to_pylist()
+    places = {label: place for place, label in enumerate(dict.fromkeys(labels))}
+    return list(places), np.array([places[x] for x in labels])[pc.index_in(cells, distinct)]
 
 
-def _labels(rows: Rows, texts: pa.ChunkedArray, name: str) -> list[Label | None]:
-    words = [tidy(text) for text in texts.to_pylist()]
+def column_values(rows: Rows, name: str) -> list[Label | None]:
+    """`column_codes` as a value for each row."""
+    labels, codes = column_codes(rows, name)
+    return [labels[code] for code in codes.tolist()]
+
+
+def _labels(rows: Rows, texts: pa.Array, found: Found) -> list[Label | None]:
+    words = [tidy(text or "") for text in texts.to_pylist()]
     if not any(map(_CODE.match, words)) and not all(map(is_missing, words)):
         with suppress(DataError):
-            numbers = _numbers(rows, texts, name)
+            numbers = _numbers(rows, texts, found).tolist()
             is_boolean = {word.lower() for word in words} <= {*BOOLEANS, *MISSING}
-            is_whole = all(n.is_integer() for n in numbers.tolist() if n == n)
+            is_whole = all(number.is_integer() for number in numbers if number == number)
             cast = bool if is_boolean else int if is_whole else float
-            return [cast(number) if number == number else None for number in numbers.tolist()]
+            return [cast(number) if number == number else None for number in numbers]
     return [word or None for word in words]
 
 
-def _unused(rows: Rows, name: str) -> pa.ChunkedArray:
-    assert rows.unused is not None
-    return plain(rows.unused.column(name))
-
-
-def _numbers(rows: Rows, cells: pa.ChunkedArray, name: str) -> Values:
-    notes = Notes() if rows.unused is None else Notes.of(rows.unused)
-    return np.asarray(as_numbers(cells, name, notes.decimal).to_numpy())
+def _numbers(rows: Rows, cells: pa.ChunkedArray, found: Found) -> Values:
+    field = pa.field(found.name, cells.type)
+    if found.column is None and rows.unused is not None:
+        field = rows.unused.field(found.name)
+    values, step = np.empty(len(cells)), batch_rows(1)
+    for start in range(0, len(cells), step):
+        numbers, misfits = as_numbers(cells.slice(start, step), field)
+        for row, problem in misfits:
+            raise cell_error(rows.first_row + start + row, found.name, problem)
+        values[start : start + step] = numbers.to_numpy(zero_copy_only=False)
+    return values

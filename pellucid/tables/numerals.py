@@ -1,64 +1,127 @@
 """Numbers as people and spreadsheets write them: 1234.5, 1,234.5, 1.234,5, (12), true."""
 
-import re
-import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from pellucid.arrays import Array
+from pellucid.model.columns import Mask
+from pellucid.phrases import show
+from pellucid.tables.arrow import Cells
+from pellucid.tables.layout import DecimalMark
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", r"\n"})
 """The ways to write a missing value, in lower case."""
 BOOLEANS = {"true": 1.0, "false": 0.0}
 
-_WORDS = BOOLEANS | {word: float(word) for word in ("inf", "+inf", "-inf", "infinity", "-infinity")}
-_SIGNS = str.maketrans("\N{MINUS SIGN}\N{RIGHT SINGLE QUOTATION MARK}", "-'", "$€£¥₹")
-_NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
+_WORDS = (
+    BOOLEANS
+    | dict.fromkeys(MISSING, np.nan)
+    | {word: float(word) for word in ("inf", "+inf", "-inf", "infinity", "-infinity")}
+)
+_TIDYING = (
+    ("\N{MINUS SIGN}", "-"),
+    ("\N{RIGHT SINGLE QUOTATION MARK}", "'"),
+    (r"^([-+(]?) *[$€£¥₹] *| *[$€£¥₹] *([-)]?)$", r"\1\2"),
+    (r"^\((.+)\)$|^(.+)-$", r"-\1\2"),
+)
+_NUMBER = r"^[+-]?((\d+|[1-9]\d{0,2}([G ']\d{3})+)([M]\d*)?|[M]\d+)(e[+-]?\d+)?$"
 
 
-def _pattern(mark: str, group: str) -> re.Pattern[str]:
-    whole = rf"\d+|[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+"
-    return re.compile(rf"[+-]?(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[+-]?\d+)?", re.ASCII)
+class Reading(NamedTuple):
+    """Texts as numbers, under one decimal mark."""
 
-
-_WITH_POINT, _WITH_COMMA = _pattern(".", ","), _pattern(",", ".")
-_FROM_POINT, _FROM_COMMA = str.maketrans("", "", ", '"), str.maketrans(",", ".", ". '")
-
-
-class Readings(NamedTuple):
-    """A text's value under each decimal mark; None where it is no number. NaN is missing."""
-
-    point: float | None
-    comma: float | None
+    values: NDArray[np.float64]
+    """NaN for a missing value, and for a text that is no number."""
+    valid: Mask
 
 
 def is_missing(text: str) -> bool:
     return text.strip().lower() in MISSING
 
 
-def readings(text: str) -> Readings:
-    plain = text.strip().lower()
-    if plain in MISSING or plain in _WORDS:
-        value = _WORDS.get(plain, float("nan"))
-        return Readings(value, value)
-    if not plain.isascii() or "$" in plain:
-        plain = "".join(map(_plain_character, plain)).translate(_SIGNS).strip()
-    if negative := _NEGATIVE.fullmatch(plain):
-        plain = f"-{negative[1] or negative[2]}"
-    return Readings(
-        float(plain.translate(_FROM_POINT)) if _WITH_POINT.fullmatch(plain) else None,
-        float(plain.translate(_FROM_COMMA)) if _WITH_COMMA.fullmatch(plain) else None,
-    )
+def read_both_ways(texts: Cells | Sequence[str]) -> tuple[Reading, Reading]:
+    """With a decimal point, and with a decimal comma."""
+    cells = texts if isinstance(texts, Cells) else pa.array(texts, pa.string())
+    cells = pc.utf8_lower(pc.utf8_trim_whitespace(cells.fill_null("")))
+    word = _numpy(pc.index_in(cells, pa.array(list(_WORDS), cells.type)).fill_null(-1))
+    meant = np.array([*_WORDS.values(), np.nan])[word]
+    if pc.any(pc.match_substring_regex(cells, r"[^ -~]|[$)]|-$")).as_py():
+        # Full-width digits and no-break spaces become plain. A power, as in 10², does not.
+        cells = pc.utf8_normalize(pc.replace_substring_regex(cells, r"\p{No}", "^"), "NFKC")
+        for pattern, replacement in _TIDYING:
+            cells = pc.replace_substring_regex(cells, pattern, replacement)
+
+    def read(mark: str, group: str) -> Reading:
+        fits = pc.match_substring_regex(cells, _NUMBER.replace("M", mark).replace("G", group))
+        digits = cells.filter(fits)
+        for old, new in ((group, ""), (" ", ""), ("'", ""), (mark, ".")):
+            digits = pc.replace_substring(digits, old, new)
+        values, valid = meant.copy(), _numpy(fits)
+        values[valid] = _numpy(digits.cast(pa.float64()))
+        return Reading(values, valid | (word >= 0))
+
+    return read(".", ","), read(",", ".")
 
 
-def marks_shown(all_readings: Iterable[Readings]) -> set[str]:
-    """The decimal marks that some value can only be read with."""
-    return {
-        "point" if comma is None else "comma"
-        for point, comma in all_readings
-        if (point is None) != (comma is None)
-    }
+def parse(cells: Cells, mark: DecimalMark) -> tuple[Cells, Iterator[tuple[int, str]]]:
+    """Text as float64, with null or NaN for a missing value.
+
+    A cell that is no number under this mark is NaN too, and is listed with its row and the reason.
+    """
+    with suppress(pa.ArrowInvalid):
+        return _parse_plain(cells, mark), iter(())
+    texts = cells.unique()
+    places = _numpy(pc.index_in(cells, texts))
+    point, comma = read_both_ways(texts)
+    own, other = (comma, point) if mark.endswith("comma") else (point, comma)
+    values, valid = own
+    doubtful = valid & other.valid & (np.abs(values) > np.abs(other.values))
+    if mark == "unknown":
+        doubtful |= valid & other.valid & (np.abs(values) < np.abs(other.values))
+        values, valid = np.where(valid, values, other.values), valid | other.valid
+    if mark not in ("point", "comma"):
+        valid = valid & ~doubtful
+
+    def problem(place: int) -> str:
+        text = show(texts[place].as_py())
+        if point.valid[place] and comma.valid[place]:
+            return (
+                f"{text} could be {show(point.values[place])} or {show(comma.values[place])}. "
+                "Save the numbers with a decimal point, no thousands separators, and commas "
+                "between the columns"
+            )
+        if other.valid[place]:
+            marks = ("point", "comma") if other is point else ("comma", "point")
+            return f"{text} has a decimal {marks[0]}, and the other numbers have a {marks[1]}"
+        return f"{text} is not a number"
+
+    misfits = ((row, problem(places[row])) for row in map(int, np.flatnonzero(~valid[places])))
+    return pa.array(np.where(valid, values, np.nan)[places]), misfits
 
 
-def _plain_character(character: str) -> str:
-    """Full-width digits and no-break spaces become plain. A power, as in 10², does not."""
-    is_variant = unicodedata.decomposition(character).startswith(("<wide>", "<noBreak>"))
-    return unicodedata.normalize("NFKC", character) if is_variant else character
+def _parse_plain(cells: Cells, mark: DecimalMark) -> Cells:
+    """Nearly every column needs no more than Arrow's own parser."""
+    if not mark.endswith("point") and pc.any(pc.match_substring(cells, ".")).as_py():
+        raise pa.ArrowInvalid("A point may separate thousands.")
+    if mark.endswith("comma"):
+        cells = pc.replace_substring(cells, ",", ".")
+    with suppress(pa.ArrowInvalid):
+        return _cast(cells)
+    cells = pc.ascii_trim_whitespace(cells)
+    missing = pc.is_in(pc.ascii_lower(cells), pa.array(MISSING, cells.type))
+    return _cast(pc.if_else(missing, None, cells))
+
+
+def _cast(cells: Cells) -> Cells:
+    cells.slice(0, 64).cast(pa.float64())  # Arrow is slow to fail, so try a few first
+    return cells.cast(pa.float64())
+
+
+def _numpy(cells: Cells) -> Array:
+    return np.asarray(cells.to_numpy(zero_copy_only=False))

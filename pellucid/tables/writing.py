@@ -1,6 +1,5 @@
-"""Tables on their way out: the stored form of a data set, and CSV for people."""
+"""CSV for people."""
 
-import io
 from collections.abc import Iterable
 from typing import BinaryIO
 
@@ -8,23 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from pellucid.tables.cells import is_text, plain
+from pellucid.tables.arrow import is_text, plain
 
 _FORMULA = r"^[\t\r\n]|^\s*[=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}]"
 _NUMERAL = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
-
-
-def to_bytes(table: pa.Table) -> bytes:
-    """The table and its metadata in Arrow's IPC streaming format, which is stable."""
-    sink = io.BytesIO()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    return sink.getvalue()
-
-
-def from_bytes(data: bytes) -> pa.Table:
-    """The table that `to_bytes` stored. It is a view of `data`, not a copy."""
-    return pa.ipc.open_stream(data).read_all()
 
 
 def write_csv(

@@ -201,7 +201,7 @@ def test_audits_find_any_column():
 
 
 def test_audits_find_a_positional_column_and_an_instances_extra_key():
-    assert find_column(bind(unnamed(1), pa.table({"age": [4]})), "Age") == ("x0", 0)
+    assert find_column(bind(unnamed(1), pa.table({"age": [4]})), "Age") == ("age", 0)
     rows = bind(model("a"), [{"a": 1, "y": "good"}, {"a": 2}])
     assert column_values(rows, "y") == ["good", None]
 
@@ -210,6 +210,6 @@ def test_arrays_and_instances_need_no_table_library():
     code = (
         "import sys, numpy; from pellucid.tables import bind; from tests.tables.models import *;"
         "[bind(model('a'), data) for data in ([1], {'a': 1}, numpy.ones(1))];"
-        "sys.exit('pyarrow' in sys.modules or 'duckdb' in sys.modules)"
+        "sys.exit('pyarrow' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True, cwd=__file__.rpartition("tests")[0])

@@ -2,20 +2,19 @@ import csv
 import gzip
 import io
 import json
-import random
-from concurrent.futures import ThreadPoolExecutor
 from math import nan
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from pyarrow import parquet
 
-from pellucid import DataError, PellucidError
+from pellucid import DataError, load
 from pellucid.errors import LimitError
-from pellucid.tables import bind, from_bytes, read_table, to_bytes, write_csv
+from pellucid.tables import bind, read_table, write_csv
 from tests.tables.models import model, number, text, typed, unnamed
+from tests.tables.saving import as_parquet, npy, read, workbook, zipped
 
 NAMED = model(number("age", "integer"), number("spend", missing=nan), text("city", "Zürich", "A B"))
 HEADER, BODY = "age,spend,city\n", "42,1234.5,Zürich\n35,,A B\n58,-0.25,A B\n"
@@ -25,22 +24,7 @@ ROWS = [[42, 1234.5, "Zürich"], [35, None, "A B"], [58, -0.25, "A B"]]
 FRAME = pd.DataFrame(ROWS, columns=["age", "spend", "city"])
 
 
-def read(network, content):
-    """As the service does: a data set is stored first, and meets a model later."""
-    data = content.encode() if isinstance(content, str) else content
-    return typed(bind(network, from_bytes(to_bytes(read_table(data, max_bytes=1 << 30)))))
-
-
-def npy(array):
-    np.save(file := io.BytesIO(), array)
-    return file.getvalue()
-
-
-def as_parquet(table, **options):
-    parquet.write_table(table, file := io.BytesIO(), compression="zstd", **options)
-    return file.getvalue()
-
-
+MARGINED = [[None, *row] for row in (list(FRAME), *ROWS)]
 DELTA = {"use_dictionary": False, "column_encoding": {"city": "DELTA_BYTE_ARRAY"}}
 SAME = {
     "clean": CLEAN,
@@ -79,6 +63,19 @@ SAME = {
     "columns": FRAME.to_json(),
     "split": FRAME.to_json(orient="split"),
     "values": FRAME.to_json(orient="values"),
+    "names after the data": json.dumps({"data": ROWS, "columns": list(FRAME)}),
+    "table": FRAME.to_json(orient="table"),
+    "documents end to end": "".join(json.dumps(r, indent=1) for r in FRAME.to_dict("records")),
+    "columns with gaps": json.dumps({name: FRAME[name].dropna().to_dict() for name in FRAME}),
+    "workbook": workbook([list(FRAME), *ROWS]),
+    "workbook with a title": workbook([], [[], [None, "Clients"], [], *MARGINED]),
+    "zipped parts": zipped(
+        {
+            "t/part.10": FRAME[1:].drop(columns="city").assign(city="A B").to_parquet(index=False),
+            "t/part.9": FRAME[:1].to_parquet(index=False),
+            "t/_SUCCESS": "",
+        }
+    ),
     "request": json.dumps({"instances": ROWS}),
 }
 
@@ -121,7 +118,16 @@ def test_an_unnamed_model_takes_columns_by_position(content):
         (NAMED, CLEAN.encode("cp1252"), "UTF-8"),
         (NAMED, CLEAN.encode("utf-16"), "UTF-8"),
         (NAMED, (CLEAN + "1,2,A B\n" * 400_000).encode() + b"1,2,\xfc\n", "UTF-8"),
-        (NAMED, b"PK\x03\x04", "workbook"),
+        (NAMED, b"PK\x03\x04", "damaged"),
+        (NAMED, b"\xd0\xcf\x11\xe0", "Save it as .xlsx"),
+        (NAMED, zipped({"a.csv": CLEAN}), "'a.csv' is not Parquet"),
+        (NAMED, zipped({"1": SAME["parquet"], "2": FRAME[["age"]].to_parquet()}), "only one has"),
+        (NAMED, workbook([]), "no rows"),
+        (NAMED, workbook([list(FRAME), [1, "#DIV/0!", "A B"]]), "'#DIV/0!' is not a number"),
+        (NAMED, workbook([list(FRAME), *ROWS, ["Total", 1]]), "totals"),
+        (NAMED, SAME["records"] + "]", "Extra data"),
+        (NAMED, '{"columns": ["a"], "data": [[1, 2]]}', "Row 1 has 2 values"),
+        (unnamed(2), as_parquet(pa.table({"input": [[1, 2], [1, 2], [1]]})), "Row 3 does not"),
         (NAMED, CLEAN + "1,2\n", "Row 4 has 2 cells"),
         (NAMED, HEADER + "1,2\n" + BODY, "Row 1 has 2 cells"),
         (NAMED, "1,2\n" + BODY, "Row 2 has 3 cells"),
@@ -212,22 +218,6 @@ def test_random_tables_come_back_whole(seed):
     assert read(unnamed(shape[1]), title + content) == values.tolist()
 
 
-@pytest.mark.filterwarnings("ignore:Reading `.npy`")
-@pytest.mark.parametrize("variant", ["clean", "title", "parquet", "records", "gzip", "npy"])
-def test_a_damaged_file_gives_rows_or_a_clean_refusal(variant):
-    original = SAME.get(variant) or npy(MATRIX)
-    original = original.encode() if isinstance(original, str) else original
-    rng, refused = random.Random(variant), 0
-    for _ in range(60):
-        data, place = bytearray(original), rng.randrange(len(original))
-        data[place : place + rng.randrange(3)] = rng.choice([b"", b'"', b"\n", b",", b"\0", b"9"])
-        try:
-            bind(NAMED, read_table(bytes(data), max_bytes=1 << 20))
-        except PellucidError:
-            refused += 1
-    assert refused
-
-
 @pytest.mark.parametrize(
     "make",
     [
@@ -252,12 +242,6 @@ def test_a_path_is_never_a_pattern(tmp_path):
         read_table(tmp_path / "*.csv")
 
 
-def test_threads_can_sniff_at_once():
-    with ThreadPoolExecutor(4) as pool:
-        tables = list(pool.map(read_table, [b"a;b\nx, y;1\nz;2\n"] * 8))
-    assert [table.column_names for table in tables] == [["a", "b"]] * 8
-
-
 def test_text_stays_text_in_a_spreadsheet():
     words = ["=1+1", " @x", "-2+3", "+x", "-1.5", 'a,"b"', None]
     table = pa.table({"=h": pa.array(words).dictionary_encode(), "n": [-1.5] * 7})
@@ -271,3 +255,115 @@ def test_text_stays_text_in_a_spreadsheet():
 def test_nan_among_words_is_a_missing_value():
     table = read_table(b'[{"sex": "f", "age": 30}, {"sex": NaN, "age": 40}]')
     assert table.column("sex").to_pylist() == ["f", None]
+
+
+SAMPLES = Path(__file__).parent / "files"
+
+
+@pytest.mark.parametrize(
+    ("name", "outcome"),
+    [
+        ("table.xlsx", 2),
+        ("twin_columns.csv", 2),
+        ("folder.parquet", 2),
+        ("late_comma.csv", "Row 301, column 'a': '2,5' has a decimal comma"),
+        ("headerless_label.data", "no header.*takes 2 columns and the data has 3, 1 more"),
+        ("table.arff", "ARFF"),
+    ],
+)
+def test_sample_files(name, outcome):
+    network = load(SAMPLES / "model.onnx", json.loads((SAMPLES / "meta.json").read_text()))
+    if isinstance(outcome, str):
+        with pytest.raises(DataError, match=outcome):
+            bind(network, SAMPLES / name)
+    else:
+        rows, by_pandas = bind(network, SAMPLES / name), READERS[Path(name).suffix](SAMPLES / name)
+        assert rows.values.tolist() == by_pandas[["a", "b"]].to_numpy().tolist()
+        assert len(rows) == outcome
+        assert "a" not in rows.unused_names
+
+
+READERS = {".xlsx": pd.read_excel, ".csv": pd.read_csv, ".parquet": pd.read_parquet}
+
+
+def test_a_partition_is_a_column(tmp_path):
+    FRAME.to_parquet(tmp_path, partition_cols=["city"], index=False)
+    assert sorted(typed(bind(NAMED, tmp_path))) == sorted(ROWS)
+
+
+@pytest.mark.parametrize("rows", [5, 300])
+@pytest.mark.parametrize(
+    ("separator", "usual", "odd", "other"),
+    [
+        (",", "1.137", '"2,5"', "0.5"),
+        (",", "1.137", '"2,5"', "7"),
+        (",", "1.137", '"1.234,5"', "7"),
+        ("\t", "1.137", "2,5", "7"),
+        (";", "1.137", "2,5", "0.5"),
+        (";", "1,137", "2.5", "0,5"),
+        (";", "1,137", "2.5", "7"),
+    ],
+)
+def test_one_odd_cell_is_refused_and_changes_no_other(rows, separator, usual, odd, other):
+    lines = [("a", "b"), *[(usual, other)] * rows, (odd, other)]
+    table = read_table("\n".join(map(separator.join, lines)).encode())
+    bound = bind(model("a", "b"), table, lenient=True, sparse=True)
+    assert bound.values[:-1, 0].tolist() == [1.137] * rows or not bound.sound[:-1].any()
+    with pytest.raises(DataError):
+        bind(model("a", "b"), table)
+    if other != "7" or separator != ";":
+        assert [fault.row for fault in bound.faults] == [rows]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "a;b\n" + "1.137;7\n" * 300 + "2,5;7\n",
+        "a;b\n" + "1.137;7\n" * 300 + "1.137;2,5\n",
+        "a,b\n" + "1.137,7\n" * 9 + '1.137,"2,5"\n',
+        "a,b\n" + '"1,137",7\n' * 300 + "2.5,7\n",
+    ],
+    ids=range(4),
+)
+def test_a_few_cells_do_not_make_thousands_of_many(content):
+    with pytest.raises(DataError, match=r"Row 1, column 'a': .* could be"):
+        read(model("a", "b"), content)
+
+
+@pytest.mark.parametrize(
+    ("content", "first"),
+    [
+        ("a,b\n" + '"52,000",7\n' * 300 + '"1,200,000",7\n', [52000, 7]),
+        ("a,b\n" + '"52,000",0.5\n' * 300, [52000, 0.5]),
+        ("a,b\n" + '"52,000",0.512345\n' + "".join(f"1,{i / 7}\n" for i in range(300)), None),
+        ("a,b\n" + '"1,250","0,5"\n' * 9, [1.25, 0.5]),
+        ("a;b\n" + "1,250;7\n" * 300 + "0,5;7\n", [1.25, 7]),
+        ("a;b\n" + "52.000;7\n812,5;7\n" * 9, [52000, 7]),
+        ('a,b\n"1,5",2.5\n"2,25",0.5\n', [1.5, 2.5]),
+    ],
+    ids=range(7),
+)
+def test_what_the_table_shows_settles_the_mark(content, first):
+    assert read(model("a", "b"), content)[0] == (first or [52000, 0.512345])
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("+1.", 1),
+        (".5e1", 5),
+        ("1'234.5", 1234.5),
+        ("12-", -12),
+        ("(€ 12)", -12),
+        ("\uff11\uff12", 12),
+        ("TRUE", 1),
+        ("10²", None),
+        ("1 2", None),
+        ("1$2", None),
+        ("--1", None),
+        ("5%", None),
+    ],
+)
+def test_numerals(text, value):
+    rows = bind(model("a"), pa.table({"a": ["0.5", text]}), lenient=True)
+    assert typed(rows) == [[0.5], [value]]

@@ -64,7 +64,7 @@ def predict(core: Core, network: Network, data: Any, decision: Decision) -> Pred
     heads = [chosen if head.name == chosen.name else head for head in network.heads]
     parts = [
         [trace.output.copy(), *(head.predict(trace).copy() for head in heads)]
-        for _, trace in network.stream(tables.bind(network, data).values)
+        for _, trace in network.stream(tables.bind(network, data, sparse=True).values)
     ]
     output, *predicted = map(np.concatenate, zip(*parts, strict=True))
     return Prediction(output, heads, {h.name: p for h, p in zip(heads, predicted, strict=True)})

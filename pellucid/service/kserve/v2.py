@@ -44,10 +44,11 @@ from pellucid.service.http.views import (
     reply,
 )
 from pellucid.service.kserve import wire_format
-from pellucid.service.kserve.model_io import Output, bind_tensors, outputs_of
+from pellucid.service.kserve.model_io import Output, outputs_of
 from pellucid.service.kserve.predictions import VERSION, predict, prediction_of, served
 from pellucid.service.kserve.v1 import list_served
 from pellucid.service.operations.instant import FCP, method_named
+from pellucid.tables import bind_tensors
 
 api = APIBlueprint("inference", __name__, abp_tags=[Tag(name="Open Inference V2")])
 

@@ -27,7 +27,8 @@ _UPLOAD = {
 def upload_dataset(query: UploadQuery) -> Response:
     """Upload a data set
 
-    CSV, TSV, Parquet, JSON records, JSON Lines or .npy. 200 means that it was known.
+    CSV, TSV, Excel, Parquet (or a zip of its parts), JSON records, JSON Lines or .npy. 200 means
+    that it was known.
     """
     file = read_upload("max_dataset_bytes", "data")["data"]
     dataset, new = core().uploads.add_dataset(

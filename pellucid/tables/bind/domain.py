@@ -1,17 +1,18 @@
 """The values that a model takes, and the check that rows hold no others."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from math import nan
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pellucid.errors import cell_error
 from pellucid.model.columns import Column
 from pellucid.model.network import Network
 from pellucid.phrases import listing, show
+from pellucid.tables.names import match_names
 
 Values = NDArray[np.float64]
 
@@ -21,40 +22,64 @@ _LARGEST_WHOLE = 2.0**53 - 1
 _CHUNK_VALUES = 1 << 16
 
 
+class Misfit(NamedTuple):
+    """A cell that does not fit, with a clause that says why."""
+
+    row: int
+    column: int
+    problem: str
+
+
 class Domain:
     """A model's columns, laid out so that many rows are checked at once."""
 
     def __init__(self, network: Network) -> None:
-        self.columns, self.inputs = network.columns, network.inputs
-        self.names = [column.name for column in self.columns]
-        self.width = len(self.columns)
-        self.kinds = {column.kind for column in self.columns}
-        self._low, self._high = np.array([_bounds(column) for column in self.columns]).T.copy()
+        self.columns, self.inputs = columns, inputs = network.columns, network.inputs
+        self.names, self.width = [column.name for column in columns], len(columns)
+        self.used = [index for index, column in enumerate(columns) if column.used]
+        self.used_inputs = [
+            n for n, entry in enumerate(inputs) if any(c.used for c in columns[entry.columns])
+        ]
+        self.takes_text = any(column.kind == "text" for column in columns)
+        self._low, self._high = np.array([_bounds(column) for column in columns]).T.copy()
         self._common = float(self._low.max()), float(self._high.min())
-        self._takes_missing = np.array([c.missing is not None for c in self.columns])
-        self._missing = np.array([nan if c.missing is None else c.missing for c in self.columns])
-        self._whole = np.array([c.kind in ("integer", "boolean") for c in self.columns])
+        self._unread = np.array([not column.used for column in columns])
+        self._takes_missing = np.array([c.missing is not None for c in columns])
+        self._missing = np.array([nan if c.missing is None else c.missing for c in columns])
+        self._whole = np.array([c.kind in ("integer", "boolean") for c in columns])
         self._closed = {
             index: np.array(list(column.categories.values()))
-            for index, column in enumerate(self.columns)
+            for index, column in enumerate(columns)
             if column.closed and column.kind != "text"
         }
         self._only_ranges = not (self._whole.any() or self._closed)
 
-    def checked(self, values: Values, names: Sequence[str] | None = None) -> Values:
-        """`values`, with NaN replaced by what the graph imputes. The argument is not changed.
+    def match(self, given: Sequence[str]) -> dict[int, int]:
+        """For each column that is among the given names, its index and its place there."""
+        found = match_names(self.names, given)
+        if len(found) < self.width and any(column.former for column in self.columns):
+            formerly = match_names([c.former or c.name for c in self.columns], given)
+            return max(found, formerly, key=len)
+        return found
 
-        An error calls the column by its entry in `names`.
-        """
+    def plainly_fits(self, values: Values) -> bool:
+        """A quick test that most rows of plain numbers pass."""
         low, high = self._common
-        if self._only_ranges and low <= values.min() and values.max() <= high:
-            return values
+        return bool(self._only_ranges and low <= values.min() and values.max() <= high)
+
+    def misfits(self, values: Values) -> Iterator[Misfit]:
+        """The values that the graph does not take, row by row."""
+        if self.plainly_fits(values):
+            return
         step = max(1, _CHUNK_VALUES // self.width)
         for start in range(0, len(values), step):
-            if not (fits := self._fits(values[start : start + step])).all():
-                row, index = divmod(start * self.width + int(fits.argmin()), self.width)
-                problem = _problem(self.columns[index], float(values[row, index]))
-                raise cell_error(row, (names or self.names)[index], problem)
+            if not (fits := self._fits(chunk := values[start : start + step])).all():
+                for row, index in np.argwhere(~fits).tolist():
+                    problem = _problem(self.columns[index], float(chunk[row, index]))
+                    yield Misfit(start + row, index, problem)
+
+    def filled(self, values: Values) -> Values:
+        """With NaN replaced by what the graph imputes."""
         if np.isnan(self._missing).all():
             return values
         return np.where(np.isnan(values), self._missing, values)
@@ -66,6 +91,7 @@ class Domain:
         for index, known in self._closed.items():
             fits[:, index] &= np.isin(values[:, index], known)
         fits |= self._takes_missing & (np.isnan(values) | (values == self._missing))
+        fits |= self._unread
         return fits
 
 

@@ -8,37 +8,51 @@ import pyarrow as pa
 
 from pellucid.errors import DataError
 
+MOST_COLUMNS = 100_000
 _KEY = b"pellucid"
-_MOST_COLUMNS = 100_000
 
-DecimalMark = Literal["point", "comma", "likely point", "unknown"]
+DecimalMark = Literal["point", "comma", "likely point", "likely comma", "unknown"]
+"""A likely mark reads fractions, but does not make thousands of 1,234 or 1.234."""
 
 
 @dataclass(frozen=True)
-class Notes:
+class Layout:
     """Stored data sets hold these by name, so a field may be added but never renamed."""
 
     header: Literal["yes", "no", "unsure"] = "yes"
     """With "no" the names are made up. With "unsure" they may really be a row of data."""
     decimal: DecimalMark = "likely point"
-    """What the file as a whole suggests, for a column that does not show its own mark."""
+    """The mark of the numbers that were parsed on reading, or else what the delimiter suggests."""
     empty_row: int | None = None
     """The first row of empty cells that was left out from between rows of data."""
     ordered: bool = True
     """False when the order of the columns is plainly not the one that the user chose."""
+    typed: bool = False
+    """Whether `copies` is known, and every column of text has its own decimal mark."""
+    copies: tuple[int, ...] = ()
+    """The columns that repeat an earlier one, in name and in every cell."""
 
     @classmethod
-    def of(cls, table: pa.Table) -> Self:
+    def of(cls, table: pa.Table | pa.RecordBatchReader) -> Self:
         return cls(**orjson.loads((table.schema.metadata or {}).get(_KEY, b"{}")))
 
     def attach(self, table: pa.Table) -> pa.Table:
         return table.replace_schema_metadata({_KEY: orjson.dumps(asdict(self))})
 
 
+def mark_of(field: pa.Field) -> DecimalMark:
+    mark: DecimalMark = (field.metadata or {}).get(_KEY, b"likely point").decode()
+    return mark
+
+
+def with_mark(field: pa.Field, mark: DecimalMark) -> pa.Field:
+    return field.with_metadata({_KEY: mark})
+
+
 def check_width(width: int) -> None:
-    if width > _MOST_COLUMNS:
-        message = f"The table has {width:,} columns, and the limit is {_MOST_COLUMNS:,}."
-        raise DataError(message, limit=_MOST_COLUMNS)
+    if width > MOST_COLUMNS:
+        message = f"The table has {width:,} columns, and the limit is {MOST_COLUMNS:,}."
+        raise DataError(message, limit=MOST_COLUMNS)
 
 
 def numbered_names(width: int) -> list[str]:

@@ -9,10 +9,11 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from pellucid.errors import DataError, cell_error, no_rows
+from pellucid.errors import DataError, no_rows
 from pellucid.model.columns import Column, Input, Rows
 from pellucid.phrases import count, show
-from pellucid.tables.domain import Domain, Values, Vocabulary
+from pellucid.tables.bind.checks import Checker
+from pellucid.tables.bind.domain import Domain, Misfit, Values
 from pellucid.tables.names import absent_columns, match_names
 
 if TYPE_CHECKING:
@@ -22,24 +23,24 @@ _PLAIN = frozenset({int, float})
 _LISTS = (list, tuple, np.ndarray)
 
 
-def bind_instances(domain: Domain, data: Sequence[Any] | dict[str, Any]) -> Rows:
+def bind_instances(checker: Checker, data: Sequence[Any] | dict[str, Any]) -> Rows:
     """Rows from one instance or a list of them."""
+    domain = checker.domain
     instances = _as_batch(domain, data)
     if (values := _plain_numbers(domain, instances)) is not None:
-        return Rows(domain.columns, domain.checked(values))
-    objects, vocabulary = _Objects(domain), Vocabulary()
+        return checker.rows(checker.checked(values))
+    objects = _Objects(domain)
     cells = [
         objects.cells(instance, row)
         if isinstance(instance, dict)
         else _cells(domain, instance, row)
         for row, instance in enumerate(instances)
     ]
+    misfits: list[Misfit] = []
     if (values := _plain_numbers(domain, cells)) is None:
-        values = np.array(
-            [_numbers(domain, line, row, vocabulary) for row, line in enumerate(cells)]
-        )
-    unused = objects.unused(len(cells))
-    return Rows(domain.columns, domain.checked(values), list(vocabulary.unknown), unused=unused)
+        values = np.array([_numbers(checker, line, row, misfits) for row, line in enumerate(cells)])
+    values = checker.checked(values, [misfits] if misfits else (), lambda r, c: cells[r][c])
+    return checker.rows(values, objects.unused(len(cells)))
 
 
 def _as_batch(domain: Domain, data: Sequence[Any] | dict[str, Any]) -> Sequence[Any]:
@@ -57,7 +58,7 @@ def _as_batch(domain: Domain, data: Sequence[Any] | dict[str, Any]) -> Sequence[
 
 def _plain_numbers(domain: Domain, rows: Sequence[Any]) -> Values | None:
     """The usual request, full lists of numbers, without a Python step for each value."""
-    if "text" in domain.kinds or any(type(r) is not list or len(r) != domain.width for r in rows):
+    if domain.takes_text or any(type(r) is not list or len(r) != domain.width for r in rows):
         return None
     cells = rows[0] if len(rows) == 1 else list(chain.from_iterable(rows))
     if not _PLAIN.issuperset(map(type, cells)):
@@ -76,9 +77,15 @@ def _cells(domain: Domain, instance: object, row: int) -> list[Any]:
     if any(isinstance(cell, _LISTS) for cell in cells):
         if len(domain.inputs) == 1:
             return _input_cells(domain.inputs[0], cells, row)
-        if len(domain.inputs) == len(cells):
-            parts = zip(domain.inputs, cells, strict=True)
-            return [cell for input_, part in parts for cell in _input_cells(input_, part, row)]
+        for given in (range(len(domain.inputs)), domain.used_inputs):
+            if len(given) == len(cells):
+                parts, cells = zip(given, cells, strict=True), [None] * domain.width
+                for number, part in parts:
+                    input_ = domain.inputs[number]
+                    cells[input_.columns] = _input_cells(input_, part, row)
+                return cells
+    if len(cells) == len(domain.used) < domain.width:
+        return list(map(dict(zip(domain.used, cells, strict=True)).get, range(domain.width)))
     if len(cells) != domain.width:
         raise DataError(
             f"Row {row + 1} has {count(len(cells), 'value')}, and the model takes {domain.width}.",
@@ -111,15 +118,17 @@ def _shape(value: object) -> tuple[int, ...]:
     return np.array(value, dtype=object).shape
 
 
-def _numbers(domain: Domain, cells: list[Any], row: int, vocabulary: Vocabulary) -> list[float]:
-    numbers = []
-    for column, cell in zip(domain.columns, cells, strict=True):
+def _numbers(checker: Checker, cells: list[Any], row: int, misfits: list[Misfit]) -> list[float]:
+    numbers: list[float] = []
+    for column, cell in zip(checker.domain.columns, cells, strict=True):
         value = cell.item() if isinstance(cell, np.generic) else cell
         try:
-            text = column.kind == "text"
-            numbers.append(vocabulary.code(column, value) if text else _number(column, value))
+            convert = checker.vocabulary.code if column.kind == "text" else _number
+            numbers.append(convert(column, value))
         except ValueError as error:
-            raise cell_error(row, column.name, str(error)) from None
+            if column.used:
+                misfits.append(Misfit(row, len(numbers), str(error)))
+            numbers.append(nan)
     return numbers
 
 
@@ -139,8 +148,9 @@ def _number(column: Column, value: Any) -> float:
 class _Plan(NamedTuple):
     """How to read an object that has certain keys."""
 
-    steps: list[tuple[str, Input | None]]
-    """The keys to read, in order, each with the input that it fills whole, if it does."""
+    steps: list[tuple[str | None, Input | None]]
+    """The keys to read, in order, each with the input that it fills whole, if it does.
+    None stands for a column that the graph does not read, and that is left out."""
     others: list[str]
 
 
@@ -166,7 +176,7 @@ class _Objects:
             self._others[row] = {str(key): instance[key] for key in others}
         cells = []
         for key, input_ in steps:
-            value = instance[key]
+            value = None if key is None else instance[key]
             if input_ is None or (prod(input_.shape) == 1 and not isinstance(value, _LISTS)):
                 cells.append(value)
             else:
@@ -177,25 +187,25 @@ class _Objects:
         """The keys that the model does not take, as a table."""
         if not self._others:
             return None
-        from pellucid.tables.json_files import table_of_records
+        from pellucid.tables.read.notation import typed
+        from pellucid.tables.read.records import table_of_rows
 
-        return table_of_records([self._others.get(row, {}) for row in range(rows)])
+        return typed(table_of_rows([[self._others.get(row, {}) for row in range(rows)]]))
 
     def _plan(self, keys: tuple[str, ...], row: int) -> _Plan:
         domain, names = self._domain, list(map(str, keys))
-        by_column = match_names(domain.names, names)
+        by_column = domain.match(names)
         by_input = match_names([input_.name for input_ in domain.inputs], names)
-        steps: list[tuple[str, Input | None]] = []
+        steps: list[tuple[str | None, Input | None]] = []
         absent = []
         for number, input_ in enumerate(domain.inputs):
             indices = range(domain.width)[input_.columns]
-            lacking = [domain.names[index] for index in indices if index not in by_column]
+            lacking = [index for index in indices if index not in by_column]
             if number in by_input and (lacking or len(indices) == 1):
                 steps.append((keys[by_input[number]], input_))
-            elif lacking:
-                absent += lacking
             else:
-                steps += [(keys[by_column[index]], None) for index in indices]
+                absent += [domain.names[index] for index in lacking if domain.columns[index].used]
+                steps += [(keys[by_column[i]] if i in by_column else None, None) for i in indices]
         if absent:
             message = absent_columns(absent, names, f"Row {row + 1}")
             raise DataError(message, row=row + 1, column=absent[0])

@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
 from typing import Literal, NamedTuple
 
 from pellucid.errors import DataError
 from pellucid.phrases import listing
-from pellucid.tables.numerals import is_missing, readings
+from pellucid.tables.numerals import is_missing, read_both_ways
 
-Record = Sequence[str]
+Line = Sequence[str]
+"""The cells of one row."""
 
 _SEARCHED = 60
 """A header is looked for in the first half of this many rows; the second half shows the data."""
@@ -21,19 +21,19 @@ class Heading(NamedTuple):
     header: Literal["yes", "no", "unsure"]
 
 
-def find_heading(records: Sequence[Record]) -> Heading:
+def find_heading(lines: Sequence[Line]) -> Heading:
     """From the first rows of a file, none of them empty.
 
     A header has words where the rows below it have numbers. A row is passed over as a title only
     when it cannot be data.
     """
-    page = _Page(records[:_SEARCHED])
-    full = [index for index, record in enumerate(page.records) if page.is_full(record)] or [0]
+    page = _Page(lines[:_SEARCHED])
+    full = [index for index, line in enumerate(page.lines) if page.is_full(line)] or [0]
     if not page.numeric:
-        return _among_text(page.records, full[0])
+        return _among_text(page.lines, full[0])
     first = next((index for index in full if page.count(index, "number")), full[-1] + 1)
     if worded := [index for index in full if index < first and page.count(index, "word")]:
-        return Heading(max(worded, key=lambda index: _filled(records[index])), "yes")
+        return Heading(max(worded, key=lambda index: _filled(lines[index])), "yes")
     if first <= full[-1] and _is_numbered(page, first):
         return Heading(first, "yes")
     if first <= full[-1] and page.count(first, "word"):
@@ -43,70 +43,70 @@ def find_heading(records: Sequence[Record]) -> Heading:
 
 
 class _Page:
-    def __init__(self, records: Sequence[Record]) -> None:
-        self.records, self.body = records, records[len(records) // 2 :]
+    def __init__(self, lines: Sequence[Line]) -> None:
+        self.lines, self.body = lines, lines[len(lines) // 2 :]
         self.width = Counter(map(len, self.body)).most_common(1)[0][0]
-        self.kind = cache(_kind)
-        self._most_filled = max(map(_filled, records))
-        columns = zip(*(record for record in self.body if len(record) == self.width), strict=True)
+        self.kind = _kinds(list({cell for line in lines for cell in line})).__getitem__
+        self._most_filled = max(map(_filled, lines))
+        columns = zip(*(line for line in self.body if len(line) == self.width), strict=True)
         kinds = [Counter(map(self.kind, column)) for column in columns]
         self.numeric = [place for place, n in enumerate(kinds) if n["number"] >= max(1, n["word"])]
 
-    def is_full(self, record: Record) -> bool:
+    def is_full(self, line: Line) -> bool:
         """A title or a line of export details fills few cells; a header fills most."""
-        filled = _filled(record) + (not record[0].strip())  # pandas leaves its index unnamed
-        return len(record) >= self.width and 2 * filled > self._most_filled
+        filled = _filled(line) + (not line[0].strip())  # pandas leaves its index unnamed
+        return len(line) >= self.width and 2 * filled > self._most_filled
 
     def is_title(self, index: int) -> bool:
-        record = self.records[index]
-        could_be_data = len(record) == self.width and not self.count(index, "word")
-        return _filled(record) == 1 and self.kind(record[0]) == "word" and not could_be_data
+        line = self.lines[index]
+        could_be_data = len(line) == self.width and not self.count(index, "word")
+        return _filled(line) == 1 and self.kind(line[0]) == "word" and not could_be_data
 
     def count(self, index: int, kind: str) -> int:
         """How many of a row's cells in the numeric columns are of this kind."""
-        record = self.records[index]
-        return sum(
-            self.kind(record[place]) == kind for place in self.numeric if place < len(record)
-        )
+        line = self.lines[index]
+        return sum(self.kind(line[place]) == kind for place in self.numeric if place < len(line))
 
 
-def _among_text(records: Sequence[Record], first: int) -> Heading:
+def _among_text(lines: Sequence[Line], first: int) -> Heading:
     """With no numbers to go by, a row is data if its values come again further down."""
-    below = [record for record in records[first + 1 :] if len(record) == len(records[first])]
-    columns = zip(records[first], zip(*below, strict=True), strict=False)
+    below = [line for line in lines[first + 1 :] if len(line) == len(lines[first])]
+    columns = zip(lines[first], zip(*below, strict=True), strict=False)
     repeats = sum(cell in column for cell, column in columns if cell.strip())
-    if 2 * repeats >= _filled(records[first]):
+    if 2 * repeats >= _filled(lines[first]):
         return Heading(0, "no")
     return Heading(first, "unsure")
 
 
 def _is_numbered(page: _Page, index: int) -> bool:
     """Whether a row is the header 0, 1, 2, ... that pandas gives to an array."""
-    record = page.records[index]
-    places = [place for place, cell in enumerate(record) if page.kind(cell) == "number"]
-    numbers = [record[place].strip() for place in places]
+    line = page.lines[index]
+    places = [place for place, cell in enumerate(line) if page.kind(cell) == "number"]
+    numbers = [line[place].strip() for place in places]
     if numbers != list(map(str, range(len(places)))):
         return False
-    below = [other for other in page.records[index + 1 :] if len(other) == len(record)]
-    has_index = not record[0].strip() and bool(below) and all(row[0].strip() for row in below)
-    if has_index and len(places) == len(record) - 1:
+    below = [other for other in page.lines[index + 1 :] if len(other) == len(line)]
+    has_index = not line[0].strip() and bool(below) and all(row[0].strip() for row in below)
+    if has_index and len(places) == len(line) - 1:
         return True
-    if len(places) < min(3, len(record)) or not below:
+    if len(places) < min(3, len(line)) or not below:
         return False
     if len(places) >= 3 and any(not row[p].strip("- ").isdigit() for row in below for p in places):
         return True
     raise DataError(
-        f"The first row, {listing(record)}, could be column numbers or data. "
+        f"The first row, {listing(line)}, could be column numbers or data. "
         "Give the columns a header of names.",
         row=1,
     )
 
 
-def _kind(cell: str) -> str:
-    if is_missing(cell):
-        return "missing"
-    return "word" if readings(cell) == (None, None) else "number"
+def _kinds(cells: list[str]) -> dict[str, str]:
+    point, comma = read_both_ways(cells)
+    return {
+        cell: "missing" if is_missing(cell) else "number" if valid else "word"
+        for cell, valid in zip(cells, (point.valid | comma.valid).tolist(), strict=True)
+    }
 
 
-def _filled(record: Record) -> int:
-    return sum(not is_missing(cell) for cell in record)
+def _filled(line: Line) -> int:
+    return sum(not is_missing(cell) for cell in line)

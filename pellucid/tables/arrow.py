@@ -1,0 +1,69 @@
+"""Small things that Arrow leaves to its callers."""
+
+from collections.abc import Iterable, Iterator
+from typing import TypeAlias
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pellucid.cpus import usable_cpus
+
+# Arrow counts the machine's cores, not a container's share of them.
+pa.set_cpu_count(min(pa.cpu_count(), usable_cpus()))
+
+Cells: TypeAlias = pa.Array | pa.ChunkedArray
+
+BATCH_BYTES = 8 << 20
+_FEWEST_ROWS = 128
+"""Each batch costs a few calls for each column, so a wide table gets larger ones."""
+
+
+def plain(cells: Cells) -> Cells:
+    """Without dictionary encoding, and with text of any layout as strings."""
+    if pa.types.is_dictionary(cells.type):
+        values = cells.type.value_type
+        values = pa.large_string() if pa.types.is_string_view(values) else values
+        cells = cells.cast(pa.dictionary(cells.type.index_type, values)).cast(values)
+    return cells.cast(pa.large_string()) if pa.types.is_string_view(cells.type) else cells
+
+
+def is_text(cells: Cells | pa.Field) -> bool:
+    return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
+
+
+def is_blank(cells: pa.ChunkedArray) -> bool:
+    return is_text(cells) and all(pc.all(blanks(chunk)).as_py() for chunk in cells.chunks)
+
+
+def blanks(cells: Cells) -> Cells:
+    return pc.equal(pc.binary_length(pc.ascii_trim_whitespace(cells)), 0)
+
+
+def batch_rows(width: int) -> int:
+    """How many rows of this many numbers are handled at a time."""
+    return max(_FEWEST_ROWS, BATCH_BYTES // 8 // max(1, width))
+
+
+def in_batches(pieces: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.Table]:
+    """Pieces of any size as tables of at most `rows` rows, and none tiny but the last."""
+    held: list[pa.RecordBatch] = []
+    count = 0
+    for piece in pieces:
+        held.append(piece)
+        if (count := count + len(piece)) >= _FEWEST_ROWS:
+            table, held = pa.Table.from_batches(held), []
+            yield from (table.slice(start, rows) for start in range(0, count, rows))
+            count = 0
+    if count:
+        yield pa.Table.from_batches(held)
+
+
+def owned(data: bytes | memoryview) -> pa.BufferReader:
+    """A copy that Arrow owns.
+
+    One of its threads can be the last to let go of a source. For Python's bytes that takes the GIL,
+    which aborts an interpreter that is shutting down.
+    """
+    copy = pa.allocate_buffer(len(data))
+    memoryview(copy).cast("B")[:] = data
+    return pa.BufferReader(copy)

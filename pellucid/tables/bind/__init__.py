@@ -1,0 +1,46 @@
+"""The one way in for data of any kind: checked against a model, and laid out as its columns."""
+
+import os
+from collections.abc import Sequence
+
+import numpy as np
+
+from pellucid.model.columns import Rows
+from pellucid.model.network import Network
+from pellucid.tables.bind.arrays import bind_array
+from pellucid.tables.bind.checks import Checker, refuse_misunderstood
+from pellucid.tables.bind.domain import domain_of
+from pellucid.tables.bind.instances import bind_instances
+
+
+def bind(
+    network: Network,
+    data: object,
+    *,
+    aside: Sequence[str] = (),
+    lenient: bool = False,
+    sparse: bool = False,
+) -> Rows:
+    """Check that data fits a model, and lay it out as the model's columns.
+
+    `data` is an array, a JSON instance or a list of them, a pandas or Polars DataFrame, an Arrow
+    table or stream, or the path of a file. A `DataError` names the first row and column that do not
+    fit; if `lenient`, such cells become `Rows.faults`. A column that is mostly unknown or missing
+    is refused, unless `sparse`. The columns `aside`, such as a label, are never taken by position.
+    """
+    if isinstance(data, Rows):
+        return data
+    checker = Checker(domain_of(network), lenient)
+    if isinstance(data, list | tuple | dict):
+        rows = bind_instances(checker, data)
+    elif isinstance(data, np.ndarray) and not data.dtype.names:
+        rows = bind_array(checker, data)
+    else:
+        from pellucid.tables.bind.batches import as_stream, bind_stream
+        from pellucid.tables.read import read_table
+
+        table = read_table(data) if isinstance(data, str | os.PathLike) else data
+        rows = bind_stream(checker, as_stream(table), aside)
+    if not sparse:
+        refuse_misunderstood(rows)
+    return rows

@@ -1,0 +1,106 @@
+"""One column of a table, as the numbers that a model's column takes."""
+
+import unicodedata
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pellucid.errors import DataError
+from pellucid.model.columns import Column
+from pellucid.phrases import show
+from pellucid.tables.arrow import Cells, is_text, plain
+from pellucid.tables.bind.domain import Vocabulary
+from pellucid.tables.layout import mark_of
+from pellucid.tables.names import folded
+from pellucid.tables.numerals import BOOLEANS, is_missing, parse
+
+Converted = tuple[Cells, Iterator[tuple[int, str]]]
+"""Float64, with null or NaN for a missing value, and each row that does not fit with the reason."""
+
+_MOST_UNKNOWN = 200_000
+
+
+def as_numbers(cells: Cells, field: pa.Field) -> Converted:
+    cells = plain(cells)
+    if is_text(cells):
+        return parse(cells, mark_of(field))
+    _check_numeric(cells, field, "numbers")
+    return cells.cast(pa.float64(), safe=False), iter(())
+
+
+def as_codes(cells: Cells, field: pa.Field, column: Column, vocabulary: Vocabulary) -> Converted:
+    """The codes of a text column's categories. Each distinct value is looked up once."""
+    cells = plain(cells)
+    if pa.types.is_date(cells.type) or pa.types.is_decimal(cells.type) or cells.type == pa.null():
+        cells = cells.cast(pa.string())
+    if not is_text(cells):
+        _check_numeric(cells, field, "text")
+    speller, distinct = _Speller(column), cells.unique()
+    codes, problems = np.full(len(distinct), np.nan), {}
+    for place, value in enumerate(distinct.to_pylist()):
+        try:
+            codes[place] = vocabulary.code(column, speller(value))
+        except ValueError as error:
+            problems[place] = str(error)
+    if len(vocabulary.unknown) > _MOST_UNKNOWN:
+        raise DataError(
+            f"The data has over {_MOST_UNKNOWN:,} different values that the model does not know, "
+            f"such as {show(next(reversed(vocabulary.unknown)))}. It may have ids for categories.",
+            limit=_MOST_UNKNOWN,
+        )
+    places = pc.index_in(cells, distinct).to_numpy()
+    rows = np.flatnonzero(np.isin(places, list(problems))).tolist() if problems else []
+    return pa.array(codes[places]), ((row, problems[places[row]]) for row in rows)
+
+
+def _check_numeric(cells: Cells, field: pa.Field, wanted: str) -> None:
+    tests = ("is_floating", "is_integer", "is_decimal", "is_boolean", "is_null")
+    if not any(getattr(pa.types, test)(cells.type) for test in tests):
+        held = "dates or times" if pa.types.is_temporal(cells.type) else "lists, objects or bytes"
+        raise DataError(f"Column {show(field.name)} holds {held}, not {wanted}.", column=field.name)
+
+
+class _Speller:
+    """Finds the category that a cell stands for. The text as typed always comes first.
+
+    A graph treats a near miss ("PARIS", or "1" for "01") as an unknown category. In a table it is
+    more often a spreadsheet's doing, and the two cannot be told apart, so it is refused.
+    """
+
+    def __init__(self, column: Column) -> None:
+        self._column = column
+        words = list(map(str, column.categories))
+        self._tidy = {tidy(word): word for word in words}
+        self._near = {_roughly(word): word for word in words}
+
+    def __call__(self, value: object) -> object:
+        if not isinstance(value, str) or value in self._column.categories:
+            return value
+        word = tidy(value)
+        if word in self._tidy:
+            return word if word in self._column.categories else self._tidy[word]
+        if not word or (is_missing(word) and self._column.missing is not None):
+            return None
+        if (near := self._near.get(_roughly(word))) is None:
+            return word
+        if word.lower() in BOOLEANS:
+            return near
+        raise ValueError(
+            f"{show(value)} is not a category that the model knows, but {show(near)} is. "
+            "Spell it as the model does"
+        )
+
+
+def tidy(text: str) -> str:
+    """Without what saving a file adds: outer spaces and quotes, and accents stored apart."""
+    text = unicodedata.normalize("NFC", text).strip().strip("\0")
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" else text
+
+
+def _roughly(word: str) -> str | float:
+    try:
+        return float(word) if word[-1:].isdigit() else folded(word).rstrip(".")
+    except ValueError:
+        return folded(word)

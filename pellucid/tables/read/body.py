@@ -1,0 +1,147 @@
+"""The rows of a text table, parsed a few megabytes at a time on several cores."""
+
+import csv
+import io
+import re
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from pellucid.cpus import usable_cpus
+from pellucid.errors import DataError
+from pellucid.phrases import count, show
+from pellucid.tables.arrow import blanks, owned
+from pellucid.tables.layout import DecimalMark, numbered_names
+from pellucid.tables.numerals import parse
+
+PIECE_BYTES = 1 << 22
+_LONGEST_PIECE = 1 << 25
+_MOST_THREADS = 4
+# Cells, each with the delimiter D or the line end that follows it.
+_CELLS = rb'(?:(?:"(?:[^"]++|"")*+"|(?!"))[^D\r\n]*+(?:[D]|(\r\n?|\n)))*'
+
+
+class Body:
+    """Reads the part of a file below its header."""
+
+    def __init__(
+        self, delimiter: str, width: int, decimal: DecimalMark, measured: Sequence[int]
+    ) -> None:
+        self._delimiter, self._decimal, self._measured = delimiter, decimal, measured
+        self._names = numbered_names(width)
+        self.empty_row: int | None = None
+        """Once all is read: the first empty row that has data below it, counted from 1."""
+
+    def read(self, file: IO[bytes]) -> Iterator[pa.Table]:
+        """The rows that are not empty, in parts."""
+        pieces, rows, first_empty = self._pieces(file), 0, None
+        threads = min(usable_cpus(), _MOST_THREADS)
+        with ThreadPoolExecutor(threads) as pool:
+
+            def start(piece: bytes) -> tuple[bytes, Future[tuple[pa.Table, int | None]]]:
+                return piece, pool.submit(self._parse, piece)
+
+            started = deque(map(start, islice(pieces, threads + 1)))
+            while started:
+                piece, parsing = started.popleft()
+                try:
+                    part, empty = parsing.result()
+                except pa.ArrowInvalid as error:
+                    unexplained = DataError(f"The file is not a table: {error}.")
+                    raise self._find_fault(piece, rows) or unexplained from None
+                started.extend(map(start, islice(pieces, 1)))
+                if first_empty is None and empty is not None:
+                    first_empty = rows + empty + 1
+                rows += part.num_rows
+                yield part
+        self.empty_row = first_empty if first_empty and first_empty <= rows else None
+
+    def _pieces(self, file: IO[bytes]) -> Iterator[bytes]:
+        """Runs of whole rows."""
+        rest = b""
+        while more := file.read(PIECE_BYTES):
+            data = rest + more
+            end = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
+            if b'"' in data and data.count(b'"', 0, end) % 2:  # that line end may be in a cell
+                cells = re.match(_CELLS.replace(b"D", self._delimiter.encode()), data[:end])
+                end = max(0, cells.end(1)) if cells else 0
+            if len(more) < PIECE_BYTES or len(data) > _LONGEST_PIECE:
+                end = len(data)
+            if end:
+                yield data[:end]
+            rest = data[end:]
+        if rest:
+            yield rest
+
+    def _parse(self, piece: bytes) -> tuple[pa.Table, int | None]:
+        """A piece's rows that are not empty, and the place of the first that is."""
+        if len(piece) > _LONGEST_PIECE:
+            raise pa.ArrowInvalid(f"a row is longer than {_LONGEST_PIECE >> 20} MiB")
+        if not piece.isascii():
+            piece.decode()  # checks it far sooner than Arrow does, cell by cell
+        quoted = b'"' in piece
+        table = arrow_csv.read_csv(
+            owned(piece),
+            arrow_csv.ReadOptions(
+                use_threads=False, block_size=len(piece) + 1, column_names=self._names
+            ),
+            arrow_csv.ParseOptions(
+                delimiter=self._delimiter,
+                newlines_in_values=quoted,
+                ignore_empty_lines=len(self._names) > 1,  # in a lone column, that is an empty cell
+                invalid_row_handler=_skip_blank,
+            ),
+            arrow_csv.ConvertOptions(
+                check_utf8=False, column_types=dict.fromkeys(self._names, pa.string())
+            ),
+        )
+        # Arrow lets a quote that is never closed swallow the rows below it.
+        if quoted and _has_line_breaks(table) and self._find_fault(piece, 0):
+            raise pa.ArrowInvalid("a quote is left open")
+        table, empty = _without_empty_rows(table)
+        columns = table.columns
+        for place in self._measured:
+            numbers, misfits = parse(columns[place], self._decimal)
+            if next(misfits, None) is None:
+                columns[place] = numbers
+        return pa.Table.from_arrays(columns, self._names), empty
+
+    def _find_fault(self, piece: bytes, rows_above: int) -> DataError | None:
+        """Arrow does not say where a piece goes wrong, so go through it again, slowly."""
+        text = io.StringIO(piece.decode(errors="replace"), newline="")
+        lines = csv.reader(text, delimiter=self._delimiter, strict=True)
+        row, width = rows_above, len(self._names)
+        try:
+            for row, line in enumerate((c for c in lines if "".join(c).strip()), rows_above + 1):
+                if len(line) != width:
+                    return DataError(
+                        f"Row {row} has {count(len(line), 'cell')}, and the table has "
+                        f"{count(width, 'column')}: {show(self._delimiter.join(line))}.",
+                        row=row,
+                    )
+        except csv.Error:
+            return DataError(f"Row {row + 1} has a quote that is not closed properly.", row=row + 1)
+        return None
+
+
+def _skip_blank(row: arrow_csv.InvalidRow) -> str:
+    return "error" if row.text.strip(",;|\t ") else "skip"
+
+
+def _has_line_breaks(table: pa.Table) -> bool:
+    texts = (chunk.buffers()[2] for cells in table.columns for chunk in cells.chunks)
+    return any(b"\n" in text or b"\r" in text for text in map(bytes, filter(None, texts)))
+
+
+def _without_empty_rows(table: pa.Table) -> tuple[pa.Table, int | None]:
+    empty = True
+    for cells in table.columns:
+        if not pc.any(empty := pc.and_(empty, blanks(cells))).as_py():
+            return table, None
+    return table.filter(pc.invert(empty)), pc.index(empty, True).as_py()

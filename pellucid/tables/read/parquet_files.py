@@ -1,0 +1,127 @@
+"""Parquet, where a few bytes can stand for any amount of data."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import PurePath
+from typing import IO
+from urllib.parse import unquote
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import parquet
+
+from pellucid.errors import DataError
+from pellucid.phrases import listing, show
+from pellucid.tables.arrow import BATCH_BYTES, batch_rows, in_batches, plain
+from pellucid.tables.layout import check_width
+from pellucid.tables.read.parts import gather
+from pellucid.tables.read.sources import Allowance
+
+_NUMBER_BYTES = 8
+_BUFFER_BYTES = 1 << 16
+_NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
+
+def read_parquet(file: IO[bytes], allowance: Allowance) -> pa.Table:
+    return gather(_batches(file, allowance))
+
+
+def is_part(path: PurePath) -> bool:
+    """Spark and its kin put markers and checksums beside the parts of a table."""
+    return not any(name.startswith(("_", ".")) and "=" not in name for name in path.parts)
+
+
+def read_parts(parts: Iterable[tuple[PurePath, IO[bytes]]], allowance: Allowance) -> pa.Table:
+    """The files of a folder as one table. A folder called `region=north` adds a column."""
+
+    def batches() -> Iterator[pa.Table]:
+        names = None
+        for path, file in parts:
+            if file.read(4) != b"PAR1":
+                raise DataError(
+                    f"A folder or a zip archive is read as the parts of one Parquet table, and "
+                    f"{show(str(path))} is not Parquet. Give the table's own file."
+                )
+            keys = dict(unquote(name).split("=", 1) for name in path.parts[:-1] if "=" in name)
+            for batch in _batches(file, allowance):
+                for key in (key for key in keys if key not in batch.column_names):
+                    value = pa.scalar(None if keys[key] == _NO_PARTITION else keys[key], "string")
+                    batch = batch.append_column(key, pa.repeat(value, len(batch)))
+                names = names or set(batch.column_names)
+                if odd := names ^ set(batch.column_names):
+                    raise DataError(
+                        f"The part {show(str(path))} and the first differ in their columns: "
+                        f"only one has {listing(sorted(odd))}."
+                    )
+                yield batch
+
+    return gather(batches())
+
+
+def _batches(source: IO[bytes], allowance: Allowance) -> Iterator[pa.Table]:
+    file = _open(source)
+    facts = file.metadata
+    check_width(facts.num_columns)
+    leaves = [facts.schema.column(index) for index in range(facts.num_columns)]
+    groups = [facts.row_group(index) for index in range(facts.num_row_groups)]
+    sizes = [
+        [_least_size(group.column(i), leaf) for i, leaf in enumerate(leaves)] for group in groups
+    ]
+    allowance.check(sum(map(sum, sizes)))
+    texts = [index for index, leaf in enumerate(leaves) if leaf.physical_type == "BYTE_ARRAY"]
+    coded = _open(source, metadata=facts, read_dictionary=[leaves[index].path for index in texts])
+
+    def pieces() -> Iterator[pa.RecordBatch]:
+        for number, group in enumerate(groups):
+            if not group.num_rows:
+                continue
+            check_width(
+                sum(group.column(i).num_values for i in range(len(leaves))) // group.num_rows
+            )
+            # The footer does not say how often a long text is repeated.
+            most = sum(sizes[number]) + sum(
+                group.column(index).num_values * _longest(coded, number, index, allowance)
+                for index in texts
+            )
+            allowance.check(most // group.num_rows)
+            rows = max(1, 2 * BATCH_BYTES * group.num_rows // max(1, most))
+            for piece in file.iter_batches(rows, [number]):
+                piece = pa.record_batch(list(map(plain, piece.columns)), piece.schema.names)
+                allowance.spend(piece.get_total_buffer_size())
+                yield piece
+
+    return in_batches(pieces(), 4 * batch_rows(len(leaves)))
+
+
+def _open(source: IO[bytes], **options: object) -> parquet.ParquetFile:
+    """To be read a page at a time, however large its groups of rows."""
+    return parquet.ParquetFile(
+        source,
+        buffer_size=_BUFFER_BYTES,
+        pre_buffer=False,
+        page_checksum_verification=True,
+        **options,
+    )
+
+
+def _least_size(chunk: parquet.ColumnChunkMetaData, leaf: parquet.ColumnSchema) -> int:
+    fixed = chunk.num_values * max(_NUMBER_BYTES, leaf.length or 0)
+    return int(max(fixed, chunk.total_uncompressed_size))
+
+
+def _longest(coded: parquet.ParquetFile, group: int, index: int, allowance: Allowance) -> int:
+    """How long a text can be that a chunk repeats without writing it again."""
+    chunk = coded.metadata.row_group(group).column(index)
+    if "DELTA_BYTE_ARRAY" in chunk.encodings:
+        # Only reading shows the lengths, so take the batches that cannot pass the limit.
+        return int(chunk.total_uncompressed_size * BATCH_BYTES // allowance.limit)
+    if not chunk.has_dictionary_page:
+        return 0
+    for batch in coded.reader.iter_batches(1, [group], [index]):
+        cells = batch.column(0)
+        while pa.types.is_nested(cells.type):
+            cells = cells.field(0) if pa.types.is_struct(cells.type) else cells.values
+        if not pa.types.is_dictionary(cells.type):
+            return 0
+        if len(cells.dictionary):
+            return int(pc.max(pc.binary_length(cells.dictionary)).as_py())
+    return 0

@@ -1,0 +1,108 @@
+"""Room for data of any size: in memory while it is small, and then in a mapped temporary file.
+
+The file has no name, so however a process ends, it cannot be left behind.
+"""
+
+import mmap
+import tempfile
+import threading
+import time
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO
+
+import pyarrow as pa
+
+from pellucid.errors import PellucidError
+
+MEMORY_BYTES = 80 << 20
+_SHED_SECONDS = 0.02
+
+
+class NoRoomError(PellucidError):
+    """The temporary folder is full."""
+
+    code = "storage_full"
+
+
+class Spool:
+    """Bytes that are written in order, and then viewed."""
+
+    def __init__(self, memory_bytes: int | None = None) -> None:
+        self._room = MEMORY_BYTES if memory_bytes is None else memory_bytes
+        self._memory = bytearray()
+        self._file: IO[bytes] | None = None
+
+    def write(self, data: bytes | memoryview | pa.Buffer) -> None:
+        if self._file is None and len(self._memory) + len(data) <= self._room:
+            self._memory += memoryview(data)
+            return
+        with needing_room():
+            if self._file is None:
+                self._file = tempfile.TemporaryFile()  # noqa: SIM115
+                weakref.finalize(self, self._file.close)
+                self._file.write(self._memory)
+                self._memory = bytearray()
+            self._file.write(data)
+            self._file.flush()
+
+    def view(self) -> bytearray | mmap.mmap:
+        if self._file is None:
+            return self._memory
+        mapping = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
+        threading.Thread(target=_shed, args=[weakref.ref(mapping)], daemon=True).start()
+        return mapping
+
+
+class TableSpool:
+    """Tables that are added one by one, and then read back. Their schemas may differ."""
+
+    def __init__(self) -> None:
+        self._held: list[pa.Table] = []
+        self._bytes, self._spool = 0, Spool(memory_bytes=0)
+
+    def add(self, table: pa.Table) -> None:
+        self._held.append(table)
+        self._bytes += table.get_total_buffer_size()
+        while self._bytes > MEMORY_BYTES and self._held:
+            table, sink = self._held.pop(0), pa.BufferOutputStream()
+            with pa.ipc.new_stream(sink, table.schema) as writer:
+                writer.write_table(table)
+            self._spool.write(sink.getvalue())
+
+    def tables(self) -> list[pa.Table]:
+        source, tables = pa.BufferReader(pa.py_buffer(self._spool.view())), []
+        while source.tell() < source.size():
+            tables.append(pa.ipc.open_stream(source).read_all())
+        return tables + self._held
+
+    def joined(self) -> pa.Table | None:
+        """As one table, for those of one schema."""
+        tables = self.tables()
+        return pa.concat_tables(tables) if tables else None
+
+
+def return_memory() -> None:
+    """Hand what has been freed back to the system. The allocators would keep much of it."""
+    pa.default_memory_pool().release_unused()
+    pa.system_memory_pool().release_unused()
+
+
+@contextmanager
+def needing_room() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise NoRoomError(
+            f"A working copy of the data cannot be written ({error.strerror}). "
+            "Free some space in the temporary folder, or set TMPDIR to another."
+        ) from error
+
+
+def _shed(reference: "weakref.ref[mmap.mmap]") -> None:
+    """Keep leaving the pages that were read to the system's cache, which frees them at need."""
+    while (mapping := reference()) is not None:
+        mapping.madvise(mmap.MADV_DONTNEED)
+        del mapping
+        time.sleep(_SHED_SECONDS)
