@@ -48,6 +48,12 @@ class UnavailableError(PellucidError):
     code = "storage_unavailable"
 
 
+class BusyError(PellucidError):
+    """The requests in flight leave no room for this one. Nothing was done."""
+
+    code = "busy"
+
+
 class StorageFullError(PellucidError):
     """Storage has no room, and nothing was written."""
 

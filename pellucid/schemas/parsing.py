@@ -46,6 +46,13 @@ def validated(value: dict[str, Any], kind: type[StructT]) -> StructT:
         raise OptionError(explain_invalid(error)) from None
 
 
+def parsed_size(text: bytes) -> int:
+    """About how much memory some JSON takes while it is parsed, and its numbers are bound."""
+    marks = np.frombuffer(text, np.uint8)
+    values, lists, objects, quotes = (int(np.count_nonzero(marks == mark)) for mark in b',[{"')
+    return 3 * len(text) + 60 * values + 80 * lists + 200 * objects + 30 * quotes
+
+
 def _depth(text: bytes) -> int:
     """How deeply JSON nests, found without parsing it."""
     if b"\\" in text:

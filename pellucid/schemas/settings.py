@@ -84,7 +84,12 @@ class Settings(BaseSettings):
     api_processes: PositiveInt = Field(default_factory=lambda: min(usable_cpus(), _MOST_PROCESSES))
     """By default one for each usable CPU, up to 8."""
     api_threads: PositiveInt = 8
-    """The requests that each API process handles at once."""
+    """The uploads, reports and look-ups that each API process works on at once. Explanations have
+    threads of their own, and a slow client holds none."""
+    request_memory_bytes: ByteSize = ByteSize(1536 * _MIB)
+    """The memory that one machine's requests in flight share. Past it, large ones get 503."""
+    request_disk_bytes: ByteSize = ByteSize(4 * _GIB)
+    """The same for their bodies, which wait in the temporary folder."""
     worker_processes: PositiveInt = Field(
         default_factory=lambda: max(2, min(usable_cpus(), _MOST_PROCESSES))
     )

@@ -1,7 +1,6 @@
 """The Flask app: its hooks, its error handler and its OpenAPI document."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, NoReturn
 
 from flask import Response, redirect, request
@@ -14,10 +13,9 @@ from pellucid.errors import OptionError
 from pellucid.schemas.errors import ErrorReply
 from pellucid.service.http import routes
 from pellucid.service.http.access import Access, needs_key
-from pellucid.service.http.bodies import allowance
 from pellucid.service.http.errors import refusal
 from pellucid.service.http.exchange import Exchange, exchange
-from pellucid.service.http.fast_lane import with_fast_lane
+from pellucid.service.http.fast_lane import FastLane
 from pellucid.service.http.intake import Intake
 from pellucid.service.http.views import json_content, referenced
 from pellucid.service.operations.core import Core
@@ -58,8 +56,7 @@ def create_app(core: Core, other_protocols: Sequence[APIBlueprint]) -> Intake:
     app.add_url_rule("/docs", "docs", lambda: redirect("openapi/swagger"))
     app.add_url_rule("/openapi.json", "document", lambda: app.api_doc)
     _complete(app.api_doc)
-    wsgi = with_fast_lane(app, core, access)
-    return Intake(wsgi, partial(allowance, core.settings, access), core.settings.api_threads)
+    return Intake(app, FastLane(app, core, access), access, core.settings)
 
 
 def _complete(document: dict[str, Any]) -> None:
@@ -76,7 +73,7 @@ def _complete(document: dict[str, Any]) -> None:
             responses = operation["responses"]
             del responses["422"]
             responses["4XX"] = {"description": "The request is refused.", **error}
-            responses["503"] = {"description": "Storage does not answer; retry.", **error}
+            responses["503"] = {"description": "Busy, or storage does not answer; retry.", **error}
             responses["507"] = {"description": "Storage is full.", **error}
 
 

@@ -2,7 +2,9 @@
 
 import io
 import zlib
+from collections.abc import Callable
 from functools import partial
+from tempfile import NamedTemporaryFile
 from typing import IO
 from wsgiref.types import WSGIEnvironment
 
@@ -12,13 +14,22 @@ from werkzeug.formparser import FormDataParser
 
 from pellucid.errors import PellucidError
 from pellucid.schemas.errors import RequestError
-from pellucid.schemas.parsing import StructT, parse_json
+from pellucid.schemas.parsing import StructT, parse_json, parsed_size
 from pellucid.schemas.settings import Settings
 from pellucid.service.http.access import Access
 from pellucid.service.http.exchange import exchange
-from pellucid.service.http.intake import FAILURE, PIECE_BYTES, temporary_file
+from pellucid.service.operations.resources import DISK, MEMORY, Share, needs_memory, needs_thread
+
+SHARE, FAILURE = "pellucid.share", "pellucid.failure"
+"""In the environment: what the request holds, and why its body is missing."""
+QUICK_BYTES, PIECE_BYTES = 1 << 13, 1 << 18
 
 _UPLOAD_LIMITS = {"/models": "max_model_bytes", "/datasets": "max_dataset_bytes"}
+# A model is read whole, and copied as it is checked. A table is read a batch at a time.
+_MEMORY_OF_UPLOAD: dict[str, Callable[[int], int]] = {
+    "max_model_bytes": lambda size: 6 * size,
+    "max_dataset_bytes": lambda size: min((32 << 20) + 100 * size, 400 << 20),
+}
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
 
@@ -35,7 +46,16 @@ def allowance(settings: Settings, access: Access, environ: WSGIEnvironment) -> i
 
 def read_bytes() -> bytes:
     """The whole body of a request that is no upload."""
-    return _body("max_json_bytes").read()
+    body, settings = _body("max_json_bytes"), exchange().core.settings
+    if isinstance(body, io.BytesIO) and len(text := body.read()) <= QUICK_BYTES:
+        return text
+    body.seek(0)
+    size = sum(map(parsed_size, iter(partial(body.read, PIECE_BYTES), b"")))
+    advice = "Upload the rows as a data set."
+    settings.enforce(MEMORY, size, "Reading the body would take about {} bytes", advice)
+    needs_memory(size)
+    body.seek(0)
+    return body.read()
 
 
 def read_json(kind: type[StructT]) -> StructT:
@@ -49,6 +69,8 @@ def read_upload(setting: str, field: str) -> MultiDict[str, FileStorage]:
     The stream of each file is a temporary file with a path.
     """
     body, new_file = _body(setting), partial(temporary_file, request.environ)
+    needs_memory(_MEMORY_OF_UPLOAD[setting](body.seek(0, io.SEEK_END)))
+    body.seek(0)
     if request.mimetype != "multipart/form-data":
         if isinstance(small := body, io.BytesIO):
             (body := new_file()).write(small.getvalue())
@@ -72,6 +94,12 @@ def read_upload(setting: str, field: str) -> MultiDict[str, FileStorage]:
     return parts
 
 
+def temporary_file(environ: WSGIEnvironment) -> IO[bytes]:
+    """A file with a path, which lasts as long as the request."""
+    share: Share = environ[SHARE]
+    return share.enter_context(NamedTemporaryFile())
+
+
 def _body(setting: str) -> IO[bytes]:
     """Inflated if need be, and at no time much larger than the `setting` allows."""
     environ, settings = exchange().environ, exchange().core.settings
@@ -81,6 +109,7 @@ def _body(setting: str) -> IO[bytes]:
     body: IO[bytes] = environ["wsgi.input"]
     limit = getattr(settings, setting)
     if body.tell() <= limit and environ.get("HTTP_CONTENT_ENCODING", "identity") != "identity":
+        needs_thread()
         _inflate(body, body := temporary_file(environ), limit)
     if body.tell() > limit:
         raise settings.refusal(setting, "The body has too many bytes")
@@ -95,8 +124,9 @@ def _inflate(source: IO[bytes], target: IO[bytes], limit: int) -> None:
     try:
         while target.tell() <= limit and not inflater.eof:
             packed = inflater.unconsumed_tail or source.read(PIECE_BYTES)
-            if not (target.write(inflater.decompress(packed, PIECE_BYTES)) or packed):
+            if not ((piece := inflater.decompress(packed, PIECE_BYTES)) or packed):
                 break
+            exchange().environ[SHARE].take(DISK, target.write(piece))
         whole = inflater.eof and not (inflater.unused_data or source.read(1))
     except zlib.error:
         whole = False

@@ -22,6 +22,7 @@ _STATUSES: dict[type[Exception], tuple[int, Headers]] = {
     LimitError: (413, []),
     errors.QueueFullError: (429, [("Retry-After", "5")]),
     errors.UnavailableError: (503, [("Retry-After", "2")]),
+    errors.BusyError: (503, [("Retry-After", "1")]),
     errors.StorageFullError: (507, []),
     PellucidError: (422, []),
 }

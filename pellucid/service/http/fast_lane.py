@@ -1,9 +1,9 @@
 """Calls the views marked `fast` without Flask's request context, which costs more than a row."""
 
-from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
 from http import HTTPStatus
-from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+from typing import Any
+from wsgiref.types import StartResponse, WSGIEnvironment
 
 from flask import Flask
 from werkzeug.exceptions import HTTPException
@@ -11,33 +11,27 @@ from werkzeug.exceptions import HTTPException
 from pellucid.service.http.access import Access
 from pellucid.service.http.errors import refusal
 from pellucid.service.http.exchange import Exchange
-from pellucid.service.http.views import Answer
 from pellucid.service.operations.core import Core
+from pellucid.service.operations.resources import needs_thread
 
 
-def with_fast_lane(app: Flask, core: Core, access: Access) -> WSGIApplication:
-    routes = app.url_map.bind("")
+class FastLane:
+    def __init__(self, app: Flask, core: Core, access: Access) -> None:
+        self._core, self._access = core, access
+        self._routes, self._views = app.url_map.bind(""), app.view_functions
+        self._find = lru_cache(maxsize=1024)(self._match)
 
-    @lru_cache(maxsize=1024)
-    def find(method: str, path: str) -> tuple[str, Callable[[], Answer]] | None:
-        """The rule and the view, by Flask's own table."""
+    def takes(self, environ: WSGIEnvironment) -> bool:
+        found = self._find(environ["REQUEST_METHOD"], environ["PATH_INFO"])
+        return found is not None and not environ["QUERY_STRING"]
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> list[bytes]:
+        if self._core.tracer:
+            needs_thread()  # a first try would leave its span open
+        route, view = self._find(environ["REQUEST_METHOD"], environ["PATH_INFO"])
+        exchange = Exchange(self._core, environ, route)
         try:
-            rule, parts = routes.match(path, method, return_rule=True)
-        except HTTPException:
-            return None
-        view = getattr(app.view_functions[rule.endpoint], "fast", None)
-        if not (view and method == "POST" and path.isascii()):
-            return None
-        return rule.rule, partial(view, view.__annotations__["path"](**parts)) if parts else view
-
-    def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        found = find(environ["REQUEST_METHOD"], environ["PATH_INFO"])
-        if not found or environ["QUERY_STRING"]:
-            return app(environ, start_response)
-        route, view = found
-        exchange = Exchange(core, environ, route)
-        try:
-            exchange.admit(access)
+            exchange.admit(self._access)
             body, status, headers = view()
         except Exception as error:
             body, status, headers = refusal(error)
@@ -45,4 +39,13 @@ def with_fast_lane(app: Flask, core: Core, access: Access) -> WSGIApplication:
         start_response(f"{status} {HTTPStatus(status).phrase}", headers)
         return [body]
 
-    return application
+    def _match(self, method: str, path: str) -> Any:
+        """The rule and the view, by Flask's own table; None unless the view is fast."""
+        try:
+            rule, parts = self._routes.match(path, method, return_rule=True)
+        except HTTPException:
+            return None
+        view = getattr(self._views[rule.endpoint], "fast", None)
+        if not (view and method in ("GET", "POST") and path.isascii()):
+            return None
+        return rule.rule, partial(view, view.__annotations__["path"](**parts)) if parts else view

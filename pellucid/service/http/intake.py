@@ -1,6 +1,7 @@
 """Where clients are waited for: on an event loop, so that a slow one holds no thread.
 
-A request gets a thread once its body is here, and its reply is made a piece at a time.
+A request gets a thread once its body is here, and its reply is made a piece at a time. A small one
+is first tried on the loop itself, because waking a thread costs as much as explaining a row.
 """
 
 import asyncio
@@ -8,64 +9,84 @@ import io
 import sys
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, suppress
-from tempfile import NamedTemporaryFile
+from contextlib import suppress
 from typing import IO, Any, TypeVar
 from urllib.parse import unquote_to_bytes
 from wsgiref.types import WSGIApplication, WSGIEnvironment
 
 from pellucid.errors import PellucidError
 from pellucid.schemas.errors import RequestError
+from pellucid.schemas.settings import Settings
+from pellucid.service.http.access import Access
+from pellucid.service.http.bodies import (
+    FAILURE,
+    PIECE_BYTES,
+    QUICK_BYTES,
+    SHARE,
+    allowance,
+    temporary_file,
+)
+from pellucid.service.http.fast_lane import FastLane
+from pellucid.service.operations import resources
+from pellucid.service.operations.resources import DISK, NeedsThread, Share
 
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 T = TypeVar("T")
 
-HELD, FAILURE = "pellucid.held", "pellucid.failure"
-"""In the environment: an `ExitStack` that closes after the reply, and why the body is missing."""
-
-PIECE_BYTES = 1 << 18
+_SENT_BYTES = 1 << 22
 _PATIENCE_SECONDS = 60
+_FAST_THREADS = 4  # their work is all computing, which more would only slow
 
 
 class Intake:
-    """An ASGI application around a WSGI one."""
+    """An ASGI application around the WSGI ones.
+
+    Each has threads of its own, so that uploads and reports cannot hold up explanations.
+    """
 
     def __init__(
-        self, app: WSGIApplication, allowance: Callable[[WSGIEnvironment], int], threads: int
+        self,
+        flask: WSGIApplication,
+        fast_lane: FastLane,
+        access: Access,
+        settings: Settings,
     ) -> None:
-        """`allowance` gives the most bytes of a request's body that `app` would accept."""
-        self._app, self._allowance, self._pool = app, allowance, ThreadPoolExecutor(threads)
+        self._access, self._settings, self._is_fast = access, settings, fast_lane.takes
+        self._flask = flask, ThreadPoolExecutor(settings.api_threads)
+        self._fast_lane = fast_lane, ThreadPoolExecutor(_FAST_THREADS)
         self.in_flight = 0
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await send({"type": "websocket.close"})
-        request = _Request(scope, self._pool)
+        environ = _environ(scope)
+        app, pool = self._fast_lane if (fast := self._is_fast(environ)) else self._flask
+        request = _Request(environ, pool, Share(self._settings))
         self.in_flight += 1
         try:
-            await request.receive(receive, self._allowance(request.environ))
+            await request.receive(receive, allowance(self._settings, self._access, environ))
             with suppress(TimeoutError):
-                await request.answer(self._app, receive, send)
+                await request.answer(app, fast, receive, send)
         finally:
             self.in_flight -= 1
             request.close()
 
 
 class _Request:
-    def __init__(self, scope: Message, pool: ThreadPoolExecutor) -> None:
-        self._pool, self._held, self._unread = pool, ExitStack(), True
+    def __init__(self, environ: WSGIEnvironment, pool: ThreadPoolExecutor, share: Share) -> None:
+        self._pool, self._share, self._unread = pool, share, True
         self._work: Future[Any] | None = None
-        self.environ: WSGIEnvironment = _environ(scope) | {HELD: self._held}
+        self.environ, environ[SHARE] = environ, share
 
-    async def receive(self, receive: Receive, allowance: int) -> None:
+    async def receive(self, receive: Receive, most: int) -> None:
         """Take in the body, as far as it takes to see that it is too long."""
-        if int(self.environ.get("CONTENT_LENGTH", 0)) > allowance:
+        if int(self.environ.get("CONTENT_LENGTH", 0)) > most:
             return
         body: IO[bytes] = io.BytesIO()
         try:
-            while self._unread and body.tell() <= allowance:
+            while self._unread and body.tell() <= most:
                 message = await receive()  # the server ends the wait for a silent client
                 if message["type"] != "http.request":
                     raise RequestError("The body is malformed or cut short.")
@@ -75,24 +96,34 @@ class _Request:
                 if isinstance(body, io.BytesIO):
                     body.write(piece)
                 else:
+                    self._share.take(DISK, len(piece))
                     await asyncio.to_thread(body.write, piece)
         except (PellucidError, OSError) as error:
             self.environ[FAILURE] = error
         self.environ["wsgi.input"] = body
 
-    async def answer(self, app: WSGIApplication, receive: Receive, send: Send) -> None:
-        start, pieces, piece, more = await self._in_thread(self._start, app)
+    async def answer(self, app: WSGIApplication, fast: bool, receive: Receive, send: Send) -> None:
+        self._share.on_loop = fast and self.environ["wsgi.input"].tell() <= QUICK_BYTES
+        started = None
+        if self._share.on_loop:
+            with suppress(NeedsThread):
+                started = self._start(app)
+            self._share.on_loop = False
+        start, chunks, data, more = started or await self._in_thread(self._start, app)
         await send(start)
-        if not (more or self._unread):
-            return await send({"type": "http.response.body", "body": piece})
+        if not (more or self._unread or len(data) > PIECE_BYTES):
+            return await send({"type": "http.response.body", "body": data})
         gone = asyncio.ensure_future(_discard(receive))
         try:
             while True:
-                async with asyncio.timeout(_PATIENCE_SECONDS):
-                    await send({"type": "http.response.body", "body": piece, "more_body": True})
+                for at in range(0, len(data), _SENT_BYTES):
+                    piece = {"body": data[at : at + _SENT_BYTES], "more_body": True}
+                    async with asyncio.timeout(_PATIENCE_SECONDS):
+                        await send({"type": "http.response.body", **piece})
                 if not more or (gone.done() and not self._unread):
                     break
-                piece, more = await self._in_thread(next, pieces)
+                data, more = await self._in_thread(_gather, chunks)
+            self.close()
             if self._unread:  # closing on a client that still sends would cost it the reply
                 await asyncio.wait([gone], timeout=_PATIENCE_SECONDS)
             if not more:
@@ -103,30 +134,29 @@ class _Request:
     def close(self) -> None:
         """Let go of what the request holds, once no thread works on it."""
         if self._work:
-            self._work.add_done_callback(lambda _: self._held.close())
+            self._work.add_done_callback(lambda _: self._share.close())
         else:
-            self._held.close()
+            self._share.close()
         self._work = None
 
     def _start(self, app: WSGIApplication) -> Any:
+        resources.current.set(self._share)
         started: list[Any] = []
         reply = app(self.environ, lambda *given: started.extend(given))  # type: ignore[arg-type]
         if hasattr(reply, "close"):
-            self._held.callback(reply.close)
+            self._share.callback(reply.close)
         headers = [(name.encode(), value.encode("latin-1")) for name, value in started[1]]
         start = {"type": "http.response.start", "status": int(started[0][:3]), "headers": headers}
-        pieces = _pieces(iter(reply))
-        return start, pieces, *next(pieces)
+        chunks = iter(reply)
+        return (
+            start,
+            chunks,
+            *((b"".join(reply), False) if type(reply) is list else _gather(chunks)),
+        )
 
     def _in_thread(self, work: Callable[..., T], *arguments: Any) -> Awaitable[T]:
         self._work = self._pool.submit(work, *arguments)
         return asyncio.wrap_future(self._work)
-
-
-def temporary_file(environ: WSGIEnvironment) -> IO[bytes]:
-    """A file with a path, which lasts as long as the request."""
-    held: ExitStack = environ[HELD]
-    return held.enter_context(NamedTemporaryFile())
 
 
 async def _discard(receive: Receive) -> None:
@@ -135,16 +165,14 @@ async def _discard(receive: Receive) -> None:
         pass
 
 
-def _pieces(chunks: Iterator[bytes]) -> Iterator[tuple[bytes, bool]]:
-    """Chunks of any size as pieces of about `PIECE_BYTES`, each with whether more follow."""
-    piece = b""
+def _gather(chunks: Iterator[bytes]) -> tuple[bytes, bool]:
+    """Enough of a reply to be worth a trip to the loop, and whether there may be more."""
+    gathered, size = [], 0
     for chunk in chunks:
-        for start in range(0, len(chunk), PIECE_BYTES):
-            if len(piece) >= PIECE_BYTES:
-                yield piece, True
-                piece = b""
-            piece += chunk[start : start + PIECE_BYTES]
-    yield piece, False
+        gathered.append(chunk)
+        if (size := size + len(chunk)) > PIECE_BYTES:
+            break
+    return b"".join(gathered), size > PIECE_BYTES
 
 
 def _environ(scope: Message) -> WSGIEnvironment:

@@ -46,7 +46,10 @@ def needs(scope: Scope) -> Callable[[Callable[P, T]], Callable[P, T]]:
 
 
 def fast(view: Callable[P, Answer]) -> Callable[P, Answer]:
-    """Mark a POST view for the fast lane. It takes at most a `path`, and uses nothing of Flask."""
+    """Mark a view for the fast lane. It takes at most a `path`, and uses nothing of Flask.
+
+    It is first tried on the event loop, so whatever is slow in it must call `needs_thread`.
+    """
     view.__dict__["fast"] = view
     return view
 

@@ -14,6 +14,7 @@ from pellucid.model.network import Network
 from pellucid.schemas.errors import NotFoundError
 from pellucid.schemas.kserve_v1 import Decision
 from pellucid.service.operations.core import Core
+from pellucid.service.operations.resources import admit
 
 VERSION = "1"
 """The one version that every model has."""
@@ -56,10 +57,8 @@ def set_unloaded(core: Core, reference: str, unloaded: bool) -> None:
 
 def predict(core: Core, network: Network, data: Any, decision: Decision) -> Prediction:
     """The forward pass alone, within the limits of a synchronous request."""
-    count, enforce = len(data), core.settings.enforce
-    work, numbers = sum(network.weight_counts), network.heads[-1].outputs.stop
-    enforce("max_fcp_work", count * work, "The request needs {} multiply-adds", _SEND_FEWER)
-    enforce("max_reply_numbers", count * numbers, "The reply would hold {} numbers", _SEND_FEWER)
+    count, work, numbers = len(data), sum(network.weight_counts), network.heads[-1].outputs.stop
+    admit(core.settings, count, count * work, count * numbers, _SEND_FEWER)
     chosen = network.head(decision.head).with_threshold(decision.threshold)
     heads = [chosen if head.name == chosen.name else head for head in network.heads]
     parts = [

@@ -11,6 +11,7 @@ from pellucid.jobs.queue import Queue
 from pellucid.loading.networks import Loaded, Networks
 from pellucid.schemas.errors import StorageFullError, UnavailableError
 from pellucid.schemas.settings import Settings
+from pellucid.service.operations.resources import needs_thread
 from pellucid.service.operations.results import Results
 from pellucid.service.operations.submissions import Submissions
 from pellucid.service.operations.uploads import Uploads
@@ -48,6 +49,7 @@ class Core:
         if loaded := self.networks.peek(reference):
             metrics.cache_hits.inc()
             return loaded
+        needs_thread()
         metrics.cache_misses.inc()
         try:
             loaded = self.networks.load(reference)

@@ -18,6 +18,7 @@ from pellucid.phrases import listing
 from pellucid.schemas.figures import NeuronFigure
 from pellucid.schemas.requests import InstantRequest, OneInstance
 from pellucid.service.operations.core import Core
+from pellucid.service.operations.resources import admit
 from pellucid.structs import Options, Struct
 from pellucid.telemetry import metrics
 
@@ -65,10 +66,8 @@ class Instant:
 
 
 def _fcp(core: Core, loaded: Loaded, data: Any, options: fcp.FcpOptions) -> fcp.FcpResult:
-    network, enforce = loaded.network, core.settings.enforce
-    work, numbers = fcp.cost(network, len(data), options)
-    enforce("max_fcp_work", work, "The request needs {} multiply-adds", _USE_A_JOB)
-    enforce("max_reply_numbers", numbers, "The reply would hold {} numbers", _USE_A_JOB)
+    network = loaded.network
+    admit(core.settings, len(data), *fcp.cost(network, len(data), options), _USE_A_JOB)
     return fcp.explain(network, tables.bind(network, data), options)
 
 

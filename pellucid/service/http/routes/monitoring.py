@@ -6,19 +6,20 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from pellucid.jobs.metrics import JobCollector
 from pellucid.schemas.replies import Live, Ready
-from pellucid.service.http.views import core, reply
+from pellucid.service.http.views import JSON, Answer, core, fast, reply
 from pellucid.telemetry import metrics
 
 api = APIBlueprint("operations", __name__, abp_tags=[Tag(name="Operations")])
 
 
 @api.get("/v2/health/live", responses={200: Live})
-def live() -> Response:
+@fast
+def live() -> Answer:
     """Is the service up?
 
     Needs no key and no storage. The port opens only once the kernels are compiled.
     """
-    return reply(Live())
+    return Live().to_json(), 200, JSON
 
 
 @api.get("/v2/health/ready", responses={200: Ready})

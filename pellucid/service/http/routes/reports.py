@@ -25,6 +25,7 @@ from pellucid.schemas.stored import Job
 from pellucid.service.http.bodies import read_json
 from pellucid.service.http.views import BINARY, core, json_body, needs, reply
 from pellucid.service.operations.instant import INSTANT, Instant
+from pellucid.service.operations.resources import needs_memory
 from pellucid.structs import to_json
 
 api = APIBlueprint("reports", __name__, abp_tags=[Tag(name="Reports and figures")])
@@ -33,6 +34,7 @@ _TEXT = {"schema": {"type": "string"}}
 _HTML = {"content": {"text/html": _TEXT}}
 _IMAGE = {"content": {"image/svg+xml": _TEXT, "image/png": {"schema": BINARY}}}
 _MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
+_BYTES_PER_STORED_BYTE = 8
 _IN_REQUEST = "Instances in the request"
 
 
@@ -139,6 +141,7 @@ def _result(job: Job) -> Result:
     size = sum(blob.size for name, blob in job.outputs.items() if name != "rows")
     advice = "Download it as JSON, and draw it with the library."
     core().settings.enforce("max_drawn_bytes", size, "The result has {} bytes", advice)
+    needs_memory(_BYTES_PER_STORED_BYTE * size)
     return _parse(job.job_id)
 
 

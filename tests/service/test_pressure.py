@@ -1,0 +1,146 @@
+"""Slow clients and large requests leave the service as it was for everyone else."""
+
+import gzip
+import json
+import os
+import signal
+import socket
+import time
+from contextlib import ExitStack, contextmanager, suppress
+
+import pytest
+import requests
+
+from tests import nets
+from tests.live import Service, descendants, until
+
+BUDGET = 24 << 20
+ONE_ROW = {"model": "m", "instance": [0.5] * 64}
+LARGE = {"model": "m", "instances": [[0.5] * 64] * 100, "layers": "all"}  # a reply of 20 MB
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    budgets = {"request_memory_bytes": BUDGET, "request_disk_bytes": 4 << 20}
+    folder = tmp_path_factory.mktemp("pressure")
+    with Service(folder, "api", api_keys="key", api_processes=2, **budgets) as service:
+        service.upload(nets.mlp([64, 128, 128, 10], "Tanh"), name="m")
+        yield service
+
+
+def head(path, length, key="key"):
+    headers = f"Host: localhost\r\nAuthorization: Bearer {key}\r\nContent-Length: {length}"
+    return f"POST {path} HTTP/1.1\r\n{headers}\r\n\r\n".encode()
+
+
+@contextmanager
+def stalled(service, sent, count=1):
+    """Connections that have sent this much, and then neither send nor read."""
+    with ExitStack() as stack:
+        clients = [stack.enter_context(socket.socket()) for _ in range(count)]
+        for client in clients:
+            client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+            client.settimeout(30)
+            client.connect(("127.0.0.1", int(service.settings["port"])))
+            client.sendall(sent)
+        yield clients
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        b"",
+        b"POST /expl",
+        b"not HTTP\r\n\r\n",
+        b"GET / HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n",
+        head("/datasets", 10**6) + b"a,b\n",
+        head("/explain/fcp", 500) + b"{",
+        head("/models", 10**6, key="wrong"),
+    ],
+    ids=["silent", "half a line", "malformed", "never closes", "upload", "fcp", "no key"],
+)
+def test_hundreds_of_stalled_clients_stop_nobody(service, sent):
+    with stalled(service, sent, 300):
+        for _ in range(4):
+            assert service.post("/explain/fcp", json=ONE_ROW, timeout=20).ok
+            assert service.get("/v2/health/ready", timeout=20).ok
+        assert service.upload_data(b"a,b\n1,2\n")
+
+
+@pytest.mark.parametrize(("key", "status"), [("key", b"413"), ("wrong", b"401")])
+def test_a_refusal_does_not_wait_for_the_body(service, key, status):
+    with stalled(service, head("/datasets", 10**12, key)) as [client]:
+        assert client.recv(12).endswith(status)
+
+
+def test_a_refusal_reaches_a_client_that_sends_everything_first(service):
+    refused = service.post("/datasets", data=bytes(30 << 20), headers={"Authorization": None})
+    assert refused.json()["code"] == "unauthorized"
+
+
+def test_a_body_that_is_cut_short_is_not_stored(service):
+    before = service.get("/datasets").json()["total"]
+    with stalled(
+        service,
+        head("/datasets", 100).replace(b"\r\n", b"\r\nX-Request-ID: cut\r\n", 1) + b"c,d\n1,2\n",
+    ):
+        pass
+    until(lambda: service.events("request", request_id="cut", status=400))
+    assert service.get("/datasets").json()["total"] == before
+
+
+def test_the_memory_budget_is_shared_by_the_processes_and_given_back(service):
+    body = json.dumps(LARGE).encode()
+    with stalled(service, head("/explain/fcp", len(body)) + body) as [reader]:
+        assert reader.recv(12).endswith(b"200")
+        for _ in range(10):
+            refused = service.post("/explain/fcp", json=LARGE)
+            assert (refused.status_code, refused.headers["Retry-After"]) == (503, "1")
+            assert refused.json()["setting"] == "PELLUCID_REQUEST_MEMORY_BYTES"
+            assert service.post("/explain/fcp", json=ONE_ROW).ok
+    reply = until(lambda: service.post("/explain/fcp", json=LARGE))
+    assert len(reply.json()["explanations"]) == 100
+
+
+@pytest.mark.parametrize("encoding", ["identity", "gzip"])
+def test_a_body_that_would_not_fit_in_memory_is_refused_unparsed(service, encoding):
+    body = b'{"model": "m", "instances": [' + b"[]," * 300_000 + b"[]]}"
+    body = gzip.compress(body) if encoding == "gzip" else body
+    refused = service.post("/explain/fcp", data=body, headers={"Content-Encoding": encoding})
+    assert (refused.status_code, refused.json()["limit"]) == (413, BUDGET)
+
+
+def test_bodies_share_the_disk(service):
+    padded = json.dumps(ONE_ROW).ljust(2 << 20)
+
+    def refused_beside_an_upload():
+        with stalled(service, head("/datasets", 10**8) + bytes(6 << 20)):
+            time.sleep(0.2)  # or it may be the upload that is refused
+            return service.post("/explain/fcp", data=padded).json().get("code") == "busy"
+
+    until(refused_beside_an_upload)
+    assert until(lambda: service.post("/explain/fcp", data=padded)).json()["explanations"]
+
+
+def test_a_killed_process_keeps_none_of_the_budget(service):
+    body = json.dumps(LARGE).encode()
+    with stalled(service, head("/explain/fcp", len(body)) + body) as [reader]:
+        assert reader.recv(12).endswith(b"200")
+        for pid in descendants(service.role_pid("api")):
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        until(lambda: service.post("/explain/fcp", json=LARGE))
+
+
+def test_sigterm_ends_requests_in_flight_and_does_not_wait_for_idle_connections(tmp_path):
+    with Service(tmp_path, "api", drain_seconds=600) as service, requests.Session() as idle:
+        assert idle.get(f"{service.url}/models").ok
+        with stalled(
+            service, head("/datasets", 8).replace(b"\r\n", b"\r\nExpect: 100-continue\r\n", 1)
+        ) as [client]:
+            assert b"100 Continue" in client.recv(100)
+            service.process.terminate()
+            time.sleep(1.5)
+            client.sendall(b"a,b\n1,2\n")
+            assert client.recv(12).endswith(b"201")
+            assert service.process.wait(60) == 0
