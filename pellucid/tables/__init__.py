@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from pellucid.tables.bind import bind
 from pellucid.tables.bind.arrays import bind_tensors
+from pellucid.tables.bind.checks import check_order
 
 if TYPE_CHECKING:
     from pellucid.tables.bind.batches import bind_window
@@ -41,6 +42,7 @@ __all__ = [
     "bind",
     "bind_tensors",
     "bind_window",
+    "check_order",
     "column_cells",
     "column_codes",
     "column_numbers",

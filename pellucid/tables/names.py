@@ -13,13 +13,13 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
-def _as_identifier(name: str) -> str:
+def as_identifier(name: str) -> str:
     """Exporters turn "monthly spend" into "monthly_spend", and "2nd" into "_2nd"."""
     return re.sub(r"[\W_]+", "_", folded(name)).strip("_") or name
 
 
 # From strict to loose. `str` leaves a name as it is.
-_SPELLINGS: tuple[Callable[[str], str], ...] = (str, folded, _as_identifier)
+_SPELLINGS: tuple[Callable[[str], str], ...] = (str, folded, as_identifier)
 
 
 def match_names(wanted: Sequence[str], given: Sequence[str]) -> dict[int, int]:

@@ -68,7 +68,9 @@ SAME = {
     "documents end to end": "".join(json.dumps(r, indent=1) for r in FRAME.to_dict("records")),
     "columns with gaps": json.dumps({name: FRAME[name].dropna().to_dict() for name in FRAME}),
     "workbook": workbook([list(FRAME), *ROWS]),
-    "workbook with a title": workbook([], [[], [None, "Clients"], [], *MARGINED]),
+    "workbook with a title": workbook(
+        [["Export"], ["by me"]], [[], [None, "Clients"], [], *MARGINED]
+    ),
     "zipped parts": zipped(
         {
             "t/part.10": FRAME[1:].drop(columns="city").assign(city="A B").to_parquet(index=False),
@@ -339,9 +341,10 @@ def test_a_few_cells_do_not_make_thousands_of_many(content):
         ("a,b\n" + '"1,250","0,5"\n' * 9, [1.25, 0.5]),
         ("a;b\n" + "1,250;7\n" * 300 + "0,5;7\n", [1.25, 7]),
         ("a;b\n" + "52.000;7\n812,5;7\n" * 9, [52000, 7]),
+        (workbook([["a", "b"], *[[1.137, "0,5"]] * 9]), [1.137, 0.5]),
         ('a,b\n"1,5",2.5\n"2,25",0.5\n', [1.5, 2.5]),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_what_the_table_shows_settles_the_mark(content, first):
     assert read(model("a", "b"), content)[0] == (first or [52000, 0.512345])

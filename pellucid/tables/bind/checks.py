@@ -12,6 +12,7 @@ from pellucid.errors import DataError, cell_error
 from pellucid.model.columns import Column, Fault, Gap, Rows
 from pellucid.phrases import listing, show
 from pellucid.tables.bind.domain import Domain, Misfit, Values, Vocabulary
+from pellucid.tables.names import as_identifier
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -97,6 +98,30 @@ def refuse_misunderstood(rows: Rows) -> None:
         is_flag = len(column.categories) == 1 and gap.unknown + gap.missing < len(rows)
         if not column.sparse and not (is_flag and 2 * gap.missing <= len(rows)):
             raise DataError(_misunderstood(column, name, gap, len(rows)), column=name)
+
+
+def check_order(rows: Rows, claim: Callable[[list[str]], list[str] | None]) -> None:
+    """Refuse a header that fed a model without names in another order than an earlier one did.
+
+    `claim` notes a header, or else gives the earlier one that has a name of it in another place.
+    """
+    if any(column.former for column in rows.columns):
+        header = [as_identifier(column.name) for column in rows.columns]
+        if len(set(header)) < len(header):  # only case or punctuation tells some apart
+            header = [column.name for column in rows.columns]
+        if earlier := claim(header):
+            place = next(
+                p for p, name in enumerate(header) if name in earlier[:p] + earlier[p + 1 :]
+            )
+            raise DataError(
+                "The model does not name its columns, so they are matched by position. This table "
+                f"has {show(rows.columns[place].name)} as input {place + 1}, but an earlier one "
+                f"had it as input {earlier.index(header[place]) + 1} ({listing(earlier)}). Upload "
+                'the model with its names in order, as the metadata {"features": [...]}; tables '
+                "may then have them in any order.",
+                code="column_order",
+                column=rows.columns[place].name,
+            )
 
 
 def _misunderstood(column: Column, name: str, gap: Gap, rows: int) -> str:

@@ -2,11 +2,13 @@
 
 import csv
 import io
+import re
 import warnings
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import islice
 from tempfile import TemporaryFile
-from typing import IO, cast
+from typing import IO, Any, cast
 
 import openpyxl
 import pyarrow as pa
@@ -16,9 +18,13 @@ from pellucid.tables.read.delimited import read_delimited
 from pellucid.tables.read.sources import Allowance
 from pellucid.tables.spool import needing_room
 
+_TOP_ROWS = 100
+_LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+"""A number such as 1.234 gets a fourth decimal, so that no other cell can make 1234 of it."""
+
 
 def read_workbook(file: IO[bytes], allowance: Allowance) -> pa.Table:
-    """The first visible sheet that has any cells."""
+    """The first visible sheet that holds a table."""
     with needing_room(), _text_file() as ragged, _text_file() as even:
         width, writer = 0, csv.writer(ragged)
         for line in _lines(file):
@@ -41,24 +47,31 @@ def _lines(file: IO[bytes]) -> Iterator[list[str]]:
     try:
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions
             book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-        for sheet in (sheet for sheet in book.worksheets if sheet.sheet_state == "visible"):
-            sheet.reset_dimensions()  # many writers state them wrongly
-            filled = False
-            for cells in sheet.iter_rows(values_only=True):
-                line = list(map(_text, cells))
-                while line and not line[-1]:
-                    line.pop()
-                if filled := filled or bool(line):
-                    yield line
-            if filled:
-                return
+        sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        yield from _lines_of(max(sheets, key=_likeness_to_a_table))
     except (AttributeError, IndexError, TypeError, OSError):  # openpyxl has no errors of its own
         raise DataError("The workbook is damaged. Save it again, or save it as CSV.") from None
 
 
+def _likeness_to_a_table(sheet: Any) -> tuple[int, int]:
+    """A cover sheet has a few lines of one cell each."""
+    filled = [sum(map(bool, line)) for line in islice(_lines_of(sheet), _TOP_ROWS) if line]
+    return min(2, sum(cells > 1 for cells in filled)), min(2, len(filled))
+
+
+def _lines_of(sheet: Any) -> Iterator[list[str]]:
+    sheet.reset_dimensions()  # many writers state them wrongly
+    for cells in sheet.iter_rows(values_only=True):
+        line = list(map(_text, cells))
+        while line and not line[-1]:
+            line.pop()
+        yield line
+
+
 def _text(value: object) -> str:
     if isinstance(value, float):
-        return str(int(value)) if value.is_integer() else repr(value)
+        text = str(int(value)) if value.is_integer() else repr(value)
+        return text + "0" * bool(_LIKE_THOUSANDS.fullmatch(text))
     if isinstance(value, datetime):
         return str(value).removesuffix(" 00:00:00")
     return "" if value is None else str(value)
