@@ -45,15 +45,19 @@ class Circuit:
     program: Program
     traced: tuple[Step, ...]
     """The steps that make up `Trace.values`, the wires first."""
+    gains: tuple[Step, ...]
+    """Those of `traced` that are `Trace.gains`."""
     sites: tuple[Site, ...]
     """One for each hidden layer, then one for each head."""
     outputs: tuple[Output, ...]
     dtype: np.dtype[Any]
+    producer: str
+    """The program that wrote the file. What its outputs mean can depend on that."""
 
     @cached_property
     def from_columns(self) -> Runner:
-        return Runner(self.program, self.program.input, list(self.traced), self.dtype)
+        return Runner(self.program, self.program.input, self.traced, self.dtype)
 
     @cached_property
     def from_wires(self) -> Runner:
-        return Runner(self.program, self.traced[0], list(self.traced), self.dtype)
+        return Runner(self.program, self.traced[0], self.traced, self.dtype)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pellucid.model.heads import Task
+from pellucid.model.heads import Scale, Task
 from pellucid.model.network import Network
 from pellucid.structs import Label, Struct
 
@@ -36,6 +36,10 @@ class ColumnDescription(Struct):
     """The values that the model's encoder knows."""
     accepts_missing: bool
     """Whether the model imputes a missing value."""
+    named: bool = True
+    """False when the name is made up, since neither the file nor the metadata gave one."""
+    used: bool = True
+    """False when the model never reads it, so that an instance may leave it out."""
 
 
 class GroupDescription(Struct):
@@ -59,6 +63,9 @@ class HeadDescription(Struct):
     threshold: float | None = None
     """Null unless a threshold decides."""
     favourable: list[Label] = []  # noqa: RUF012
+    scale: Scale | None = None
+    parts: list[str] = []  # noqa: RUF012
+    """The names under which its labels, or its numbers, can be explained one at a time."""
 
 
 class Description(Struct):
@@ -103,6 +110,8 @@ def describe(network: Network) -> Description:
                 kind=column.kind,
                 categories=list(column.categories) or None,
                 accepts_missing=column.missing is not None,
+                named=column.named,
+                used=column.used,
             )
             for column in network.columns
         ],
@@ -116,6 +125,8 @@ def describe(network: Network) -> Description:
                 rule=head.rule,
                 threshold=head.threshold,
                 favourable=list(head.favourable),
+                scale=head.scale,
+                parts=[part.name for part in head.parts if part is not head],
             )
             for head in network.heads
         ],

@@ -1,6 +1,6 @@
 """Writes steps as an ONNX graph that takes any number of rows, each on its own."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,8 +11,11 @@ from onnx import helper, numpy_helper
 from pellucid.arrays import Array, Floats, Indices
 from pellucid.model.program import Program, Step
 from pellucid.model.runtime import OPSETS, RUNTIME_ERRORS, cannot_run, make_model, start
+from pellucid.model.writing import Nodes
 
 _NOT_FOR_ONNX = ("alias", "closed")
+_MOST_RUNS = 16
+"""Up to this many, a selection's runs are copied one by one."""
 
 
 class Runner:
@@ -25,20 +28,26 @@ class Runner:
         self,
         program: Program,
         given: Step,
-        wanted: list[Step],
+        wanted: Sequence[Step],
         dtype: np.dtype[Any],
         *,
         exact: bool = False,
     ) -> None:
+        self._program, self._given, self._wanted = program, given, wanted
+        self._dtype, self._exact = dtype, exact
         self._takes = given.dtype if given is program.input else dtype
-        self._write: Callable[[], onnx.ModelProto] = lambda: _Writer(
-            program, given.cells, self._takes, exact
-        ).write(wanted, dtype)
 
     @cached_property
     def session(self) -> Any:
+        nodes = Nodes()
+        cells = self._given.cells
+        writer = Writer(nodes, self._program, "given", cells, self._takes, exact=self._exact)
+        nodes.add("Identity", writer.join(self._wanted, self._dtype), to_name="wanted")
+        element = helper.np_dtype_to_tensor_dtype(self._takes)
+        given = helper.make_tensor_value_info("given", element, ["rows", self._given.width])
+        graph = nodes.graph([given], [onnx.ValueInfoProto(name="wanted")])
         try:
-            return start(self._write(), optimise=True)
+            return start(make_model(graph, OPSETS), optimise=True)
         except RUNTIME_ERRORS as error:
             raise cannot_run(error) from error
 
@@ -51,66 +60,79 @@ class Runner:
         return result
 
 
-class _Writer:
-    def __init__(self, program: Program, given: Indices, dtype: np.dtype[Any], exact: bool) -> None:
-        self._program, self._given_dtype, self._exact = program, dtype, exact
-        self._given = {cell: column for column, cell in enumerate(given.tolist())}
-        self._nodes: list[onnx.NodeProto] = []
-        self._constants: list[onnx.TensorProto] = []
+class Writer:
+    """Adds the nodes for some steps to a graph in which the matrix `name` holds some cells."""
+
+    def __init__(
+        self,
+        nodes: Nodes,
+        program: Program,
+        name: str,
+        given: Indices,
+        dtype: np.dtype[Any],
+        *,
+        exact: bool = False,
+    ) -> None:
+        self._nodes, self._add, self._program, self._exact = nodes, nodes.add, program, exact
+        self._name, self._width, self._dtype = name, len(given), dtype
+        self._columns = np.full(program.size, -1)
+        self._columns[given] = np.arange(len(given))
         self._names: dict[Step, str] = {}
-        self._width = len(given)
         self._undefined: list[str] = []
         """Where an integer was divided by 0. Such a row's results are all NaN."""
 
-    def write(self, wanted: list[Step], dtype: np.dtype[Any]) -> onnx.ModelProto:
+    def write(self, wanted: Sequence[Step]) -> list[str]:
+        """The name of each step's [rows, width] matrix."""
         for step in self._needed(wanted):
             self._names[step] = self._step(step)
-        parts = [self._cast(self._names[step], step.dtype, dtype) for step in wanted]
-        joined = self._node("Concat", *parts, axis=1)
-        for zeros in self._undefined:
-            anywhere = self._node("ReduceMax", zeros, [1])
-            joined = self._node("Where", anywhere, np.array(np.nan, dtype), joined)
-        self._nodes[-1].output[0] = "wanted"
-        given = helper.make_tensor_value_info(
-            "given", helper.np_dtype_to_tensor_dtype(self._given_dtype), ["rows", self._width]
-        )
-        result = onnx.ValueInfoProto(name="wanted")
-        graph = helper.make_graph(self._nodes, "pellucid", [given], [result], self._constants)
-        return make_model(graph, OPSETS)
+        return [self._names[step] for step in wanted]
 
-    def _needed(self, wanted: list[Step]) -> list[Step]:
+    def join(self, wanted: Sequence[Step], dtype: np.dtype[Any]) -> str:
+        pairs = zip(self.write(wanted), wanted, strict=True)
+        joined = self._add(
+            "Concat", *(self._nodes.cast(x, s.dtype, dtype) for x, s in pairs), axis=1
+        )
+        for zeros in self._undefined:
+            anywhere = self._add("ReduceMax", zeros, [1])
+            joined = self._add("Where", anywhere, np.array(np.nan, dtype), joined)
+        return joined
+
+    def _needed(self, wanted: Sequence[Step]) -> list[Step]:
         found, waiting = set(), list(wanted)
         while waiting:
-            if (step := waiting.pop()) in found:
+            if (step := waiting.pop()) in found or step in self._names:
                 continue
             found.add(step)
             if step.op == "Select":
-                runs = self._program.runs(step.cells)
-                waiting += [o for o, _, place in runs if not self._is_given(step.cells[place])]
+                rest = step.cells[self._columns[step.cells] < 0]
+                waiting += [owner for owner, _, _ in self._program.owners(rest)]
             elif not self._is_given(step.cells):
                 waiting += [self._unrounded(step)] if step.op == "Rounded" else step.inputs
         return sorted(found, key=lambda step: step.order)
 
     def _is_given(self, cells: Indices) -> bool:
-        return all(cell in self._given for cell in cells.tolist())
+        return bool((self._columns[cells] >= 0).all())
 
     def _unrounded(self, step: Step) -> Step:
         chosen: Step = step.inputs[0] if self._exact else step.attributes["value"]
         return chosen
 
     def _step(self, step: Step) -> str:
-        if self._is_given(step.cells):
-            return self._take_given(step.cells, step.dtype)
-        if step.op == "Select":
+        if step.op == "Select" or self._is_given(step.cells):
             return self._select(step)
         if step.op == "Rounded":
             return self._names[self._unrounded(step)]
-        operands = [self._names[o] if isinstance(o, Step) else o for o in step.operands]
+        if step.op == "Constant":
+            shape = self._add("Concat", self._add("Shape", self._name, end=1), [1], axis=0)
+            return self._add("Expand", self._constant(step.constants[0]), shape)
+        operands = [
+            self._names[o] if isinstance(o, Step) else self._constant(o) for o in step.operands
+        ]
         x = self._names[step.inputs[0]]
         if step.op == "Cast":
-            return self._cast(x, step.inputs[0].dtype, step.dtype)
-        if step.op == "Dense":
-            return self._node("MatMul", *operands)
+            return self._nodes.cast(x, step.inputs[0].dtype, step.dtype)
+        if step.op in ("Dense", "Product"):
+            return self._product(step, operands)
         if step.op == "Lookup":
             return self._lookup(step, x)
         if step.op == "Map":
@@ -118,40 +140,76 @@ class _Writer:
         if "size" in step.attributes:
             return self._along(step, x)
         if step.op in ("Div", "Mod") and step.dtype.kind == "i":
-            zeros = self._node("Equal", operands[1], 0)
+            zeros = self._add("Equal", operands[1], 0)
             self._undefined += [zeros] if isinstance(operands[1], str) else []
-            operands[1] = self._node("Where", zeros, 1, operands[1])
+            operands[1] = self._add("Where", zeros, 1, operands[1])
         attributes = {k: v for k, v in step.attributes.items() if k not in _NOT_FOR_ONNX}
-        return self._node(step.op, *operands, **attributes)
+        return self._add(step.op, *operands, **attributes)
+
+    def _constant(self, value: Array) -> Array:
+        return value
 
     def _select(self, step: Step) -> str:
-        parts = [
-            self._take_given(step.cells[place], step.dtype)
-            if self._is_given(step.cells[place])
-            else self._cast(self._take(self._names[o], o.width, columns), o.dtype, step.dtype)
-            for o, columns, place in self._program.runs(step.cells)
-        ]
-        return parts[0] if len(parts) == 1 else self._node("Concat", *parts, axis=1)
+        """Take each source's cells, join them, and put them in order if they are not."""
+        given = self._columns[step.cells] >= 0
+        if given.all():
+            pieces = [(self._name, self._width, self._dtype, self._columns[step.cells])]
+            return self._join(pieces, step.dtype)
+        if not given.any() and np.count_nonzero(np.diff(step.cells) != 1) < _MOST_RUNS:
+            runs = self._program.runs(step.cells)
+            return self._join([self._piece(o, o.cells[at]) for o, at, _ in runs], step.dtype)
+        unique, order = np.unique(step.cells, return_inverse=True)
+        pieces, places = [], np.empty(len(unique), np.intp)
+        for owner, columns, at in self._program.owners(unique):
+            for side in (self._columns[unique[at]] >= 0, self._columns[unique[at]] < 0):
+                if side.any():
+                    places[at[side]] = sum(len(p[-1]) for p in pieces) + np.arange(side.sum())
+                    pieces.append(self._piece(owner, owner.cells[columns[side]]))
+        return self._take(self._join(pieces, step.dtype), len(unique), places[order])
 
-    def _take_given(self, cells: Indices, dtype: np.dtype[Any]) -> str:
-        columns = np.array([self._given[cell] for cell in cells.tolist()])
-        return self._cast(self._take("given", self._width, columns), self._given_dtype, dtype)
+    def _piece(self, owner: Step, cells: Indices) -> "_Piece":
+        if self._is_given(cells):
+            return self._name, self._width, self._dtype, self._columns[cells]
+        return self._names[owner], owner.width, owner.dtype, cells - owner.cells[0]
+
+    def _join(self, pieces: Sequence["_Piece"], dtype: np.dtype[Any]) -> str:
+        parts = [self._nodes.cast(self._take(x, w, c), own, dtype) for x, w, own, c in pieces]
+        return parts[0] if len(parts) == 1 else self._add("Concat", *parts, axis=1)
 
     def _take(self, x: str, width: int, columns: Indices) -> str:
-        """Some columns of a matrix. Gather copies cell by cell, so it is the last resort."""
+        """Some columns of a matrix. Gather copies cell by cell unless it is given whole runs."""
         first, count = int(columns[0]), len(columns)
         if (np.diff(columns) == 1).all():
-            return x if count == width else self._node("Slice", x, [first], [first + count], [1])
+            return x if count == width else self._add("Slice", x, [first], [first + count], [1])
         if (columns == first).all():
-            return self._node("Expand", self._take(x, width, columns[:1]), [1, count])
-        return self._node("Gather", x, columns.astype(np.int64), axis=1)
+            return self._add("Expand", self._take(x, width, columns[:1]), [1, count])
+        breaks = np.flatnonzero(np.diff(columns) != 1) + 1
+        run = int(np.gcd.reduce([width, count, first, *breaks, *columns[breaks]]))
+        if run == 1:
+            return self._add("Gather", x, columns.astype(np.int64), axis=1)
+        runs = self._add("Reshape", x, [-1, width // run, run])
+        taken = self._add("Gather", runs, (columns[::run] // run).astype(np.int64), axis=1)
+        return self._add("Reshape", taken, [-1, count])
+
+    def _product(self, step: Step, operands: list[str | Array]) -> str:
+        stack, rows, inner, columns = step.attributes["shape"]
+        left, right = operands
+        if step.op == "Dense" and stack == 1:
+            if rows == 1:
+                return self._add("MatMul", left, right)
+            left = self._add("Reshape", left, [-1, inner])
+        else:
+            left = self._add("Reshape", left, [-1, stack, rows, inner])
+        if step.op == "Product":
+            right = self._add("Reshape", right, [-1, stack, inner, columns])
+        return self._add("Reshape", self._add("MatMul", left, right), [-1, step.width])
 
     def _lookup(self, step: Step, x: str) -> str:
         """An index outside the table gives NaN, which `Network.run` reports with its row."""
         table = step.constants[0]
         padded = np.pad(table, ((1, 1), (0, 0)), constant_values=np.nan)
-        index = self._node("Clip", self._node("Add", x, 1), 0, len(table) + 1)
-        return self._node("Reshape", self._node("Gather", padded, index), [-1, step.width])
+        index = self._add("Clip", self._add("Add", x, 1), 0, len(table) + 1)
+        return self._add("Reshape", self._add("Gather", padded, index), [-1, step.width])
 
     def _map(self, step: Step, x: str) -> str:
         double = np.dtype(np.float64)
@@ -159,33 +217,22 @@ class _Writer:
             f"{name}_tensor": numpy_helper.from_array(step.attributes[name])
             for name in ("keys", "values", "default")
         }
-        x = self._cast(x, step.inputs[0].dtype, double)
-        found = self._node("LabelEncoder", x, domain="ai.onnx.ml", **table)
-        return self._cast(found, double, step.dtype)
+        x = self._nodes.cast(x, step.inputs[0].dtype, double)
+        found = self._add("LabelEncoder", x, domain="ai.onnx.ml", **table)
+        return self._nodes.cast(found, double, step.dtype)
 
     def _along(self, step: Step, x: str) -> str:
         size = step.attributes["size"]
         grouped = size != step.inputs[0].width
-        x = self._node("Reshape", x, [-1, size]) if grouped else x
-        ties = {"select_last_index": 1} if step.attributes.get("last") else {}
+        x = self._add("Reshape", x, [-1, size]) if grouped else x
+        ties: dict[str, Any] = {"select_last_index": 1} if step.attributes.get("last") else {}
         y = (
-            self._node(step.op, x, [1])
+            self._add(step.op, x, [1])
             if step.op.startswith("Reduce")
-            else self._node(step.op, x, axis=1, **ties)
+            else self._add(step.op, x, axis=1, **ties)
         )
-        return self._node("Reshape", y, [-1, step.width]) if grouped else y
+        return self._add("Reshape", y, [-1, step.width]) if grouped else y
 
-    def _cast(self, x: str, source: np.dtype[Any], target: np.dtype[Any]) -> str:
-        if source == target:
-            return x
-        return self._node("Cast", x, to=helper.np_dtype_to_tensor_dtype(target))
 
-    def _node(self, op: str, *operands: str | Array | int | list[int], **attributes: Any) -> str:
-        names = [o if isinstance(o, str) else self._constant(np.asarray(o)) for o in operands]
-        name = f"value{len(self._nodes)}"
-        self._nodes.append(helper.make_node(op, names, [name], **attributes))
-        return name
-
-    def _constant(self, value: Array) -> str:
-        self._constants.append(numpy_helper.from_array(value, f"constant{len(self._constants)}"))
-        return self._constants[-1].name
+_Piece = tuple[str, int, np.dtype[Any], Indices]
+"""Some columns of a matrix, after its name, width and type."""

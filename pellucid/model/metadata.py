@@ -2,9 +2,11 @@
 
 from typing import Self
 
-from pydantic import Field, model_validator
+import numpy as np
+from pydantic import Field, FiniteFloat, model_validator
 
 from pellucid.model.heads import Task
+from pellucid.phrases import show
 from pellucid.structs import Label, Options
 
 
@@ -19,6 +21,46 @@ class Reason(Options):
     def _has_a_name(self) -> Self:
         if not (self.code or self.text):
             raise ValueError("a reason needs a `code` or a `text`")
+        return self
+
+
+class Encoded(Options):
+    """How a raw column became the model's next input, or with `one_hot` its next few."""
+
+    column: str = Field(min_length=1)
+    center: FiniteFloat | list[FiniteFloat] = 0
+    scale: FiniteFloat | list[FiniteFloat] = 1
+    """The input is (value - center) / scale. With `one_hot`, each may be a list."""
+    one_hot: list[Label] = []  # noqa: RUF012
+    """The levels that have an input each."""
+    dropped: list[Label] = []  # noqa: RUF012
+    """The levels of a one-hot column that have none."""
+    ordinal: list[Label] = []  # noqa: RUF012
+    """The levels that became 0, 1, 2 and so on."""
+    fill: Label | None = None
+    """The raw value that stands in for a missing one."""
+
+    @property
+    def levels(self) -> list[Label]:
+        return [*self.one_hot, *self.dropped, *self.ordinal]
+
+    @model_validator(mode="after")
+    def _is_one_encoding(self) -> Self:
+        spelled, inputs = list(map(str, self.levels)), len(self.one_hot) or 1
+        lists = [numbers for numbers in (self.center, self.scale) if isinstance(numbers, list)]
+        faults = {
+            "has both `one_hot` and `ordinal`": self.one_hot and self.ordinal,
+            "has `dropped` levels but no `one_hot`": self.dropped and not self.one_hot,
+            "lists a level twice": len(set(spelled)) < len(spelled),
+            "has a `scale` of 0": not np.all(self.scale),
+            f"needs {inputs} numbers in a list": any(len(one) != inputs for one in lists),
+            "has a `fill` that is none of its levels": (
+                spelled and self.fill is not None and self.fill not in self.levels
+            ),
+            "has a `fill` that is not a number": not spelled and isinstance(self.fill, str),
+        }
+        if fault := next((text for text, holds in faults.items() if holds), None):
+            raise ValueError(f"column {show(self.column)} {fault}")
         return self
 
 
@@ -39,6 +81,8 @@ class Metadata(Options):
     threshold: float | dict[str, float] | None = None
     """For two classes: the second is predicted when its output is above this, whatever label the
     file gives. For several heads, keyed by output name."""
+    encoding: list[Encoded] | None = Field(None, min_length=1)
+    """How raw columns became the model's inputs, in the order of those inputs."""
     reasons: list[Reason] | None = None
     """Reason codes and texts, each for one or more columns."""
     sparse: list[str] | None = None

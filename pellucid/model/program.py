@@ -16,6 +16,7 @@ from pellucid.errors import ModelError
 
 TEXT = np.dtype(np.int32)
 """Text travels as codes. Real integers are all widened to int64, so this type marks it."""
+_NOT_CELLWISE = {"Constant", "Dense", "Input", "Lookup", "Product", "Select"}
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,10 @@ class Step:
 
     - Input: the raw columns.
     - Select: cells of other steps, in any order. It keeps their ids.
-    - Dense: a product with a constant matrix.
+    - Constant: the same values for every instance.
+    - Dense: a product with constant matrices. `attributes["shape"]` is (stack, rows, inner,
+      columns): the operand is [stack, rows, inner], and each of the stack has its own matrix.
+    - Product: the same, with matrices that are its second operand.
     - Lookup: a constant table's row for each cell.
     - Map: each cell's entry in `attributes["keys"]` and `["values"]`.
     - Rounded: its operand as a quantiser leaves it, which is `attributes["value"]`.
@@ -76,9 +80,7 @@ class Step:
     @property
     def cellwise(self) -> bool:
         """Whether each cell depends on the same cell of the operands alone."""
-        return (
-            self.op not in ("Input", "Select", "Dense", "Lookup") and "size" not in self.attributes
-        )
+        return self.op not in _NOT_CELLWISE and "size" not in self.attributes
 
 
 class Program:
@@ -92,6 +94,11 @@ class Program:
         self._starts = [0]
         self._selections: dict[bytes, Step] = {}
         self.input = self.add("Input", (), columns, np.dtype(np.float64), Node("input", "Input"))
+
+    @property
+    def size(self) -> int:
+        """How many cells there are."""
+        return self._starts[-1]
 
     def add(
         self,
@@ -119,7 +126,7 @@ class Program:
         if (key := cells.tobytes()) not in self._selections:
             if not len(cells):
                 raise node.refuse("reads an empty tensor.")
-            owners = tuple(dict.fromkeys(owner for owner, _, _ in self.runs(cells)))
+            owners = tuple(owner for owner, _, _ in self.owners(cells))
             dtype = np.result_type(*(owner.dtype for owner in owners))
             step = Step(len(self.steps), "Select", owners, cells, dtype, node)
             self.steps.append(step)
@@ -133,6 +140,18 @@ class Program:
         for start, stop in pairwise(edges):
             owner = self._owners[owners[start]]
             yield owner, cells[start:stop] - owner.cells[0], slice(start, stop)
+
+    def owners(self, cells: Indices) -> Iterator[tuple[Step, Indices, Indices]]:
+        """Like `runs`, but with each step once, in the order in which they first appear."""
+        owners = np.searchsorted(self._starts, cells, side="right") - 1
+        order = np.argsort(owners, kind="stable")
+        groups = np.split(order, np.flatnonzero(np.diff(owners[order])) + 1) if len(cells) else []
+        for places in sorted(groups, key=lambda places: places[0]):
+            owner = self._owners[owners[places[0]]]
+            yield owner, cells[places] - owner.cells[0], places
+
+    def constant(self, values: Array, node: Node) -> Step:
+        return self.add("Constant", [values.reshape(1, -1)], values.size, values.dtype, node)
 
     def code(self, word: str) -> int:
         return self.words.setdefault(word, len(self.words))
@@ -150,8 +169,12 @@ def ancestors(steps: Iterable[Step], until: Iterable[Step] = ()) -> list[Step]:
 
 def dominator(step: Step) -> Step | None:
     """The nearest earlier step that every path to this one goes through."""
-    frontier = set(step.inputs)
+    frontier = _varying(step)
     while len(frontier) > 1:
         last = max(frontier, key=lambda s: s.order)
-        frontier = frontier - {last} | set(last.inputs)
+        frontier = frontier - {last} | _varying(last)
     return next(iter(frontier), None)
+
+
+def _varying(step: Step) -> set[Step]:
+    return {operand for operand in step.inputs if operand.op != "Constant"}

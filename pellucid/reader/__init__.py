@@ -18,8 +18,9 @@ from pellucid.errors import ModelError
 from pellucid.model.metadata import Metadata
 from pellucid.model.network import Network
 from pellucid.reader.assembly import assemble
-from pellucid.reader.files import inline, parse, read_files, stored_metadata, used_sidecars
-from pellucid.reader.lowering import lower
+from pellucid.reader.encoding import write_encoding
+from pellucid.reader.files import parse, read_file, read_files, stored_metadata, used_sidecars
+from pellucid.reader.lowering import Lowered, lower
 from pellucid.reader.probes import probe_rows
 from pellucid.reader.verify import check_outputs, check_weights
 from pellucid.structs import explain_invalid
@@ -28,17 +29,22 @@ __all__ = ["load", "read_files", "read_network", "used_sidecars"]
 
 
 def load(
-    path: str | os.PathLike[str], metadata: Metadata | Mapping[str, object] | None = None
+    path: str | os.PathLike[str],
+    metadata: Metadata | Mapping[str, object] | None = None,
+    *,
+    preprocessor: str | os.PathLike[str] | None = None,
 ) -> Network:
     """Read a model file, with the external weights that lie beside it.
 
-    `metadata` takes the same keys as an upload's.
+    `metadata` takes the same keys as an upload's. `preprocessor` is an ONNX file that turns raw
+    columns into the model's inputs.
     """
     try:
         given = Metadata.model_validate(metadata or {})
     except ValidationError as error:
         raise ModelError(explain_invalid(error), code="invalid_metadata") from None
-    return read_network(*read_files(Path(path)), given)
+    before = None if preprocessor is None else read_file(Path(preprocessor))
+    return read_network(*read_files(Path(path)), given, preprocessor=before)
 
 
 def read_network(
@@ -46,15 +52,38 @@ def read_network(
     sidecars: Mapping[str, bytes] | None = None,
     metadata: Metadata | None = None,
     *,
+    preprocessor: bytes | None = None,
     verify: bool = True,
 ) -> Network:
     """Read a model from memory; no file is ever opened. Skip `verify` only for one that passed."""
-    proto = parse(model, sidecars or {})
-    given = metadata or Metadata()
-    lowered = lower(inline(proto), given.outputs)
-    network = assemble(lowered, given, stored_metadata(proto))
+    given, proto = metadata or Metadata(), parse(model, sidecars or {})
+    stored, before = stored_metadata(proto), _read_preprocessor(preprocessor, given)
+    if before:  # the model's own names are those of encoded features
+        names = stored_metadata(before.stages[0].model).features
+        if given.encoding:
+            names = [entry.name for entry in before.inputs]
+        stored = stored.model_copy(update={"features": names})
+    lowered = lower(proto, given.outputs, before)
+    network = assemble(lowered, given, stored)
     if verify:
         rows = probe_rows(network)
-        check_outputs(proto, lowered, network, rows)
+        check_outputs(lowered, network, rows)
         check_weights(network, rows)
     return network
+
+
+def _read_preprocessor(file: bytes | None, given: Metadata) -> Lowered | None:
+    if file is None:
+        return lower(write_encoding(given.encoding)) if given.encoding else None
+    if given.encoding:
+        raise ModelError(
+            "Give a `preprocessor` or an `encoding`, not both.", code="invalid_metadata"
+        )
+    try:
+        lowered = lower(parse(file, {}))
+        if lowered.left_out:
+            raise ModelError(next(iter(lowered.left_out.values())), code="unsupported_model")
+    except ModelError as error:
+        message = f"The preprocessor cannot be used. {error}"
+        raise ModelError(message, code=error.code, **error.details) from None
+    return lowered

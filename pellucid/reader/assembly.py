@@ -8,7 +8,7 @@ from pellucid.arrays import Array
 from pellucid.model.circuit import Circuit, Site
 from pellucid.model.metadata import Metadata
 from pellucid.model.network import Connection, Layer, Network
-from pellucid.model.program import Program, Step, ancestors
+from pellucid.model.program import Step, ancestors
 from pellucid.reader.algebra import Algebra
 from pellucid.reader.columns import mark_unused, read_columns
 from pellucid.reader.features import (
@@ -45,7 +45,8 @@ def assemble(lowered: Lowered, given: Metadata, stored: Metadata) -> Network:
 
     wires = program.select(wiring.cells, program.input.node)
     values = [s.neurons.values for s in sums]
-    traced = [wires, *values, _ones(program, values[-1]), *gains, *(head.output for head in heads)]
+    ones = program.constant(np.ones(1, dtype), wires.node)
+    traced = [wires, *values, ones, *gains, *(head.output for head in heads)]
     traced += [outputs.decisions[head].index for head in heads if head in outputs.decisions]
     builder = _LayerBuilder(wiring, values[: len(found.hidden)], gains, dtype)
     layers = (
@@ -54,11 +55,19 @@ def assemble(lowered: Lowered, given: Metadata, stored: Metadata) -> Network:
         builder.layer("output", found.outputs),
     )
 
-    columns = read_columns(lowered.feed.inputs, program, algebra.origins)
+    columns = read_columns(lowered.inputs, program, algebra.origins, wiring.origins)
     columns, features = name_features(columns, wiring.origins, list(program.words), given, stored)
-    columns = mark_unused(columns, lowered.feed.inputs, program, traced)
+    columns = mark_unused(columns, lowered.inputs, program, traced)
     sites = tuple(map(_site, sums))
-    circuit = Circuit(program, tuple(traced), sites, tuple(lowered.outputs), dtype)
+    circuit = Circuit(
+        program,
+        tuple(traced),
+        (ones, *gains),
+        sites,
+        tuple(lowered.outputs),
+        dtype,
+        lowered.producer,
+    )
     starts = np.cumsum([step.width for step in traced[: len(sums) + 1]])
     seen = np.hsplit(circuit.from_columns(random_rows(columns, 24)), starts)[-1 - len(heads) : -1]
     scores = [
@@ -67,7 +76,7 @@ def assemble(lowered: Lowered, given: Metadata, stored: Metadata) -> Network:
     ]
     groups = find_groups(columns, wiring.origins, features, given)
     return Network(
-        inputs=lowered.feed.inputs,
+        inputs=lowered.inputs,
         columns=mark_sparse(columns, given),
         features=tuple(features),
         groups=groups,
@@ -85,14 +94,6 @@ def _site(sums: Sums) -> Site:
     neurons = sums.neurons
     read, scale = sums.read or (neurons.values, np.ones(()))
     return Site(neurons.source, neurons.columns, neurons.direction, neurons.values, read, scale)
-
-
-def _ones(program: Program, narrow: Step) -> Step:
-    """A column of ones. A product with zeros is the cheapest way to get one a row."""
-    zeros = program.add(
-        "Dense", [narrow, np.zeros((narrow.width, 1), narrow.dtype)], 1, narrow.dtype, narrow.node
-    )
-    return program.add("Add", [zeros, np.ones(1, narrow.dtype)], 1, narrow.dtype, narrow.node)
 
 
 def _short(activation: str) -> str:

@@ -14,7 +14,9 @@ _EXACT_INTEGERS = 2**53
 """Rows are held as float64."""
 
 
-def read_columns(inputs: tuple[Input, ...], program: Program, origins: Origins) -> list[Column]:
+def read_columns(
+    inputs: tuple[Input, ...], program: Program, origins: Origins, features: list[Origin]
+) -> list[Column]:
     """The raw columns, under the graph's own names where it has them."""
     columns = [column for entry in inputs for column in _typed_columns(entry, len(inputs) == 1)]
     words = list(program.words)
@@ -29,7 +31,8 @@ def read_columns(inputs: tuple[Input, ...], program: Program, origins: Origins) 
             for index, known in _tested_values(step, origins).items():
                 columns[index] = _categorical(columns[index], step, known, words)
     _bound_by_tables(columns, program, origins)
-    return [_without_lone_test(column) for column in columns]
+    quantities = {index for one in features if not one.coded for index in one.columns}
+    return [_settled(column, index in quantities) for index, column in enumerate(columns)]
 
 
 def mark_unused(
@@ -94,7 +97,8 @@ def _categorical(column: Column, step: Step, known: list[float], words: list[str
     if any(np.isnan(known)):
         column = replace(column, missing=np.nan)
     found = {label_of(column, value, words): value for value in known if value == value}
-    closed = column.closed or step.attributes.get("closed", False)
+    undefined = step.op == "Map" and np.isnan(step.attributes["default"][0])
+    closed = bool(column.closed or undefined or step.attributes.get("closed"))
     return replace(column, categories={**column.categories, **found}, closed=closed)
 
 
@@ -130,7 +134,8 @@ def label_of(column: Column, value: float, words: list[str]) -> Label:
     return int(value) if float(value).is_integer() else float(str(np.float32(value)))
 
 
-def _without_lone_test(column: Column) -> Column:
-    """A number that is compared with one value, as in `x == 0`, is not categorical."""
-    lone = column.kind != "text" and len(column.categories) == 1 and not column.closed
-    return replace(column, categories={}) if lone else column
+def _settled(column: Column, quantity: bool) -> Column:
+    """A number that is also read as an amount, or only tested as in `x == 0`, has no categories."""
+    if column.kind == "text" or column.closed:
+        return column
+    return replace(column, categories={}) if quantity or len(column.categories) == 1 else column

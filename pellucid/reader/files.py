@@ -61,11 +61,15 @@ def used_sidecars(model: bytes, sidecars: Mapping[str, bytes]) -> dict[str, byte
 
 def read_files(path: Path) -> tuple[bytes, dict[str, bytes]]:
     """A model file, and those of its sidecars that are in its folder."""
+    model = read_file(path)
+    wanted = [Path(location) for location in _locations(model)]
+    inside = [path.parent / p for p in wanted if not p.is_absolute() and ".." not in p.parts]
+    return model, {file.name: read_file(file) for file in inside if file.is_file()}
+
+
+def read_file(path: Path) -> bytes:
     try:
-        model = path.read_bytes()
-        wanted = [Path(location) for location in _locations(model)]
-        inside = [path.parent / p for p in wanted if not p.is_absolute() and ".." not in p.parts]
-        return model, {file.name: file.read_bytes() for file in inside if file.is_file()}
+        return path.read_bytes()
     except OSError as error:
         raise ModelError(f"Cannot read '{error.filename}': {error.strerror}.") from error
 

@@ -19,6 +19,8 @@ class Origin:
     category: float | None = None
     """Set when the cell says whether its column has this value. NaN stands for missing."""
     embedded: bool = False
+    coded: bool = False
+    """True when its column's value was only compared or looked up, and is no amount."""
     statistic: bool = False
     """True for a summary of several columns, such as the length that a row is divided by."""
 
@@ -34,7 +36,9 @@ class Origins:
         self._program = program
         self._known: dict[Step, list[Origin]] = {}
         for step in steps:
-            if step.op in ("Select", "Dense") or not all(s in self for s in step.inputs):
+            if step.op in ("Constant", "Select", "Dense") or not all(
+                s in self for s in step.inputs
+            ):
                 continue
             origins = self._derive(step)
             if not any(origin.embedded and len(origin.columns) > 1 for origin in origins):
@@ -55,7 +59,9 @@ class Origins:
             return [Origin(frozenset([column]), verbatim=True) for column in range(step.width)]
         first = self[step.inputs[0]]
         if step.op == "Lookup":
-            found = [Origin(o.columns, embedded=step.attributes["embeds"]) for o in first]
+            found = [
+                Origin(o.columns, embedded=step.attributes["embeds"], coded=True) for o in first
+            ]
             return [origin for origin in found for _ in range(step.width // len(first))]
         if step.reduces:
             size = step.attributes["size"]
@@ -81,7 +87,8 @@ def _follow(step: Step, origin: Origin, constant: float) -> Origin:
     if step.op in ("Cast", "Rounded") or not origin.verbatim:
         return origin
     tests = step.op in ("Equal", "IsNaN") or (step.op == "Map" and constant == constant)
-    return replace(origin, verbatim=False, category=constant if tests else None)
+    coded = tests or step.op == "Map"
+    return replace(origin, verbatim=False, category=constant if tests else None, coded=coded)
 
 
 def _combine(step: Step, origins: list[Origin]) -> Origin:
@@ -93,7 +100,7 @@ def _combine(step: Step, origins: list[Origin]) -> Origin:
     if step.op == "Or" and step.inputs[1].attributes.get("alias"):
         return origins[0]
     if step.op == "Equal" and step.inputs[0] is step.inputs[1] and origins[0].verbatim:
-        return replace(merged, category=np.nan)
+        return replace(merged, category=np.nan, coded=True)
     return merged
 
 
@@ -101,5 +108,6 @@ def _merge(origins: list[Origin]) -> Origin:
     return Origin(
         frozenset().union(*(origin.columns for origin in origins)),
         embedded=any(origin.embedded for origin in origins),
+        coded=all(origin.coded for origin in origins),
         statistic=all(origin.statistic for origin in origins),
     )

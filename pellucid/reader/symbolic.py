@@ -77,7 +77,8 @@ class Call:
 
     def listed(self, *names: str) -> Array:
         """The first of these list attributes that has entries."""
-        return next(self.attributes[name] for name in names if len(self.attributes.get(name, ())))
+        found: Array = next(self.attributes[n] for n in names if len(self.attributes.get(n, ())))
+        return found
 
     def evaluate(self, inputs: Sequence[Array | None]) -> list[Any]:
         """Run this very node on arrays."""
@@ -135,7 +136,13 @@ class Call:
             raise self.node.refuse("has weights that are NaN or infinite. Did training diverge?")
         if (copies := int(own.sum())) > 1:  # the same weights on each of several vectors
             matrix = np.kron(np.eye(copies, dtype=dtype), matrix)
-        return self._place("Dense", [source, matrix], _widened(own, weights.shape[1]), dtype)
+        return self._place(
+            "Dense",
+            [source, matrix],
+            _widened(own, weights.shape[1]),
+            dtype,
+            shape=(1, 1, *matrix.shape),
+        )
 
     def lookup(self, table: Array, indices: Data) -> Data:
         """`table[indices]`."""

@@ -14,7 +14,10 @@ from pellucid.model.network import Network, Trace
 from pellucid.model.program import TEXT, Program
 from pellucid.model.runtime import RUNTIME_ERRORS, cannot_run, start
 from pellucid.phrases import show
-from pellucid.reader.lowering import Lowered, needed
+from pellucid.reader.chain import in_input_order
+from pellucid.reader.feeds import Feed
+from pellucid.reader.lowering import Lowered, Stage
+from pellucid.reader.walk import needed
 
 _TOLERANCE = 1e-3
 _COARSE_TOLERANCE = 5e-2
@@ -22,7 +25,7 @@ _COARSE_TOLERANCE = 5e-2
 _MISREAD = "so it is not explained. Export it again without graph optimisation, or report this."
 
 
-def check_outputs(model: onnx.ModelProto, lowered: Lowered, network: Network, rows: Floats) -> None:
+def check_outputs(lowered: Lowered, network: Network, rows: Floats) -> None:
     """Every output, labels included, must be what the uploaded file gives for one row at a time."""
     program = lowered.program
     trace = Trace(network, network.circuit.from_columns(rows))
@@ -32,7 +35,7 @@ def check_outputs(model: onnx.ModelProto, lowered: Lowered, network: Network, ro
     rows, trace = rows[usable], Trace(network, trace.values[usable])
 
     run = Runner(program, program.input, [o.step for o in lowered.outputs], np.dtype(float))
-    ours, theirs = run(rows), _run_file(model, lowered, rows)
+    ours, theirs = run(rows), _run_files(lowered, rows)
     coarse = any(step.op == "Rounded" or step.dtype == np.float16 for step in program.steps)
     close = _close(ours, theirs, _wobble(run, network, rows), coarse)
     decided = [part.predict(trace) for head in network.heads for part in head.parts if part.classes]
@@ -82,18 +85,27 @@ def _close(ours: Floats, theirs: Floats, wobble: Floats, coarse: bool) -> Array:
     return agreed
 
 
-def _run_file(model: onnx.ModelProto, lowered: Lowered, rows: Floats) -> Floats:
-    """The file's outputs side by side, with text as the program's codes."""
-    names = [output.name for output in lowered.outputs]
+def _run_files(lowered: Lowered, rows: Floats) -> Floats:
+    """The model's outputs side by side, with text as the program's codes."""
+    first, *later = lowered.stages
+    program, found = lowered.program, _run_file(lowered.program, first, rows)
+    for stage in later:
+        handed = [found[output] for output in in_input_order(first.outputs, stage.feed.inputs)]
+        found = _run_file(program, stage, np.hstack(handed))
+    return np.hstack(list(found.values()))
+
+
+def _run_file(program: Program, stage: Stage, rows: Floats) -> dict[Output, Floats]:
+    names, words = [o.name for o in stage.outputs], np.array([*program.words, ""], object)
     try:
-        session = start(_pruned(model, names))
-        runs = [session.run(names, _feed(row, lowered)) for row in rows]
+        session = start(_pruned(stage.model, names))
+        runs = [session.run(names, _feed(row, stage.feed, words)) for row in rows]
     except RUNTIME_ERRORS as error:
         raise cannot_run(error) from error
-    pairs = [zip(lowered.outputs, run, strict=True) for run in runs]
-    return np.array(
-        [np.hstack([_first_row(*one, lowered.program) for one in run]) for run in pairs]
-    )
+    return {
+        output: np.array([_first_row(output, run[index], program) for run in runs])
+        for index, output in enumerate(stage.outputs)
+    }
 
 
 def _pruned(model: onnx.ModelProto, outputs: list[str]) -> onnx.ModelProto:
@@ -130,13 +142,13 @@ def _first_row(output: Output, value: Any, program: Program) -> Array:
     return np.array(flat[output.own.ravel()], float)
 
 
-def _feed(row: Floats, lowered: Lowered) -> dict[str, Array]:
+def _feed(row: Floats, feed: Feed, words: Array) -> dict[str, Array]:
     """One row, repeated to fill the batch."""
-    batch, tensors = lowered.feed.batch, {}
-    for entry in lowered.feed.inputs:
+    batch, tensors = feed.batch, {}
+    for entry in feed.inputs:
         values = row[entry.columns].reshape(entry.shape)
         if entry.dtype == "object":
-            values = np.array([*lowered.program.words, ""], object)[values.astype(int)]
+            values = words[values.astype(int)]
         shape = (batch, *entry.shape) if batch else entry.shape
         tensors[entry.name] = np.broadcast_to(values, shape).astype(entry.dtype, order="C")
     return tensors

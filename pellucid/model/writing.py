@@ -1,0 +1,51 @@
+"""Builds an ONNX graph node by node."""
+
+from collections.abc import Collection
+from itertools import count
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from pellucid.arrays import Array
+
+
+class Nodes:
+    """The nodes and constants of a graph. No value gets one of the `reserved` names."""
+
+    def __init__(self, reserved: Collection[str] = ()) -> None:
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: dict[int, tuple[Array, onnx.TensorProto]] = {}
+        """By the array's identity, so that shared weights are written once."""
+        self._names = (name for index in count() if (name := f"value{index}") not in reserved)
+
+    def add(
+        self,
+        op: str,
+        *operands: str | Array | int | list[int],
+        to_name: str = "",
+        **attributes: Any,
+    ) -> str:
+        """Append a node, and return its output's name. An operand is a name or a constant."""
+        names = [o if isinstance(o, str) else self._constant(np.asarray(o)) for o in operands]
+        self._nodes.append(
+            helper.make_node(op, names, [to_name or next(self._names)], **attributes)
+        )
+        return str(self._nodes[-1].output[0])
+
+    def cast(self, x: str, source: np.dtype[Any], target: np.dtype[Any]) -> str:
+        if source == target:
+            return x
+        return self.add("Cast", x, to=helper.np_dtype_to_tensor_dtype(target))
+
+    def graph(
+        self, inputs: list[onnx.ValueInfoProto], outputs: list[onnx.ValueInfoProto]
+    ) -> onnx.GraphProto:
+        constants = [tensor for _, tensor in self._constants.values()]
+        return helper.make_graph(self._nodes, "pellucid", inputs, outputs, constants)
+
+    def _constant(self, value: Array) -> str:
+        if id(value) not in self._constants:
+            self._constants[id(value)] = value, numpy_helper.from_array(value, next(self._names))
+        return str(self._constants[id(value)][1].name)
