@@ -45,16 +45,16 @@ def batch_rows(width: int) -> int:
 
 
 def in_batches(pieces: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.Table]:
-    """Pieces of any size as tables of at most `rows` rows, and none tiny but the last."""
+    """Pieces of any size as tables of about `rows` rows, or of fewer if those are long."""
     held: list[pa.RecordBatch] = []
-    count = 0
-    for piece in pieces:
+    count = size = 0
+    for piece in (p.slice(start, rows) for p in pieces for start in range(0, len(p), rows)):
         held.append(piece)
-        if (count := count + len(piece)) >= _FEWEST_ROWS:
-            table, held = pa.Table.from_batches(held), []
-            yield from (table.slice(start, rows) for start in range(0, count, rows))
-            count = 0
-    if count:
+        count, size = count + len(piece), size + piece.get_total_buffer_size()
+        if count >= rows or (count >= _FEWEST_ROWS and size >= 2 * BATCH_BYTES):
+            yield pa.Table.from_batches(held)
+            held, count, size = [], 0, 0
+    if held:
         yield pa.Table.from_batches(held)
 
 

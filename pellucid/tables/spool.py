@@ -10,7 +10,7 @@ import time
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO
+from io import BufferedRandom
 
 import pyarrow as pa
 
@@ -29,10 +29,13 @@ class NoRoomError(PellucidError):
 class Spool:
     """Bytes that are written in order, and then viewed."""
 
+    closed = False
+    """Arrow asks, before it writes."""
+
     def __init__(self, memory_bytes: int | None = None) -> None:
         self._room = MEMORY_BYTES if memory_bytes is None else memory_bytes
         self._memory = bytearray()
-        self._file: IO[bytes] | None = None
+        self._file: BufferedRandom | None = None
 
     def write(self, data: bytes | memoryview | pa.Buffer) -> None:
         if self._file is None and len(self._memory) + len(data) <= self._room:
@@ -41,15 +44,16 @@ class Spool:
         with needing_room():
             if self._file is None:
                 self._file = tempfile.TemporaryFile()  # noqa: SIM115
-                weakref.finalize(self, self._file.close)
+                weakref.finalize(self, self._file.raw.close)  # with nothing flushed
                 self._file.write(self._memory)
                 self._memory = bytearray()
             self._file.write(data)
-            self._file.flush()
 
     def view(self) -> bytearray | mmap.mmap:
         if self._file is None:
             return self._memory
+        with needing_room():
+            self._file.flush()
         mapping = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
         threading.Thread(target=_shed, args=[weakref.ref(mapping)], daemon=True).start()
         return mapping
@@ -66,10 +70,8 @@ class TableSpool:
         self._held.append(table)
         self._bytes += table.get_total_buffer_size()
         while self._bytes > MEMORY_BYTES and self._held:
-            table, sink = self._held.pop(0), pa.BufferOutputStream()
-            with pa.ipc.new_stream(sink, table.schema) as writer:
-                writer.write_table(table)
-            self._spool.write(sink.getvalue())
+            with pa.ipc.new_stream(self._spool, self._held[0].schema) as writer:
+                writer.write_table(self._held.pop(0))
 
     def tables(self) -> list[pa.Table]:
         source, tables = pa.BufferReader(pa.py_buffer(self._spool.view())), []

@@ -90,7 +90,7 @@ class _Binding:
             if len(batch := whole[skipped : None if stop is None else stop - first]):
                 numbers.write(self._values(batch, first + skipped).data.cast("B"))
             if kept and (len(batch) or not first):
-                unused.add(pa.Table.from_arrays(batch.select(kept).columns, schema=others))
+                unused.add(pa.Table.from_arrays([_copy(batch[p]) for p in kept], schema=others))
             if stop is not None and top >= stop:
                 break
         values = np.frombuffer(numbers.view(), np.float64).reshape(-1, len(columns))
@@ -120,6 +120,11 @@ def _spread_out(domain: Domain, stream: pa.RecordBatchReader) -> Iterator[pa.Tab
         batch = batch.replace_schema_metadata(stream.schema.metadata)
         yield spread(domain, batch, inputs, top) if inputs else batch
         top += len(batch)
+
+
+def _copy(cells: pa.ChunkedArray) -> pa.Array:
+    """A view would keep the whole of a stored batch in memory."""
+    return pa.concat_arrays(cells.chunks or [pa.nulls(0, cells.type)])
 
 
 def _in_column(index: int, bad: Iterator[tuple[int, str]]) -> Iterator[Misfit]:

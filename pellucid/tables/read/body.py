@@ -22,6 +22,8 @@ from pellucid.tables.numerals import parse
 
 PIECE_BYTES = 1 << 22
 _LONGEST_PIECE = 1 << 25
+_BLOCK_BYTES = 1 << 20
+"""Arrow is quickest on blocks that stay in the cache. One must hold a row."""
 _MOST_THREADS = 4
 # Cells, each with the delimiter D or the line end that follows it.
 _CELLS = rb'(?:(?:"(?:[^"]++|"")*+"|(?!"))[^D\r\n]*+(?:[D]|(\r\n?|\n)))*'
@@ -35,6 +37,7 @@ class Body:
     ) -> None:
         self._delimiter, self._decimal, self._measured = delimiter, decimal, measured
         self._names = numbered_names(width)
+        self._block_bytes = min(_LONGEST_PIECE, max(_BLOCK_BYTES, width << 10))
         self.empty_row: int | None = None
         """Once all is read: the first empty row that has data below it, counted from 1."""
 
@@ -89,7 +92,7 @@ class Body:
         table = arrow_csv.read_csv(
             owned(piece),
             arrow_csv.ReadOptions(
-                use_threads=False, block_size=len(piece) + 1, column_names=self._names
+                use_threads=False, block_size=self._block_bytes, column_names=self._names
             ),
             arrow_csv.ParseOptions(
                 delimiter=self._delimiter,

@@ -7,14 +7,16 @@ from itertools import islice
 _LINES = 40
 _DELIMITERS = "\t;,|"
 """The first wins a tie."""
-_QUOTED = re.compile(r'(?<![^\r\n\t;,| ])"(?:[^"]++|"")*+"')
+_QUOTED = re.compile(r'"(?<![^\r\n\t;,| ]")(?:[^"]++|"")*+"')
 _SEPARATING_COMMA = re.compile(r"(?<!\d),|,(?!\d)")
 
 
 def find_delimiter(head: str) -> str:
     """The one that parts the most lines alike, below any title. Spaces are the last resort."""
-    found = re.finditer(r"[^\r\n]+", _QUOTED.sub("q", head).replace(",\t", ","))
-    lines = list(islice((line[0] for line in found if not line[0].isspace()), _LINES)) or [""]
+    found = re.finditer(r"[^\r\n]+", _QUOTED.sub("q", head))
+    lines = list(
+        islice((line[0].replace(",\t", ",") for line in found if line[0].strip()), _LINES)
+    ) or [""]
     body = lines[len(lines) // 2 :] if len(lines) > 2 else lines
 
     def fit(delimiter: str) -> tuple[int, bool, int]:

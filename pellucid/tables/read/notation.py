@@ -32,8 +32,8 @@ def typed(table: pa.Table) -> pa.Table:
     fields = list(table.schema)
     texts = [p for p, field in enumerate(fields) if is_text(plain(pa.nulls(0, field.type)))]
     if texts:
-        shown, grouped, spelt_out, rows = _survey(table.select(texts))
         hinted = _COMMA if layout.decimal in ("comma", "unknown") else _POINT
+        shown, grouped, spelt_out, rows = _survey(table.select(texts), hinted)
         in_all = shown.sum(axis=0)
         if layout.decimal in _SURE:
             in_all[hinted] += rows * (len(fields) - len(texts))
@@ -43,7 +43,7 @@ def typed(table: pa.Table) -> pa.Table:
     return replace(layout, typed=True, copies=_copies(table)).attach(table)
 
 
-def _survey(table: pa.Table) -> tuple[Array, Array, Array, int]:
+def _survey(table: pa.Table, hinted: int) -> tuple[Array, Array, Array, int]:
     """Three counts [columns, marks] from rows spread over the table, and the number of those.
 
     They count the cells that only that mark can read (2.5), those that it alone makes thousands of
@@ -59,7 +59,9 @@ def _survey(table: pa.Table) -> tuple[Array, Array, Array, int]:
     sample = pa.Table.from_batches(picked)
     cells = pa.concat_arrays([c.cast(pa.string()) for each in sample.columns for c in each.chunks])
     has = np.array([pc.match_substring(cells, mark).fill_null(False) for mark in ".,"])
-    marked = has.any(axis=0)
+    marked = has[_POINT] | has[_COMMA]
+    if hinted == _POINT and not has[_COMMA].any():  # nothing is in dispute, so a few will do
+        marked[np.flatnonzero(marked)[_FEWEST_ROWS:]] = False
     point, comma = read_both_ways(cells.filter(marked))
     valid, size = np.array([point.valid, comma.valid]), np.abs([point.values, comma.values])
     shown = valid & ~valid[::-1]

@@ -18,6 +18,8 @@ from pellucid.tables.read.sources import Allowance
 
 _NUMBER_BYTES = 8
 _BUFFER_BYTES = 1 << 16
+_READ_BATCHES = 9
+"""Arrow decodes long runs of a column much sooner than short ones."""
 _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -83,13 +85,13 @@ def _batches(source: IO[bytes], allowance: Allowance) -> Iterator[pa.Table]:
                 for index in texts
             )
             allowance.check(most // group.num_rows)
-            rows = max(1, 2 * BATCH_BYTES * group.num_rows // max(1, most))
+            rows = max(1, _READ_BATCHES * BATCH_BYTES * group.num_rows // max(1, most))
             for piece in file.iter_batches(rows, [number]):
                 piece = pa.record_batch(list(map(plain, piece.columns)), piece.schema.names)
                 allowance.spend(piece.get_total_buffer_size())
                 yield piece
 
-    return in_batches(pieces(), 4 * batch_rows(len(leaves)))
+    return in_batches(pieces(), 2 * _READ_BATCHES * batch_rows(len(leaves)))
 
 
 def _open(source: IO[bytes], **options: object) -> parquet.ParquetFile:
@@ -113,7 +115,7 @@ def _longest(coded: parquet.ParquetFile, group: int, index: int, allowance: Allo
     chunk = coded.metadata.row_group(group).column(index)
     if "DELTA_BYTE_ARRAY" in chunk.encodings:
         # Only reading shows the lengths, so take the batches that cannot pass the limit.
-        return int(chunk.total_uncompressed_size * BATCH_BYTES // allowance.limit)
+        return int(chunk.total_uncompressed_size * _READ_BATCHES * BATCH_BYTES // allowance.limit)
     if not chunk.has_dictionary_page:
         return 0
     for batch in coded.reader.iter_batches(1, [group], [index]):
