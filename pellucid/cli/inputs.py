@@ -31,6 +31,12 @@ METADATA = click.Option(
     metavar="FILE",
     help="JSON that names the model's features, classes and groups.",
 )
+PREPROCESSOR = click.Option(
+    ["--preprocessor"],
+    type=_FILE,
+    metavar="FILE",
+    help="An ONNX file that turns raw columns into the model's inputs.",
+)
 DATA_HELP = (
     "MODEL is an ONNX file, with any external weights beside it. DATA is a CSV, TSV, Excel, "
     "Parquet, JSON, JSON Lines or .npy file, a folder of Parquet parts, or - for standard input."
@@ -43,7 +49,7 @@ class Model:
     files: list[Path]
     """Everything that it was read from, which no output may replace."""
     contents: dict[str, bytes]
-    """The ONNX file and its external weights, by name."""
+    """The ONNX file, its external weights and its preprocessor, by name."""
 
 
 @dataclass(frozen=True)
@@ -54,13 +60,21 @@ class Data:
     """Of the bytes that were read; empty unless it was asked for."""
 
 
-def load_model(path: Path, metadata: Path | None) -> Model:
+def load_model(path: Path, metadata: Path | None, preprocessor: Path | None = None) -> Model:
     from pellucid.reader import read_files, read_network
+    from pellucid.reader.files import read_file
 
     names = _read_metadata(metadata) if metadata else None
     model, sidecars = read_files(path)
-    files = [path, *(path.parent / name for name in sidecars), *([metadata] if metadata else [])]
-    return Model(read_network(model, sidecars, names), files, {path.name: model, **sidecars})
+    files = [
+        path,
+        *(path.parent / name for name in sidecars),
+        *filter(None, [metadata, preprocessor]),
+    ]
+    contents, before = {path.name: model, **sidecars}, None
+    if preprocessor:
+        before = contents[f"{preprocessor.name} (preprocessor)"] = read_file(preprocessor)
+    return Model(read_network(model, sidecars, names, preprocessor=before), files, contents)
 
 
 def load_data(

@@ -132,6 +132,11 @@ def _misunderstood(column: Column, name: str, gap: Gap, rows: int) -> str:
         f"The model cannot use most of column {show(name)}: of {rows:,} values, "
         f"{' and '.join(kinds)}.{known} Correct the column or, if it is right, list "
         f"{show(column.former or column.name)} under 'sparse' in the model's metadata."
+        + (
+            " A level that an 'encoding' leaves out goes under its 'dropped'."
+            if gap.unknown
+            else ""
+        )
     )
 
 
