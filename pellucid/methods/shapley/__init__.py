@@ -15,6 +15,7 @@ from pellucid.methods.shapley import kernel
 from pellucid.methods.shapley.explainer import Explainer
 from pellucid.methods.shapley.options import ShapleyOptions, ShapleyReply
 from pellucid.methods.shapley.result import ShapleyResult
+from pellucid.methods.shapley.tally import tally
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
 from pellucid.model.relabel import relabelled
@@ -96,4 +97,4 @@ def warm_up() -> None:
     kernel.mix_columns(row, table, *pairs, none)
     for dtype in (np.float32, np.float64):
         kernel.mix_sums(row, table, *pairs, none, table, 1, np.zeros(0, dtype))
-    kernel.tally(table, table, row, none, *pairs[1:], table[None], table[None])
+    tally((table, table, row), pairs, table[None], table[None])

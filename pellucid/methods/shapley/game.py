@@ -10,6 +10,8 @@ from pellucid.methods.shapley.players import Players
 from pellucid.methods.shapley.scores import Score
 from pellucid.model.network import Network
 
+_BATCH_VALUES = 3 << 18
+
 
 class Game:
     """A coalition's worth is the mean score of the reference rows, with its columns from a row."""
@@ -18,7 +20,8 @@ class Game:
         self.players, self.score = players, score
         self.columns = columns_to(network, score.cells, players.owners)
         self._places = self.columns.places(score.cells)
-        self.batch = max(64, (1 << 18) // network.trace_width)
+        self.batch = max(16, _BATCH_VALUES // network.trace_width)
+        """How many mixed rows to run at a time."""
         used = [column.used for column in network.columns]
         self.owners = np.where(used, players.owners, len(players))
         """Each raw column's player; one past the last for a column that is never read."""

@@ -1,4 +1,4 @@
-"""The compiled loops of the sampler.
+"""Random walks from a reference row to the explained row, as lines for the model to run.
 
 A *pair* is a random order of the n players in which the explained row differs from one reference
 row, walked forwards and backwards. Both walks start at the reference row and end at the explained
@@ -13,19 +13,11 @@ from llvmlite import ir
 from numba import types, uint64
 
 from pellucid.arrays import Array, Floats, Indices
-from pellucid.methods.fcp.simd import LANES, add_product, load, store, zeros
+from pellucid.methods.fcp.simd import LANES, add_product, load, zeros
 from pellucid.methods.jit import compiled, inlined, intrinsic
 
 PADDING = 32
 """A multiple of any `LANES`."""
-
-
-@intrinsic
-def _divide(_: Any, above: Any, below: Any) -> Any:
-    def write(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.fdiv(*arguments)
-
-    return above(above, below), write
 
 
 @intrinsic
@@ -165,104 +157,3 @@ def mix_sums(
                 at += 2 * width
         line += 2 * steps
     return out[: lines * width].reshape(lines, width)
-
-
-@compiled
-def tally(
-    inner: Floats,
-    starts: Floats,
-    end: Floats,
-    strata: Indices,
-    orders: Indices,
-    lengths: Indices,
-    guesses: Floats,
-    totals: Floats,
-) -> None:
-    """Add each pair's estimate to its stratum's `totals`: [sum, square, rise in level][s, player].
-
-    `inner` [2, lines], `starts` [2, pairs] and `end` [2] hold the scores and the levels of the
-    lines, the reference rows and the explained row. `guesses` [2, s, player] are for `_smooth`,
-    and may be empty.
-    """
-    room = -(-orders.shape[1] // LANES) * LANES
-    paths, estimate = np.empty((4, room + 1)), np.zeros(room)
-    factors, sums = np.ones(room, np.float32), np.empty(room, np.float32)
-    passed = (np.arange(2 * room) < room).astype(np.float32)
-    line = 0
-    for pair, stratum in enumerate(strata):
-        length, order = lengths[pair], orders[pair]
-        if not length:
-            continue
-        for kind in range(2):
-            paths[2 * kind, 0] = paths[2 * kind + 1, length] = starts[kind, pair]
-            paths[2 * kind + 1, 0] = paths[2 * kind, length] = end[kind]
-            for k in range(1, length):
-                at = uint64(line + 2 * k - 2)
-                paths[2 * kind, k] = inner[kind, at]
-                paths[2 * kind + 1, k] = inner[kind, at + uint64(1)]
-        line += 2 * (length - 1)
-        for i in range(length):
-            estimate[i] = paths[0, i + 1] - paths[0, i] + paths[1, i] - paths[1, i + 1]
-        if guesses.size and length > 2:
-            _smooth(paths, order, length, guesses, stratum, factors, sums, passed, estimate)
-        for i in range(length):
-            player, value = uint64(order[i]), estimate[i] / 2
-            rise = paths[2, i + 1] - paths[2, i] + paths[3, i] - paths[3, i + 1]
-            totals[0, uint64(stratum), player] += value
-            totals[1, uint64(stratum), player] += value * value
-            totals[2, uint64(stratum), player] += rise / 2
-
-
-@inlined
-def _smooth(
-    paths: Floats,
-    order: Indices,
-    length: int,
-    guesses: Floats,
-    stratum: int,
-    factors: Floats,
-    sums: Floats,
-    passed: Floats,
-    estimate: Floats,
-) -> None:
-    """A control variate for probabilities, which a walk credits to whoever crosses the steep part.
-
-    Say that a player multiplies the odds by e, as earlier pairs found. At a point of a walk with
-    probability p = 1 - q, it would then add h = (e - 1)pq / (q + pe), or has added
-    (e - 1)pq / (p + qe). The mean of h over all n + 1 points has the same expectation as a blend
-    of h at the two ends of the player's own step, whatever e is. Adding the one and taking away the
-    other therefore brings no bias. What that adds to the total is given back in fixed shares.
-    """
-    room, one = len(factors), np.float32(1)
-    for i in range(length):
-        factors[i] = guesses[0, uint64(stratum), uint64(order[i])]
-    ones = load(passed, 0)
-    for lane in range(0, length, LANES):
-        factor, total = load(factors, lane), zeros(sums)
-        slack = add_product(ones, -one, factor)
-        for k in range(length + 1):
-            turned = add_product(zeros(sums), load(passed, room - k + lane), slack)
-            p, r = np.float32(paths[0, k]), np.float32(paths[1, k])
-            below = add_product(add_product(ones, -p, slack), p + p - one, turned)
-            total = add_product(total, p * (one - p), _divide(ones, below))
-            below = add_product(add_product(ones, r - one, slack), one - r - r, turned)
-            total = add_product(total, r * (one - r), _divide(ones, below))
-        store(sums, lane, total)
-    gap = shares = 0.0
-    for i in range(length):
-        e = np.float64(factors[i])
-        early = _out(paths[0, i], e) + _out(1 - paths[1, i], e)
-        late = _out(1 - paths[0, i + 1], e) + _out(paths[1, i + 1], e)
-        change = (e - 1) * (sums[i] - (length - i) * early - (i + 1) * late) / (length + 1)
-        estimate[i] += change
-        gap += change
-        shares += guesses[1, uint64(stratum), uint64(order[i])]
-    if shares:
-        gap /= shares
-        for i in range(length):
-            estimate[i] -= gap * guesses[1, uint64(stratum), uint64(order[i])]
-
-
-@inlined
-def _out(p: float, e: float) -> float:
-    return p * (1 - p) / (1 - p + p * e)

@@ -13,6 +13,7 @@ from pellucid.model.emit import Runner
 from pellucid.model.network import Network
 from pellucid.model.program import Program, Step, ancestors
 
+_KEPT_BYTES = 24 << 20
 _MIXED = -1
 _LARGEST_SUM = 1e9
 
@@ -28,6 +29,9 @@ class Columns:
     run: Runner = field(init=False)
 
     def __post_init__(self) -> None:
+        # Having seen a block this large freed, glibc keeps the batches' memory between runs.
+        # Otherwise each run may fault it all in again, which takes longer than the arithmetic.
+        np.empty(_KEPT_BYTES, np.uint8)
         self.dtype = np.result_type(np.float32, *(step.dtype for step in self.wanted))
         self.run = Runner(self.program, self.program.input, self.wanted, self.dtype)
 

@@ -14,8 +14,9 @@ from pellucid.arrays import Array, Floats, Indices
 from pellucid.methods.analysis import Progress
 from pellucid.methods.shapley.cost import Plan
 from pellucid.methods.shapley.game import Game
-from pellucid.methods.shapley.kernel import draw, tally
+from pellucid.methods.shapley.kernel import draw
 from pellucid.methods.shapley.mixers import Columns, Sums
+from pellucid.methods.shapley.tally import RISE, SQUARE, SUM, tally
 
 _LARGEST_RISE = 6.0
 _TOLERANCE = 1e-4
@@ -29,7 +30,7 @@ class Sampler:
         self._random = np.array([seed << 32 | crc32(row.tobytes())], np.uint64)
         self._edges = np.arange(plan.strata + 1) * len(game.reference) // plan.strata
         self._single = plan.strata == len(game.reference)
-        self._totals = np.zeros((3, plan.strata, len(game.players)))
+        self._totals = np.zeros((plan.strata, len(game.players), 3))
         self._rounds = 0
         self._mixer = self._checked(game.shortcut)
         self._described = self._mixer.describe(row[None])[0]
@@ -41,7 +42,7 @@ class Sampler:
         wanted = plan.least_rounds
         while wanted > self._rounds:
             self._play(wanted - self._rounds, progress)
-            means, squares = self._totals[:2] / self._rounds
+            means, squares = (self._totals[..., kind] / self._rounds for kind in (SUM, SQUARE))
             contributions = (shares * means).sum(axis=0)
             spread = (shares**2 * (squares - means**2)).sum(axis=0)
             variances = np.maximum(spread, 0) / (self._rounds - 1)
@@ -69,7 +70,7 @@ class Sampler:
                 reference = self._mixer.describe(game.reference[picks])
                 picks = np.arange(len(picks))
             inner = self._read(self._mixer, self._described, reference, picks, orders, lengths)
-            tally(inner, starts, self._end, strata, orders, lengths, guesses, self._totals)
+            tally((inner, starts, self._end), (strata, orders, lengths), guesses, self._totals)
         self._rounds += rounds
 
     def _draw(self, random: Array, strata: Indices) -> tuple[Indices, Indices, Indices]:
@@ -82,11 +83,11 @@ class Sampler:
         return self._game.read(mixer.mix(*pairs)) if pairs[-1].max() > 1 else np.empty((2, 0))
 
     def _guesses(self) -> Floats:
-        """By what factor each player has multiplied each reference row's odds, and its weight."""
+        """For the control variate, where the next rounds meet the same rows as those so far."""
         if not (self._rounds and self._single and self._game.score.squashed):
-            return np.empty((2, 0, 0))
-        rises = np.clip(self._totals[2] / self._rounds, -_LARGEST_RISE, _LARGEST_RISE)
-        return np.array([np.exp(rises), rises**2])
+            return np.empty((self._plan.strata, 0, 2))
+        rises = np.clip(self._totals[..., RISE] / self._rounds, -_LARGEST_RISE, _LARGEST_RISE)
+        return np.stack([np.exp(rises), rises**2], axis=-1)
 
     def _checked(self, shortcut: Sums | None) -> Columns | Sums:
         """The shortcut, if it gives what the whole model does on a pair of this row's."""
