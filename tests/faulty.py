@@ -1,4 +1,4 @@
-"""The `pellucid` command with one more kind of job, which misbehaves on request."""
+"""The `pellucid` command with more kinds of job, which misbehave on request."""
 
 import os
 import time
@@ -14,10 +14,12 @@ class ToyOptions(HeadOptions):
     die: bool = False
     spin: bool = False
     crash: bool = False
+    bulk: int = 0
 
 
 class ToyResult(Result):
     sums: list[float]
+    reference_rows: int = 0
 
 
 class Toy(Analysis[ToyOptions, ToyResult]):
@@ -25,6 +27,7 @@ class Toy(Analysis[ToyOptions, ToyResult]):
 
     kind, options_type, result_type = "toy", ToyOptions, ToyResult
     seconds = property(lambda self: self.options.pause * max(1, self.blocks))
+    stored_bytes = property(lambda self: self.options.bulk)
     blocks = property(lambda self: self.options.blocks)
 
     def compute(self, block, progress):
@@ -41,9 +44,25 @@ class Toy(Analysis[ToyOptions, ToyResult]):
 
     def finish(self, parts, progress):
         sums = [float(part["sum"]) for part in parts or [self.compute(0, progress)]]
-        return ToyResult(**dict(self.describe_input()), sums=sums)
+        typical = len(self.network.reference or ())
+        return ToyResult(**dict(self.describe_input()), sums=sums, reference_rows=typical)
 
+
+class Pair(Toy):
+    """Gives the outputs of the other model, and the rows of the other data set."""
+
+    kind = "pair"
+
+    def __init__(self, *first, against):
+        super().__init__(*first)
+        self.sizes = [against[0].layers[-1].width, len(against[1])]
+
+    def finish(self, parts, progress):
+        return ToyResult(**dict(self.describe_input()), sums=self.sizes)
+
+
+TOYS = [Kind(Toy, takes=["reference"]), Kind(Pair, takes=["against"])]
 
 if __name__ == "__main__":
-    KINDS.append(Kind(Toy))
+    KINDS.extend(TOYS)
     main()

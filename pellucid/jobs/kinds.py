@@ -1,15 +1,18 @@
 """The kinds of job. One entry in `KINDS` gives an `Analysis` its route, schemas and queueing."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import create_model
 
+from pellucid.errors import OptionError
 from pellucid.methods import cvt, fairness, faithfulness, importance
 from pellucid.methods.analysis import Analysis
-from pellucid.schemas.requests import JobRequest
+from pellucid.phrases import listing
+from pellucid.schemas.requests import AgainstRequest, JobRequest, ReferenceRequest
+from pellucid.schemas.stored import Job
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,9 @@ class Kind:
     """Compiles the kernels that it needs."""
     optional: Mapping[str, str] = field(default_factory=dict)
     """Large fields of the result, each under the name that `?include=` asks for it by."""
+    takes: Collection[Literal["reference", "against"]] = ()
+    """What its request has beyond one model and its data. "reference" rows replace the network's
+    own; "against" is passed to the analysis as a second network and its rows."""
 
     @property
     def name(self) -> str:
@@ -26,9 +32,10 @@ class Kind:
 
     @cached_property
     def request_type(self) -> type[JobRequest]:
+        more = {"reference": ReferenceRequest, "against": AgainstRequest}
         return create_model(
             f"{self.analysis.__name__}Request",
-            __base__=(self.options_type, JobRequest),
+            __base__=(self.options_type, *(more[name] for name in self.takes), JobRequest),
             __config__=JobRequest.model_config,
             __doc__=self.options_type.__doc__,
         )
@@ -44,9 +51,9 @@ class Kind:
 
 KINDS = [
     Kind(cvt.Cvt, cvt.warm_up, {"correlations": "correlations", "edges": "edge_importance"}),
-    Kind(importance.Importance),
+    Kind(importance.Importance, takes=["reference"]),
     Kind(fairness.Fairness),
-    Kind(faithfulness.Faithfulness),
+    Kind(faithfulness.Faithfulness, takes=["reference"]),
 ]
 
 
@@ -55,5 +62,16 @@ def blocks_of(analysis: Analysis[Any, Any]) -> int:
     return analysis.blocks if analysis.blocks > 1 else 0
 
 
+def can_run(job: Job) -> bool:
+    """Whether this release knows all that another one's job asks for."""
+    return not job.model_extra and any(
+        kind.name == job.kind and job.options.keys() <= kind.options_type.model_fields.keys()
+        for kind in KINDS
+    )
+
+
 def kind_named(name: str) -> Kind:
-    return {kind.name: kind for kind in KINDS}[name]
+    kinds = {kind.name: kind for kind in KINDS}
+    if name not in kinds:
+        raise OptionError(f"'kind': Choose from {listing(kinds)}.")
+    return kinds[name]

@@ -5,21 +5,24 @@ Every change is one transaction on the job's record, which also keeps the indexe
 
 import math
 from functools import partial
+from typing import Any
 
 from pellucid.schemas.errors import NotFoundError, QueueFullError
 from pellucid.schemas.settings import Settings, variable
-from pellucid.schemas.stored import Job, Pointer, Status, Tally
-from pellucid.storage import blobs
-from pellucid.storage.backend import Transaction
+from pellucid.schemas.stored import Blob, Job, Pointer, Status, Tally
+from pellucid.storage.backend import ALL, Transaction
+from pellucid.storage.blobs import adopt, release
+from pellucid.storage.catalog import Catalog
 from pellucid.storage.store import Store
 
-ALL = "jobs"
+_LISTING = "jobs"
 UNFINISHED = "jobs-unfinished"
-READY = "jobs-ready"
+READY = "jobs-free"
 """The jobs with a free step, the most deserving first."""
-LEASED = "jobs-leased"
+LEASED = "jobs-taken"
 """The jobs that are being worked on, by when their first lease runs out."""
 _EXPIRY = "job-expiry"
+_SCAN = 500
 
 DURATION_BOUNDS = (0.1, 0.5, 1.0, 5.0, 15.0, 60.0, 300.0, 900.0, 3600.0, math.inf)
 
@@ -40,21 +43,44 @@ def save(transaction: Transaction, job: Job) -> None:
 def drop_work(transaction: Transaction, job: Job) -> None:
     """Forget the finished blocks, and turn every running attempt into a stale one."""
     for part in job.parts.values():
-        blobs.delete(transaction, part)
+        release(transaction, part)
     job.parts, job.leases = {}, {}
 
 
 class Jobs:
+    """One team's jobs."""
+
     def __init__(self, store: Store, settings: Settings) -> None:
-        self._backend, self._settings = store.backend, settings
-        self._models, self._datasets = store.models, store.datasets
+        self._store, self._backend, self._settings = store, store.backend, settings
 
     def get(self, job_id: str) -> Job:
         return _require(Transaction(self._backend), job_id)
 
-    def page(self, limit: int, offset: int) -> tuple[list[Job], int]:
-        """Some jobs, newest first, and the number of them all."""
-        return self._backend.listed(Job, ALL, limit, offset), self._backend.count(ALL)
+    def page(
+        self,
+        limit: int,
+        offset: int,
+        status: Status | None = None,
+        kind: str | None = None,
+        name: str | None = None,
+    ) -> tuple[list[Job], int]:
+        """Some jobs, newest first, and the number of them all. `name` is that of their model."""
+        if not (status or kind or name):
+            return self._backend.listed(Job, _LISTING, limit, offset), self._backend.count(_LISTING)
+        if status in ("queued", "running"):
+            keys = self._backend.members(UNFINISHED, ALL)[::-1]
+        else:
+            keys = self._backend.members(_LISTING, ALL)
+        found, total = [], 0
+        for start in range(0, len(keys), _SCAN):
+            for value in filter(None, self._backend.read(keys[start : start + _SCAN])):
+                job = Job.model_validate_json(value)
+                pairs = (status, job.status), (kind, job.kind), (name, job.model_name)
+                if all(wanted in (None, has) for wanted, has in pairs):
+                    if offset <= total < offset + limit:
+                        found.append(job)
+                    total += 1
+        return found, total
 
     def unfinished(self) -> int:
         return self._backend.count(UNFINISHED)
@@ -66,7 +92,8 @@ class Jobs:
         if self.unfinished() >= (limit := self._settings.max_queued_jobs):
             setting = variable("max_queued_jobs")
             raise QueueFullError(
-                f"{limit:,} jobs are unfinished, which is the limit ({setting}). Try again later.",
+                f"Your team has {limit:,} unfinished jobs, which is the limit ({setting}). "
+                "Try again later.",
                 setting=setting,
                 limit=limit,
             )
@@ -82,15 +109,14 @@ class Jobs:
             if earlier := _repeated(transaction, job.idempotency_key):
                 return earlier
             self.check_room()
-            self._models.hold(transaction, job.model_id, job.job_id)
-            if job.dataset_id:
-                self._datasets.hold(transaction, job.dataset_id, job.job_id)
-            for blob in filter(None, [job.description, job.instances]):
-                blobs.adopt(transaction, blob)
+            for catalog, upload_id in self._needs(job):
+                catalog.hold(transaction, upload_id, job.job_id)
+            for blob in job.blobs:
+                adopt(transaction, blob)
             if job.idempotency_key:
                 transaction.put(f"idempotency:{job.idempotency_key}", Pointer(target=job.job_id))
             job.created_at = transaction.now
-            transaction.index(ALL, job_key(job.job_id), -job.created_at)
+            transaction.index(_LISTING, job_key(job.job_id), -job.created_at)
             transaction.index(UNFINISHED, job_key(job.job_id), job.created_at)
             save(transaction, job)
             return job
@@ -110,7 +136,9 @@ class Jobs:
 
     def delete(self, job_id: str) -> None:
         """Delete a job and its result, cancelling it if need be."""
-        self._backend.transact(lambda each: self._remove(each, _require(each, job_id)))
+        blobs = self._backend.transact(lambda each: self._remove(each, _require(each, job_id)))
+        self._store.blobs.purge(blobs)
+        self._backend.shrink()
 
     def sweep(self, now: float) -> None:
         """Delete the jobs that have expired."""
@@ -127,27 +155,37 @@ class Jobs:
         job.status, job.finished_at = status, transaction.now
         job.expires_at = job.finished_at + self._settings.job_ttl_seconds
         drop_work(transaction, job)
-        if job.instances:
-            blobs.delete(transaction, job.instances)
-            job.instances = None
-        self._models.let_go(transaction, job.model_id, job.job_id)
-        if job.dataset_id:
-            self._datasets.let_go(transaction, job.dataset_id, job.job_id)
+        for blob in job.sent_rows:
+            release(transaction, blob)
+        job.instances = None
+        job.reference = job.reference if isinstance(job.reference, str) else None
+        for catalog, upload_id in self._needs(job):
+            catalog.let_go(transaction, upload_id, job.job_id)
         transaction.index(UNFINISHED, job_key(job.job_id), None)
         transaction.index(_EXPIRY, job_key(job.job_id), job.expires_at)
         save(transaction, job)
         _count(transaction, job)
 
-    def _remove(self, transaction: Transaction, job: Job) -> None:
+    def _needs(self, job: Job) -> set[tuple[Catalog[Any], str]]:
+        model, dataset = job.against or (None, None)
+        needs: list[tuple[Catalog[Any], object]] = [
+            *((self._store.models, each) for each in (job.model_id, model)),
+            *((self._store.datasets, each) for each in (job.dataset_id, job.reference, dataset)),
+        ]
+        return {(catalog, each) for catalog, each in needs if isinstance(each, str)}
+
+    def _remove(self, transaction: Transaction, job: Job) -> list[Blob]:
+        blobs = job.blobs
         if not job.ended:
             self.end(transaction, job, "cancelled")
-        for blob in [job.description, *job.outputs.values()]:
-            blobs.delete(transaction, blob)
+        for blob in job.blobs:
+            release(transaction, blob)
         if job.idempotency_key:
             transaction.delete(f"idempotency:{job.idempotency_key}")
         transaction.delete(job_key(job.job_id))
-        for index in (ALL, _EXPIRY):
+        for index in (_LISTING, _EXPIRY):
             transaction.index(index, job_key(job.job_id), None)
+        return blobs
 
 
 def _require(transaction: Transaction, job_id: str) -> Job:

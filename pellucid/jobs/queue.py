@@ -5,10 +5,10 @@ storage, so a message that is lost, late or delivered twice does no harm.
 """
 
 import sqlite3
-import ssl
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
+from urllib.parse import quote
 
 from celery import Celery
 from kombu.exceptions import OperationalError
@@ -18,7 +18,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from pellucid.schemas.errors import UnavailableError
 from pellucid.schemas.settings import Settings
-from pellucid.storage.redis import PREFIX
+from pellucid.storage.redis import PREFIX, TIMEOUT_SECONDS, url_options
 
 QUEUE = f"{PREFIX}queue"
 """In Redis, a list with an entry for each step that waits, up to `MOST_CALLS` for one job."""
@@ -62,26 +62,33 @@ class Queue:
     def create(self) -> None:
         """Make SQLite's tables, which kombu's first users would race for, and keep them small."""
         if self._file:
-            with self._channel() as channel:
-                channel.queue_declare(QUEUE)
+            with self._connected() as connection:
+                connection.default_channel.queue_declare(QUEUE)
             with closing(sqlite3.connect(self._file)) as connection:
                 connection.executescript(_PRUNE)
 
     def call(self, steps: int) -> None:
         """Call for workers to take the free steps of one job."""
-        with _translated():
+        with self._connected() as connection:
             for _ in range(min(steps, MOST_CALLS)):
-                self.app.send_task(TASK, declare=[], exchange="", routing_key=QUEUE)
+                self.app.send_task(
+                    TASK, connection=connection, declare=[], exchange="", routing_key=QUEUE
+                )
 
     def depth(self) -> int:
         """The calls that no worker has taken yet."""
-        with self._channel() as channel:
-            return int(channel.queue_declare(QUEUE).message_count)
+        with self._connected() as connection:
+            return int(connection.default_channel.queue_declare(QUEUE).message_count)
 
     @contextmanager
-    def _channel(self) -> Iterator[Any]:
-        with _translated(), self.app.pool.acquire(block=True) as connection:
-            yield connection.default_channel
+    def _connected(self) -> Iterator[Any]:
+        with self.app.pool.acquire(block=True) as connection:
+            try:
+                yield connection
+            except (OperationalError, RedisError, SQLAlchemyError) as error:
+                connection.collect()  # after a failover it would stay with the replica
+                cause = type(error).__name__
+                raise UnavailableError(f"The queue is not available ({cause}).") from error
 
     def _broker(self, settings: Settings) -> dict[str, object]:
         if settings.redis_url is None:
@@ -91,14 +98,18 @@ class Queue:
                 # At its prefetch limit, a worker that polls stalls for two seconds.
                 "worker_prefetch_multiplier": 0,
             }
+        # kombu would take the URL's options for its own, so it gets only the address.
         url = settings.redis_url.get_secret_value()
+        options = url_options(str(url))
+        user, password = (quote(options.get(key, ""), safe="") for key in ("username", "password"))
+        address = f"{url.host}:{url.port}/{options.get('db', 0)}"
         return {
-            "broker_url": str(url),
-            "broker_use_ssl": url.scheme == "rediss" and {"ssl_cert_reqs": ssl.CERT_REQUIRED},
+            "broker_url": f"{url.scheme}://{user}:{password}@{address}",
+            "broker_use_ssl": {k: v for k, v in options.items() if k.startswith("ssl_")},
             "broker_transport_options": {
                 "max_retries": 0,
-                "socket_timeout": 1.5,
-                "socket_connect_timeout": 1.5,
+                "socket_timeout": TIMEOUT_SECONDS,
+                "socket_connect_timeout": TIMEOUT_SECONDS,
                 "socket_keepalive": True,
                 "ack_emulation": False,
                 "priority_steps": [0],
@@ -106,11 +117,3 @@ class Queue:
             "worker_disable_prefetch": True,
             "worker_prefetch_multiplier": 1,
         }
-
-
-@contextmanager
-def _translated() -> Iterator[None]:
-    try:
-        yield
-    except (OperationalError, RedisError, SQLAlchemyError) as error:
-        raise UnavailableError(f"The queue is not available ({type(error).__name__}).") from error

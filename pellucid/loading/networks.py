@@ -1,28 +1,41 @@
-"""The bounded cache of loaded models that each process keeps."""
+"""The bounded cache of loaded models that each process keeps, for all teams together."""
 
 import mmap
 import os
 import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import orjson
+
+from pellucid import __version__, tables
+from pellucid.errors import PellucidError
+from pellucid.model.columns import Rows
+from pellucid.model.description import describe
 from pellucid.model.network import Network
 from pellucid.reader import read_network
-from pellucid.schemas.errors import NotFoundError
 from pellucid.schemas.settings import Settings
 from pellucid.schemas.stored import StoredModel
 from pellucid.storage.store import Store
 
-_LONGEST_REFERENCE = 128
+_NOTE_BYTES = 4096
+
+_Key = tuple[str, str]
+"""A team, and an id or a name."""
 
 
 @dataclass(slots=True)
 class Loaded:
     model: StoredModel
+    """With the description of `network`, whatever the release that stored it made of the file."""
     network: Network
     size: int
-    used_at: float
+    unloaded: bool
+    """Whether the KServe routes refuse it."""
+    used_at: float = 0
+    last_reference: tuple[str, Rows] | None = None
+    """The data set that a request last gave as reference rows, with those rows."""
 
 
 class Networks:
@@ -30,38 +43,36 @@ class Networks:
 
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store, self._settings = store, settings
-        self._loaded: dict[str, Loaded] = {}
-        """By each id and name that was asked for."""
-        self.unloaded = frozenset[str]()
-        """The ids that the KServe routes do not serve."""
+        self._loaded: dict[_Key, Loaded] = {}
         self._changing = threading.Lock()
         self._loading = threading.Lock()
         # Shared with forked siblings, so that on one machine a change shows at once.
         self._stamp = mmap.mmap(-1, 8)
         self._seen = b""  # so that the first load refreshes
-        self._wanted = mmap.mmap(-1, _LONGEST_REFERENCE)
+        self._wanted = mmap.mmap(-1, _NOTE_BYTES)
         self._followed = self._wanted[:]
 
-    def peek(self, reference: str, *, trusting: bool = False) -> Loaded | None:
+    def peek(self, store: Store, reference: str, *, trusting: bool = False) -> Loaded | None:
         """A model that is loaded already, unless a change from this machine may have touched it.
 
         `trusting` is for when storage cannot say whether it did.
         """
-        loaded = self._loaded.get(reference)
+        loaded = self._loaded.get((store.team, reference))
         if loaded is None or not (trusting or self._stamp[:] == self._seen):
             return None
         loaded.used_at = time.monotonic()
         return loaded
 
-    def load(self, reference: str) -> Loaded:
-        """The model that storage has under a reference now."""
-        [model_id] = self._store.models.resolve([reference])
+    def load(self, store: Store, reference: str) -> Loaded:
+        """The model that a team's store has under a reference now."""
+        [model_id] = store.models.resolve([reference])
         if model_id is None:
-            raise self._store.models.missing(reference)
-        loaded = self._loaded.get(model_id) or self._read(model_id)
+            raise store.models.missing(reference)
+        loaded = self._loaded.get((store.team, model_id)) or self._read(store, model_id)
         loaded.used_at = time.monotonic()
+        found = {(store.team, model_id): loaded, (store.team, reference): loaded}
         with self._changing:
-            self._loaded = self._trimmed({**self._loaded, model_id: loaded, reference: loaded})
+            self._loaded = self._trimmed(self._loaded | found)
         if self._stamp[:] != self._seen:
             self.refresh()
         return loaded
@@ -70,52 +81,73 @@ class Networks:
         """Make this machine's processes ask storage before they serve another request."""
         self._stamp[:] = os.urandom(8)
 
-    def announce_use(self, reference: str) -> None:
+    def announce_use(self, store: Store, reference: str) -> None:
         """Have this machine's processes load a model before they are asked for it."""
-        self._wanted[:] = reference.encode().ljust(_LONGEST_REFERENCE)
+        self._wanted[:] = orjson.dumps([store.team, reference]).ljust(_NOTE_BYTES)[:_NOTE_BYTES]
 
     def follow(self) -> None:
         """Load the model that was last announced."""
         if (wanted := self._wanted[:]) != self._followed:
             self._followed = wanted
-            with suppress(NotFoundError):
-                self.load(wanted.decode().rstrip())
+            with suppress(PellucidError, orjson.JSONDecodeError):  # a request will say why
+                team, reference = orjson.loads(wanted)
+                self.load(self._store.for_team(team), reference)
 
     def refresh(self) -> None:
         """Forget the models that were deleted and the names that were pointed elsewhere."""
-        stamp, known = self._stamp[:], self._loaded
-        current = dict(zip(known, self._store.models.resolve(list(known)), strict=True))
-        unloaded = self._store.models.unloaded()
+        stamp, known, stale = self._stamp[:], self._loaded, set[_Key]()
+        for team in {team for team, _ in known}:
+            models, keys = self._store.for_team(team).models, [k for k in known if k[0] == team]
+            unloaded = models.unloaded()
+            for key, model_id in zip(keys, models.resolve([k[1] for k in keys]), strict=True):
+                known[key].unloaded = known[key].model.id in unloaded
+                if model_id != known[key].model.id:
+                    stale.add(key)
         with self._changing:
-            self._loaded = {
-                reference: loaded
-                for reference, loaded in self._loaded.items()
-                if current.get(reference, loaded.model.id) == loaded.model.id
-            }
-            self._seen, self.unloaded = stamp, unloaded
+            self._loaded = {key: one for key, one in self._loaded.items() if key not in stale}
+            self._seen = stamp
 
-    def _read(self, model_id: str) -> Loaded:
-        model, read = self._store.models.get(model_id), self._store.blobs.read
+    def _read(self, store: Store, model_id: str) -> Loaded:
+        model = store.models.get(model_id)
         with self._loading:  # many requests for one cold model load it once
-            if loaded := self._loaded.get(model_id):
+            if loaded := self._loaded.get((store.team, model_id)):
                 return loaded
-            sidecars = {name: read(blob) for name, blob in model.sidecars.items()}
-            network = read_network(read(model.file), sidecars, model.metadata, verify=False)
-            size = sum(one.weights.nbytes for layer in network.layers for one in layer.connections)
-            loaded = Loaded(model, network, size, time.monotonic())
+            network = _network_of(store, model)
+            model.description = describe(network)
+            weights = [one.weights.nbytes for layer in network.layers for one in layer.connections]
+            # The files have the embedding tables and reference rows, which no layer does.
+            size = max(sum(weights), sum(blob.size for blob in model.blobs))
+            unloaded = model_id in store.models.unloaded()
+            loaded = Loaded(model, network, size, unloaded, time.monotonic())
             with self._changing:
-                self._loaded = {**self._loaded, model_id: loaded}
+                self._loaded = self._loaded | {(store.team, model_id): loaded}
             return loaded
 
-    def _trimmed(self, cache: dict[str, Loaded]) -> dict[str, Loaded]:
+    def _trimmed(self, cache: dict[_Key, Loaded]) -> dict[_Key, Loaded]:
         """Without the models that were used longest ago, so far as the limits demand."""
-        settings, kept, size = self._settings, set[str](), 0
-        distinct = {loaded.model.id: loaded for loaded in cache.values()}
+        settings, kept, size = self._settings, set[int](), 0
+        distinct = {id(loaded): loaded for loaded in cache.values()}
         for loaded in sorted(distinct.values(), key=lambda each: -each.used_at):
             size += loaded.size
             if kept and (
                 len(kept) >= settings.model_cache_size or size > settings.model_cache_bytes
             ):
                 break
-            kept.add(loaded.model.id)
-        return {key: loaded for key, loaded in cache.items() if loaded.model.id in kept}
+            kept.add(id(loaded))
+        return {key: loaded for key, loaded in cache.items() if id(loaded) in kept}
+
+
+def _network_of(store: Store, model: StoredModel) -> Network:
+    """One that another release let in must pass this release's checks too."""
+    read = store.blobs.read
+    network = read_network(
+        read(model.file),
+        {name: read(blob) for name, blob in model.sidecars.items()},
+        model.metadata,
+        preprocessor=read(model.preprocessor) if model.preprocessor else None,
+        verify=model.checked_by != __version__,
+    )
+    if model.reference:
+        table = tables.open_stored(store.blobs.stream(model.reference))
+        return replace(network, reference=tables.bind(network, table))
+    return network

@@ -12,6 +12,11 @@ from pellucid.structs import Struct
 
 class UploadReply(Struct):
     name: str | None
+    version: int | None
+    """Which upload under that name it is, counted from 1."""
+    file_name: str | None
+    uploaded_by: str | None
+    """The name of the key."""
     sha256: str
     """Of the uploaded file."""
     created_at: datetime
@@ -22,10 +27,15 @@ class ModelSummary(UploadReply):
 
     model_id: str = Field(validation_alias="id")
     """A hash of the files and the metadata."""
+    reference_rows: int
+    """How many came with it."""
 
 
 class ModelReply(Description, ModelSummary):
     """A stored model, and how its graph was read."""
+
+    refusal: str | None = None
+    """Why this release will not explain a model that an earlier one took."""
 
 
 class DatasetReply(UploadReply):
@@ -52,11 +62,15 @@ class JobReply(Struct):
     model_id: str
     model_name: str | None
     dataset_id: str | None
+    dataset_name: str | None
+    """Or else that of its file."""
     data_sha256: str
     rows: int
     options: dict[str, Any]
     version: str
     """The release of Pellucid that computes it."""
+    submitted_by: str | None
+    """The name of the key."""
     request_id: str
     """Of the request that made it; the worker's log lines carry it too."""
     created_at: datetime

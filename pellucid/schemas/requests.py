@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, WithJsonSchema, model_validator
 
+from pellucid.model.metadata import Metadata
+from pellucid.schemas.stored import Status
 from pellucid.structs import Options, Struct
 
 _ROW: list[Any] = [5.1, 3.5, 1.4, 0.2]
@@ -73,6 +75,33 @@ class JobRequest(ModelRequest):
         return self
 
 
+class ReferenceRequest(Options):
+    reference_rows: (
+        Annotated[str, Field(min_length=1, max_length=128)]
+        | Annotated[list[Instance], Field(min_length=1)]
+        | None
+    ) = Field(None, alias="reference")
+    """The typical rows that Shapley values are measured against: a data set's id or name, or
+    instances. By default the model's, or else the job's own rows."""
+
+
+class Against(Options):
+    """The other side of a comparison. What it leaves out is as on the first."""
+
+    model: str | None = Field(None, min_length=1, max_length=128)
+    dataset: str | None = Field(None, min_length=1, max_length=128)
+
+    @model_validator(mode="after")
+    def _is_not_empty(self) -> Self:
+        if not (self.model or self.dataset):
+            raise ValueError("Give 'model', 'dataset' or both")
+        return self
+
+
+class AgainstRequest(Options):
+    against: Against
+
+
 class JobHeaders(Struct):
     idempotency_key: str | None = Field(None, alias="Idempotency-Key", min_length=1, max_length=255)
     """Repeating a request with the same key gives the same job."""
@@ -97,15 +126,49 @@ class UploadQuery(Struct):
     """A name to call it by. It points to the latest upload that has it."""
 
 
+class DatasetLocation(UploadQuery, Options):
+    """A file under one of the prefixes in `PELLUCID_ALLOWED_LOCATIONS`."""
+
+    location: str = Field(max_length=2048, examples=["s3://lake/exports/applicants.parquet"])
+
+
+class ModelLocation(Options):
+    """Files under the prefixes in `PELLUCID_ALLOWED_LOCATIONS`."""
+
+    location: str = Field(max_length=2048, examples=["s3://lake/models/credit/model.onnx"])
+    """Of the ONNX file. Its external data is found beside it."""
+    metadata: Metadata = Metadata()
+    preprocessor: str | None = Field(None, max_length=2048)
+    reference: str | None = Field(None, max_length=2048)
+
+
 class PageQuery(Struct):
     limit: int = Field(100, ge=1, le=1000)
     offset: int = Field(0, ge=0, le=1_000_000_000)
     """How many of the newest to skip."""
 
 
+class UploadsQuery(PageQuery):
+    name: str | None = None
+    """Only the versions of this name."""
+
+
+class JobsQuery(PageQuery):
+    status: Status | None = None
+    kind: str | None = None
+    name: str | None = None
+    """Only the jobs of the model that had this name."""
+
+
+class ModelFileQuery(Options):
+    part: str = "model"
+    """Or `preprocessor`, or the name of a file of external data."""
+
+
 class ResultQuery(Struct):
     include: str = Field("", examples=["correlations,edges"])
-    """Large optional parts, comma-separated. A CVT job has `correlations` and `edges`."""
+    """Large optional parts, comma-separated. A CVT job has `correlations` and `edges`. `all` gives
+    every part, and the large arrays that a result of over a million numbers otherwise omits."""
 
 
 class RowsQuery(Struct):

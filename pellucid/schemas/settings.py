@@ -41,6 +41,8 @@ def _default_data_dir() -> Path:
 
 _T = TypeVar("_T")
 _CommaSeparated = Annotated[list[_T], NoDecode, BeforeValidator(_split)]
+_Location = Annotated[str, Field(pattern=r"^((s3|gs|az)://[^/?#@]+|file://)(/[^?#]*)?$")]
+_Source = Annotated[_Location | Path, Field(union_mode="left_to_right")]
 _Lifetime = Annotated[float, Field(gt=0, le=36_500 * _DAY)]
 
 
@@ -61,16 +63,22 @@ class Settings(BaseSettings):
     port: int = Field(8000, ge=0, le=65535)
     """The port to listen on; 0 picks a free one."""
     data_dir: Path = Field(default_factory=_default_data_dir)
-    """Holds the SQLite files, and a worker's heartbeat and copies of large data sets. By default
+    """Holds a worker's heartbeat and, without Redis, all that is stored. By default
     `pellucid` in `$XDG_DATA_HOME` or `~/.local/share`."""
     redis_password: SecretStr | None = None
     """Redis's password as plain text, in place of one percent-encoded in `PELLUCID_REDIS_URL`."""
     redis_url: Secret[RedisDsn] | None = None
     """A `redis://` or `rediss://` URL. With it, the queue and all that is stored are in Redis."""
-    preload_models: _CommaSeparated[Path] = []
-    """ONNX files, or folders of them, to store at start-up; comma-separated."""
-    preload_datasets: _CommaSeparated[Path] = []
-    """Data files, or folders of them, to store at start-up; comma-separated."""
+    blob_url: _Location | None = None
+    """Where models, data sets and large tables are stored: `s3://bucket/prefix`, `gs://`, `az://`
+    or `file:///folder`. By default in Redis or, without it, in the data folder."""
+    allowed_locations: _CommaSeparated[_Location] = []
+    """The prefixes, such as `s3://lake/exports`, under which callers may name a file to register
+    in place of uploading it; comma-separated."""
+    preload_models: _CommaSeparated[_Source] = []
+    """ONNX files, or folders of them, to store at start-up: paths or URLs, comma-separated."""
+    preload_datasets: _CommaSeparated[_Source] = []
+    """Data files, or folders of them, to store at start-up: paths or URLs, comma-separated."""
 
     api_keys: _CommaSeparated[SecretStr] = []
     """Keys with both scopes; comma-separated."""
@@ -122,9 +130,9 @@ class Settings(BaseSettings):
     max_graph_nodes: PositiveInt = 20_000
     """The nodes in a model's graph."""
     max_trial_bytes: ByteSize = ByteSize(2 * _GIB)
-    """The address space of a model's trial run, beyond ten times the size of its files."""
+    """The address space of a model's sandbox, beyond ten times the size of its files."""
     max_trial_seconds: PositiveFloat = 60
-    """The duration of that trial run."""
+    """The duration of a model's first run, in that sandbox."""
     max_dataset_bytes: ByteSize = ByteSize(2 * _GIB)
     """The size of a data upload, before and after decompression."""
     max_fcp_work: PositiveInt = 100_000_000_000
@@ -138,11 +146,13 @@ class Settings(BaseSettings):
     max_block_seconds: PositiveFloat = 4 * 3600
     """How long one block may really run before its job fails."""
     max_drawn_bytes: ByteSize = ByteSize(256 * _MIB)
-    """The size of a job's result that a report or a figure is drawn from."""
+    """The JSON of a result that a report is drawn from, without its large arrays."""
     max_top_k: PositiveInt = 10_000
     """The `top_k` of a job."""
     max_queued_jobs: PositiveInt = 1000
-    """How many jobs may be unfinished at once."""
+    """How many of a team's jobs may be unfinished at once."""
+    max_team_bytes: ByteSize | None = None
+    """The size of a team's stored models, data sets and results. By default there is no quota."""
 
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     """`info` logs a line for each request and each block."""

@@ -1,16 +1,25 @@
 """The records that are stored. What is written here must be readable by every later release."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
+
+from pydantic import ConfigDict, field_serializer, model_validator
 
 from pellucid.model.description import Description
 from pellucid.model.metadata import Metadata
 from pellucid.structs import Struct
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Place = Literal["records", "folder", "objects"]
+"""Redis or SQLite; the data folder; or `PELLUCID_BLOB_URL`."""
 
 
 class Stored(Struct):
-    """Base of everything that has a key of its own. Times are seconds since the epoch."""
+    """Base of everything that has a key of its own. Times are seconds since the epoch.
+
+    Fields from a later release are kept, because both may be running during an upgrade.
+    """
+
+    model_config = ConfigDict(extra="allow")
 
     format: Literal[1] = 1
 
@@ -21,6 +30,7 @@ class Blob(Struct):
     blob_id: str
     size: int = 0
     chunks: int = 0
+    place: Place = "records"
 
 
 class Draft(Stored):
@@ -30,9 +40,17 @@ class Draft(Stored):
 
 
 class Pointer(Stored):
-    """What a name or an idempotency key stands for."""
+    """What an id, a name or an idempotency key stands for."""
 
     target: str
+
+
+class Name(Pointer):
+    """Its target is the latest of its versions."""
+
+    version: int = 1
+    earlier: list[str] = []  # noqa: RUF012
+    """The ids of the other versions, oldest first."""
 
 
 class Holders(Stored):
@@ -46,33 +64,66 @@ class Upload(Stored):
 
     id: str
     name: str | None
-    earlier_names: list[str] = []  # noqa: RUF012
-    """Those that the same content was uploaded under before, which go on pointing to it."""
+    version: int | None = None
+    """The last of `names`, which is the one that lists show."""
+    names: dict[str, int] = {}  # noqa: RUF012
+    """Each name that it was uploaded under, with its version of that name."""
+    file_name: str | None = None
+    uploaded_by: str | None = None
     sha256: str
     """Of the uploaded file."""
     file: Blob
     created_at: float = 0
     expires_at: float | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_0_1(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        if "earlier_names" in fields:
+            names = filter(None, [*fields.pop("earlier_names"), fields["name"]])
+            fields["names"] = dict.fromkeys(names, 1)
+        return fields
+
     @property
     def blobs(self) -> list[Blob]:
         return [self.file]
+
+    def shown_as(self, name: str) -> Self:
+        """Under the name that it was asked for by, if that is one of its own."""
+        if name not in self.names:
+            return self
+        return self.model_copy(update={"name": name, "version": self.names[name]})
 
 
 class StoredModel(Upload):
     """The user's own files, from which each release reads the network anew."""
 
     sidecars: dict[str, Blob]
+    preprocessor: Blob | None = None
+    reference: Blob | None = None
+    """A table of typical rows, stored as a data set's is."""
+    reference_rows: int = 0
     metadata: Metadata
     description: Description
+    checked_by: str | None = None
+    """The release that checked it and wrote `description`."""
+    headers: list[list[str]] = []  # noqa: RUF012
+    """If its columns have no names: those of the tables that it has been fed."""
+
+    @field_serializer("metadata")
+    def _only_what_was_said(self, metadata: Metadata) -> dict[str, Any]:
+        """So that a release which knows fewer keys can read it."""
+        return metadata.model_dump(exclude_none=True)
 
     @property
     def blobs(self) -> list[Blob]:
-        return [self.file, *self.sidecars.values()]
+        return [
+            *filter(None, [self.file, *self.sidecars.values(), self.preprocessor, self.reference])
+        ]
 
 
 class StoredDataset(Upload):
-    """A table; `file` is what `pellucid.tables.to_bytes` wrote."""
+    """A table; `file` is what `pellucid.tables.write_stored` wrote."""
 
     rows: int
     columns: list[str]
@@ -103,7 +154,13 @@ class Job(Stored):
     description: Blob
     """The model's `Description`, as JSON."""
     dataset_id: str | None
+    dataset_name: str | None = None
+    """Or else that of its file."""
     instances: Blob | None
+    reference: str | Blob | None = None
+    """A data set's id, or packed instances, in place of the model's reference rows."""
+    against: tuple[str, str] | None = None
+    """The ids of the model and the data set of a comparison's other side."""
     data_sha256: str
     rows: int
     seconds: float
@@ -111,6 +168,7 @@ class Job(Stored):
     blocks: int
 
     request_id: str
+    submitted_by: str | None = None
     traceparent: str | None = None
     idempotency_key: str | None = None
     """Hashed, like `fingerprint`, which stands for the request that came with it."""
@@ -132,7 +190,16 @@ class Job(Stored):
     parts: dict[str, Blob] = {}  # noqa: RUF012
     """What the finished blocks gave, by their number."""
     outputs: dict[str, Blob] = {}  # noqa: RUF012
-    """The "result", each of its optional fields, and the "rows"."""
+    """The "result", each of its optional fields and large arrays, and the "rows"."""
+
+    @property
+    def sent_rows(self) -> list[Blob]:
+        """What came in the request, and is needed only until the job ends."""
+        return [rows for rows in (self.instances, self.reference) if isinstance(rows, Blob)]
+
+    @property
+    def blobs(self) -> list[Blob]:
+        return [self.description, *self.sent_rows, *self.parts.values(), *self.outputs.values()]
 
     @property
     def ended(self) -> bool:
@@ -146,6 +213,18 @@ class Job(Stored):
         left = [step for step in range(self.blocks) if str(step) not in self.parts]
         taken = {lease.step for lease in self.leases.values()}
         return [step for step in left or [self.blocks] if step not in taken]
+
+
+class Presence(Stored):
+    """Until when a release is known to have a worker."""
+
+    until: float
+
+
+class Migrated(Stored):
+    """How many of the migrations have been run."""
+
+    steps: int = 0
 
 
 class Tally(Stored):

@@ -14,6 +14,9 @@ from pellucid.schemas.stored import Stored
 T = TypeVar("T")
 StoredT = TypeVar("StoredT", bound=Stored)
 
+ALL = 1 << 40
+"""As a limit on the members of an index."""
+
 
 class Write(NamedTuple):
     """Put or delete the value at `key`, or add or remove a member of the index `key`."""
@@ -49,6 +52,14 @@ class Backend(ABC):
         """The size of an index."""
 
     @abstractmethod
+    def total(self, index: str) -> float:
+        """The sum of an index's scores."""
+
+    @abstractmethod
+    def room(self) -> float:
+        """How many more bytes fit."""
+
+    @abstractmethod
     def commit(self, transaction: "Transaction") -> bool:
         """Apply all of the writes, unless a value that was read has changed since."""
 
@@ -56,7 +67,13 @@ class Backend(ABC):
         """Do what must be done once before the first use."""
 
     def shrink(self) -> None:  # noqa: B027
-        """Give back the room of what was deleted."""
+        """Give back the room of what was deleted, and erase its traces."""
+
+    def check(self) -> None:
+        """Raise unless a write would be taken."""
+        transaction = Transaction(self)
+        transaction.delete("nothing")
+        self.commit(transaction)
 
     def get(self, kind: type[StoredT], key: str) -> StoredT | None:
         return Transaction(self).get(kind, key)
@@ -84,6 +101,7 @@ class Transaction:
         self.backend = backend
         self.seen: dict[str, bytes | None] = {}
         self.writes: list[Write] = []
+        self._written: dict[str, bytes | None] = {}
         self.grows = False
         """Set for new content, which full storage refuses. Jobs can still end and be deleted."""
 
@@ -92,18 +110,18 @@ class Transaction:
         return self.backend.now()
 
     def get(self, kind: type[StoredT], key: str) -> StoredT | None:
-        """A record as it was before this transaction's own writes."""
-        if key not in self.seen:
+        """A record, with this transaction's own writes."""
+        if key not in self.seen and key not in self._written:
             [self.seen[key]] = self.backend.read([key])
-        value = self.seen[key]
+        value = self._written.get(key, self.seen.get(key))
         return None if value is None else kind.model_validate_json(value)
 
     def put(self, key: str, value: Stored | bytes) -> None:
-        self.writes.append(
-            Write("put", key, value if isinstance(value, bytes) else value.to_json())
-        )
+        self._written[key] = data = value if isinstance(value, bytes) else value.to_json()
+        self.writes.append(Write("put", key, data))
 
     def delete(self, key: str) -> None:
+        self._written[key] = None
         self.writes.append(Write("delete", key))
 
     def index(self, index: str, member: str, score: float | None) -> None:

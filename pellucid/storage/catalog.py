@@ -1,4 +1,7 @@
-"""Models and data sets: stored by content, called by name, and kept while a job needs them."""
+"""Models and data sets: stored by content, called by name, and kept while a job needs them.
+
+A name holds its numbered versions and points to the latest. It never falls back to an older one.
+"""
 
 import re
 from collections.abc import Sequence
@@ -7,15 +10,14 @@ from typing import Generic, TypeVar
 
 from pellucid.errors import OptionError
 from pellucid.schemas.errors import ConflictError, NotFoundError
-from pellucid.schemas.stored import Holders, Pointer, Upload
-from pellucid.storage import blobs
-from pellucid.storage.backend import Backend, Transaction
+from pellucid.schemas.stored import Holders, Name, Pointer, Upload
+from pellucid.storage.backend import ALL, Backend, Transaction
+from pellucid.storage.blobs import Blobs, adopt, release
 
 UploadT = TypeVar("UploadT", bound=Upload)
 
 ID_LENGTH = 32
 _ID = re.compile(f"[0-9a-f]{{{ID_LENGTH}}}")
-_MOST_NAMES = 100_000
 
 
 def check_name(name: str | None) -> None:
@@ -27,45 +29,40 @@ class Catalog(Generic[UploadT]):
     """The uploads of one kind. A reference is an id or a name."""
 
     def __init__(
-        self, backend: Backend, kind: type[UploadT], noun: str, lifetime: float | None = None
+        self,
+        backend: Backend,
+        blobs: Blobs,
+        kind: type[UploadT],
+        noun: str,
+        lifetime: float | None = None,
     ) -> None:
-        self._backend, self._kind, self._noun, self._lifetime = backend, kind, noun, lifetime
-        self._prefix = noun.replace(" ", "")
+        self._backend, self._blobs, self._lifetime = backend, blobs, lifetime
+        self._kind, self._noun, self._prefix = kind, noun, noun.replace(" ", "")
         self._listing, self._names = f"{self._prefix}s", f"{self._prefix}-names"
-        self._expiry, self._unloaded = f"{self._prefix}-expiry", f"{self._prefix}-unloaded"
+        self._expiry = f"{self._prefix}-expiry"
 
     def get(self, reference: str) -> UploadT:
-        return self._require(Transaction(self._backend), reference)
+        return self._require(Transaction(self._backend), reference).shown_as(reference)
 
     def resolve(self, references: Sequence[str]) -> list[str | None]:
         """The id that each reference has now, without reading the large records."""
-        values = self._backend.read([self._reference_key(each) for each in references])
+        values = self._backend.read([self.reference_key(each) for each in references])
         return [Pointer.model_validate_json(value).target if value else None for value in values]
 
-    def page(self, limit: int, offset: int) -> tuple[list[UploadT], int]:
-        """Some uploads, newest first, and the number of them all."""
-        found = self._backend.listed(self._kind, self._listing, limit, offset)
-        return found, self._backend.count(self._listing)
-
-    def names(self) -> list[str]:
-        return self._backend.members(self._names, _MOST_NAMES)
+    def page(self, limit: int, offset: int, name: str | None = None) -> tuple[list[UploadT], int]:
+        """Some uploads, or some versions of a name, newest first, and the number of them all."""
+        if name is None:
+            found = self._backend.listed(self._kind, self._listing, limit, offset)
+            return found, self._backend.count(self._listing)
+        versions = self._versions(Transaction(self._backend), name)[::-1]
+        return [each.shown_as(name) for each in versions[offset : offset + limit]], len(versions)
 
     def references(self) -> dict[str, str]:
         """The id of every upload: under its name, or under itself if no name points to it."""
-        names = self.names()
+        names = self._backend.members(self._names, ALL)
         named = {name: id_ for name, id_ in zip(names, self.resolve(names), strict=True) if id_}
-        return named | {id_: id_ for id_ in sorted(self._ids(self._listing) - {*named.values()})}
-
-    def unloaded(self) -> frozenset[str]:
-        """The ids that the KServe routes do not serve."""
-        return self._ids(self._unloaded)
-
-    def set_unloaded(self, reference: str, unloaded: bool) -> None:
-        def mark(transaction: Transaction) -> None:
-            key = self._key(self._require(transaction, reference).id)
-            transaction.index(self._unloaded, key, 0 if unloaded else None)
-
-        self._backend.transact(mark)
+        ids = {key.removeprefix(self.key("")) for key in self._backend.members(self._listing, ALL)}
+        return named | {id_: id_ for id_ in sorted(ids - {*named.values()})}
 
     def add(self, upload: UploadT, *, keep: bool = False) -> tuple[UploadT, bool]:
         """Store an upload and adopt its blobs, or `renew` it. Also says whether it was new."""
@@ -74,14 +71,13 @@ class Catalog(Generic[UploadT]):
             if known := self._renew(transaction, upload.id, upload.name, keep):
                 return known, False
             for blob in upload.blobs:
-                blobs.adopt(transaction, blob)
-            upload.created_at = transaction.now
-            upload.expires_at = None if keep else self._deadline(transaction)
-            transaction.put(self._reference_key(upload.id), Pointer(target=upload.id))
-            transaction.index(self._listing, self._key(upload.id), -upload.created_at)
-            self._point(transaction, upload)
-            self._save(transaction, upload)
-            return upload, True
+                adopt(transaction, blob)
+            new = upload.model_copy(update={"created_at": transaction.now, "names": {}})
+            new.expires_at = None if keep else self._deadline(transaction)
+            transaction.put(self.reference_key(new.id), Pointer(target=new.id))
+            transaction.index(self._listing, self.key(new.id), -new.created_at)
+            self._give_name(transaction, new, upload.name)
+            return new, True
 
         return self._backend.transact(add)
 
@@ -90,18 +86,25 @@ class Catalog(Generic[UploadT]):
         return self._backend.transact(lambda each: self._renew(each, upload_id, name, keep))
 
     def delete(self, reference: str) -> None:
-        def delete(transaction: Transaction) -> None:
-            upload = self._require(transaction, reference)
-            if jobs := self._holders(transaction, upload.id):
+        """Delete an upload by id, or a name with every version that no other name holds."""
+
+        def delete(transaction: Transaction) -> list[UploadT]:
+            doomed = [self._require(transaction, reference)]
+            if reference != doomed[0].id:
+                doomed = [one for one in self._drop_name(transaction, reference) if not one.names]
+            if jobs := {job: 0 for one in doomed for job in self._holders(transaction, one.id)}:
                 raise ConflictError(
                     f"The {self._noun} is needed by {len(jobs)} unfinished job(s). "
                     "Wait for them or cancel them.",
                     code=f"{self._prefix}_in_use",
-                    jobs=jobs,
+                    jobs=list(jobs),
                 )
-            self._remove(transaction, upload)
+            for upload in doomed:
+                self._remove(transaction, upload)
+            return doomed
 
-        self._backend.transact(delete)
+        self._blobs.purge(blob for gone in self._backend.transact(delete) for blob in gone.blobs)
+        self._backend.shrink()
 
     def hold(self, transaction: Transaction, upload_id: str, job_id: str) -> None:
         """Keep an upload from being deleted until the job lets go."""
@@ -110,7 +113,7 @@ class Catalog(Generic[UploadT]):
         transaction.put(self._holders_key(upload_id), Holders(jobs=jobs))
 
     def let_go(self, transaction: Transaction, upload_id: str, job_id: str) -> None:
-        if upload := transaction.get(self._kind, self._key(upload_id)):
+        if upload := transaction.get(self._kind, self.key(upload_id)):
             self._prolong(transaction, upload)
         if jobs := [other for other in self._holders(transaction, upload_id) if other != job_id]:
             transaction.put(self._holders_key(upload_id), Holders(jobs=jobs))
@@ -127,6 +130,12 @@ class Catalog(Generic[UploadT]):
             f"There is no {self._noun} {reference[:128]!r}.", code=f"{self._prefix}_not_found"
         )
 
+    def key(self, upload_id: str) -> str:
+        return f"{self._prefix}:{upload_id}"
+
+    def reference_key(self, reference: str) -> str:
+        return f"{self._prefix}-reference:{reference}"
+
     def _expire(self, key: str, transaction: Transaction) -> None:
         upload = transaction.get(self._kind, key)
         if upload and upload.expires_at and upload.expires_at <= transaction.now:
@@ -136,23 +145,18 @@ class Catalog(Generic[UploadT]):
                 self._remove(transaction, upload)
 
     def _require(self, transaction: Transaction, reference: str) -> UploadT:
-        pointer = transaction.get(Pointer, self._reference_key(reference))
-        if pointer and (upload := transaction.get(self._kind, self._key(pointer.target))):
+        pointer = transaction.get(Pointer, self.reference_key(reference))
+        if pointer and (upload := transaction.get(self._kind, self.key(pointer.target))):
             return upload
         raise self.missing(reference)
 
     def _renew(
         self, transaction: Transaction, upload_id: str, name: str | None, keep: bool
     ) -> UploadT | None:
-        if upload := transaction.get(self._kind, self._key(upload_id)):
-            if name and name != upload.name:
-                given = {*upload.earlier_names, upload.name or name}
-                upload.name, upload.earlier_names = name, sorted(given - {name})
-            if name:
-                self._point(transaction, upload)
+        if upload := transaction.get(self._kind, self.key(upload_id)):
             kept = keep or upload.expires_at is None
             upload.expires_at = None if kept else self._deadline(transaction)
-            self._save(transaction, upload)
+            self._give_name(transaction, upload, name)
         return upload
 
     def _prolong(self, transaction: Transaction, upload: UploadT) -> None:
@@ -164,42 +168,56 @@ class Catalog(Generic[UploadT]):
         return self._lifetime and transaction.now + self._lifetime
 
     def _save(self, transaction: Transaction, upload: UploadT) -> None:
-        transaction.put(self._key(upload.id), upload)
-        transaction.index(self._expiry, self._key(upload.id), upload.expires_at)
+        upload.name, upload.version = next(reversed(upload.names.items()), (None, None))
+        transaction.put(self.key(upload.id), upload)
+        transaction.index(self._expiry, self.key(upload.id), upload.expires_at)
 
     def _remove(self, transaction: Transaction, upload: UploadT) -> None:
-        self._unpoint(transaction, upload)
+        for name in upload.names:
+            if (held := self._name(transaction, name)) and held.target == upload.id:
+                self._drop_name(transaction, name)
+            elif held:
+                held.earlier = [other for other in held.earlier if other != upload.id]
+                transaction.put(self.reference_key(name), held)
         for blob in upload.blobs:
-            blobs.delete(transaction, blob)
-        transaction.delete(self._key(upload.id))
-        transaction.delete(self._reference_key(upload.id))
-        for index in (self._listing, self._expiry, self._unloaded):
-            transaction.index(index, self._key(upload.id), None)
+            release(transaction, blob)
+        transaction.delete(self.key(upload.id))
+        transaction.delete(self.reference_key(upload.id))
+        for index in (self._listing, self._expiry):
+            transaction.index(index, self.key(upload.id), None)
 
-    def _point(self, transaction: Transaction, upload: UploadT) -> None:
-        if upload.name:
-            transaction.put(self._reference_key(upload.name), Pointer(target=upload.id))
-            transaction.index(self._names, upload.name, 0)
+    def _give_name(self, transaction: Transaction, upload: UploadT, name: str | None) -> None:
+        """Make an upload the latest version of a name, if there is one, and save it."""
+        if name:
+            held = self._name(transaction, name) or Name(target=upload.id)
+            if held.target != upload.id:
+                earlier = [other for other in (*held.earlier, held.target) if other != upload.id]
+                held = Name(target=upload.id, version=held.version + 1, earlier=earlier)
+            upload.names.pop(name, None)
+            upload.names[name] = held.version
+            transaction.put(self.reference_key(name), held)
+            transaction.index(self._names, name, 0)
+        self._save(transaction, upload)
 
-    def _unpoint(self, transaction: Transaction, upload: UploadT) -> None:
-        for name in filter(None, [upload.name, *upload.earlier_names]):
-            key = self._reference_key(name)
-            if transaction.get(Pointer, key) == Pointer(target=upload.id):
-                transaction.delete(key)
-                transaction.index(self._names, name, None)
+    def _drop_name(self, transaction: Transaction, name: str) -> list[UploadT]:
+        """Take a name from all its versions, and return them."""
+        for upload in (versions := self._versions(transaction, name)):
+            upload.names.pop(name, None)
+            self._save(transaction, upload)
+        transaction.delete(self.reference_key(name))
+        transaction.index(self._names, name, None)
+        return versions
+
+    def _versions(self, transaction: Transaction, name: str) -> list[UploadT]:
+        held = self._name(transaction, name)
+        ids = [*held.earlier, held.target] if held else []
+        return [one for id_ in ids if (one := transaction.get(self._kind, self.key(id_)))]
+
+    def _name(self, transaction: Transaction, name: str) -> Name | None:
+        return transaction.get(Name, self.reference_key(name))
 
     def _holders(self, transaction: Transaction, upload_id: str) -> list[str]:
         return (transaction.get(Holders, self._holders_key(upload_id)) or Holders()).jobs
-
-    def _ids(self, index: str) -> frozenset[str]:
-        keys = self._backend.members(index, _MOST_NAMES)
-        return frozenset(key.removeprefix(self._key("")) for key in keys)
-
-    def _key(self, upload_id: str) -> str:
-        return f"{self._prefix}:{upload_id}"
-
-    def _reference_key(self, reference: str) -> str:
-        return f"{self._prefix}-reference:{reference}"
 
     def _holders_key(self, upload_id: str) -> str:
         return f"{self._prefix}-users:{upload_id}"

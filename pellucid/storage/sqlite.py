@@ -27,7 +27,7 @@ CREATE INDEX IF NOT EXISTS members_by_score ON members (key, score);
 """
 _PRAGMAS = """
 PRAGMA synchronous = FULL;
-PRAGMA secure_delete = FAST;
+PRAGMA secure_delete = ON;
 PRAGMA wal_autocheckpoint = 128;
 PRAGMA journal_size_limit = 4194304;
 """
@@ -74,8 +74,19 @@ class SqliteBackend(Backend):
             [(size,)] = connection.execute("SELECT count(*) FROM members WHERE key = ?", (index,))
         return int(size)
 
+    def total(self, index: str) -> float:
+        with self._connected() as connection:
+            query = "SELECT total(score) FROM members WHERE key = ?"
+            return float(connection.execute(query, (index,)).fetchall()[0][0])
+
+    def room(self) -> float:
+        return shutil.disk_usage(self._path.parent).free - _RESERVE_BYTES
+
+    def check(self) -> None:
+        self.read(["nothing"])
+
     def commit(self, transaction: Transaction) -> bool:
-        if transaction.grows and shutil.disk_usage(self._path.parent).free < _RESERVE_BYTES:
+        if transaction.grows and self.room() < 0:
             raise _full()
         with self._connected() as connection, connection:
             connection.execute("BEGIN IMMEDIATE")
@@ -86,12 +97,14 @@ class SqliteBackend(Backend):
         return True
 
     def shrink(self) -> None:
-        """Give some of the room of what was deleted back to the disk, in steps that need little."""
+        """In steps that need little room. The log is emptied, for it has what pages held before."""
         with self._connected() as connection:
             for _ in range(_SHRINK_STEPS):
                 if connection.execute("PRAGMA freelist_count").fetchall() == [(0,)]:
                     break
                 connection.executescript("PRAGMA incremental_vacuum(128); PRAGMA wal_checkpoint;")
+            if self._path.with_name(f"{self._path.name}-wal").stat().st_size:
+                connection.executescript("PRAGMA wal_checkpoint(TRUNCATE);")
 
     @contextmanager
     def _connected(self) -> Iterator[sqlite3.Connection]:

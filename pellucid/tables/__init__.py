@@ -21,10 +21,8 @@ if TYPE_CHECKING:
     )
     from pellucid.tables.read import read_table, sha256_of
     from pellucid.tables.stored import (
-        from_bytes,
         open_stored,
         pack_rows,
-        to_bytes,
         unpack_rows,
         write_stored,
     )
@@ -35,7 +33,7 @@ _HOMES = {
     "bind.batches": ["bind_window"],
     "lookup": ["column_cells", "column_codes", "column_numbers", "column_values", "find_column"],
     "read": ["read_table", "sha256_of"],
-    "stored": ["open_stored", "pack_rows", "unpack_rows", "write_stored", "to_bytes", "from_bytes"],
+    "stored": ["open_stored", "pack_rows", "unpack_rows", "write_stored"],
     "writing": ["write_csv"],
 }
 __all__ = [
@@ -48,12 +46,10 @@ __all__ = [
     "column_numbers",
     "column_values",
     "find_column",
-    "from_bytes",
     "open_stored",
     "pack_rows",
     "read_table",
     "sha256_of",
-    "to_bytes",
     "unpack_rows",
     "write_csv",
     "write_stored",

@@ -60,14 +60,6 @@ def unpack_rows(network: Network, data: bytes) -> Rows:
     return replace(rows, **tables)
 
 
-def to_bytes(table: pa.Table) -> bytes:
-    return _packed(table)
-
-
-def from_bytes(data: bytes) -> pa.Table:
-    return pa.ipc.open_stream(data).read_all()
-
-
 def _packed(table: pa.Table | None) -> bytes:
     sink = io.BytesIO()
     if table is not None:

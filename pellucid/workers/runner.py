@@ -5,27 +5,25 @@ import math
 import multiprocessing
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import nullcontext, suppress
-from functools import partial
 from typing import Any, NamedTuple
 
-from pellucid import __version__
 from pellucid.cpus import usable_cpus
 from pellucid.errors import PellucidError
+from pellucid.jobs.inputs import Inputs
 from pellucid.jobs.kinds import blocks_of, kind_named
 from pellucid.jobs.leases import Claim, Leases, StaleError
+from pellucid.jobs.outputs import StoredParts, write_part, write_result
 from pellucid.jobs.queue import MOST_CALLS
 from pellucid.loading.networks import Networks
-from pellucid.methods.analysis import Analysis
-from pellucid.model.columns import Rows
-from pellucid.model.network import Network
+from pellucid.methods.analysis import Analysis, Part
 from pellucid.schemas.errors import StorageFullError, UnavailableError
 from pellucid.schemas.settings import Settings
 from pellucid.schemas.stored import Blob, Job
-from pellucid.storage.arrays import pack_part, unpack_part, unpack_rows
 from pellucid.storage.blobs import Drafts
-from pellucid.storage.mapped import LARGE_BYTES, SharedRows, bind_stored, return_memory
 from pellucid.storage.store import Store
+from pellucid.tables.spool import return_memory
 from pellucid.telemetry.logs import crash_fields, log
 from pellucid.telemetry.tracing import Tracer
 from pellucid.workers.attempt import Attempt, InterruptError, settle
@@ -37,7 +35,7 @@ _STAY = 5
 
 
 class _Held(NamedTuple):
-    job_id: str
+    claim: Claim
     analysis: Analysis[Any, Any]
     stay_until: float
 
@@ -49,7 +47,6 @@ class Runner:
         self._settings, self._store = settings, Store(settings)
         self._leases = Leases(self._store, settings)
         self._networks = Networks(self._store, settings)
-        self.shared_rows = SharedRows(settings.data_dir / "rows")
         self._tracer = Tracer(settings.otel_endpoint) if settings.otel_endpoint else None
         self._deadline = multiprocessing.RawValue("d", math.inf)
         self._held: _Held | None = None
@@ -80,18 +77,17 @@ class Runner:
             job = self._take(claim)
             if job is None or job.ended:
                 self._let_go()
-            finishing = job.job_id if job and job.free_steps == [job.blocks] else None
+            finishing = claim if job and job.free_steps == [job.blocks] else None
             if not finishing and len(claim.job.free_steps) < MOST_CALLS:
                 return
 
-    def _staying(self) -> str | None:
+    def _staying(self) -> Claim | None:
         held = self._held
-        return held.job_id if held and time.monotonic() < held.stay_until else None
+        return held.claim if held and time.monotonic() < held.stay_until else None
 
     def _let_go(self) -> None:
-        large = self._held and self._held.analysis.rows.values.nbytes >= LARGE_BYTES
-        self._held = None
-        if large:
+        if self._held:
+            self._held = None
             return_memory()
 
     def _take(self, claim: Claim) -> Job | None:
@@ -101,6 +97,7 @@ class Runner:
             "request_id": job.request_id,
             "job_id": job.job_id,
             "kind": job.kind,
+            "team": claim.store.team,
             "step": claim.step,
             "steps": job.blocks + 1,
         }
@@ -123,67 +120,51 @@ class Runner:
 
     def _run(self, claim: Claim, attempt: Attempt) -> Job:
         job, leases = claim.job, self._leases
-        analysis = attempt.insist(lambda: self._analysis(job))
-        if job.version != __version__:
-            return leases.replan(claim, __version__, blocks_of(analysis))
+        analysis = attempt.insist(lambda: self._analysis(claim))
+        if job.blocks != blocks_of(analysis):  # another release planned it
+            return leases.replan(claim, blocks_of(analysis))
         last = claim.step == job.blocks
         analysis.threads = max(1, usable_cpus() // (1 if last else self._settings.worker_processes))
-        with self._store.blobs.drafting() as drafts:
+        with claim.store.blobs.drafting() as drafts:
             if last:
-                outputs = self._finish(job, analysis, attempt, drafts)
+                outputs = self._finish(claim, analysis, attempt, drafts)
                 return attempt.insist(lambda: leases.succeed(claim, outputs))
-            packed = pack_part(analysis.compute(claim.step, attempt.progress))
-            part = attempt.insist(lambda: drafts.write(packed))
+            computed = analysis.compute(claim.step, attempt.progress)
+            part = attempt.insist(lambda: write_part(computed, drafts))
             return attempt.insist(lambda: leases.keep_part(claim, part))
 
     def _finish(
-        self, job: Job, analysis: Analysis[Any, Any], attempt: Attempt, drafts: Drafts
+        self, claim: Claim, analysis: Analysis[Any, Any], attempt: Attempt, drafts: Drafts
     ) -> dict[str, Blob]:
-        share = 0.5 if analysis.exports_rows else 1
+        job, share = claim.job, 0.5 if analysis.exports_rows else 1
 
         def progress(done: float) -> None:
             attempt.progress(share * done)
 
-        if job.blocks:
-            stored = [job.parts[str(block)] for block in range(job.blocks)]
-            read = self._store.blobs.read
-            parts = attempt.insist(lambda: [unpack_part(read(blob)) for blob in stored])
-            result = analysis.finish(parts, progress)
-        else:
-            parts, result = [], analysis.run(progress)
+        def read(blob: Blob) -> bytes:
+            return attempt.insist(lambda: claim.store.blobs.read(blob))
 
-        # Apart, so that serving a result never means parsing it.
-        optional = kind_named(job.kind).optional.values()
-        texts = {field: result.to_json(include={field}) for field in optional}
-        texts["result"] = result.to_json(exclude=set(optional))
-        outputs = attempt.insist(lambda: {name: drafts.write(text) for name, text in texts.items()})
+        parts: Sequence[Part]
+        if analysis.blocks == 1:
+            parts = [analysis.compute(0, progress)]
+        else:
+            parts = StoredParts([job.parts[str(block)] for block in range(job.blocks)], read)
+        result, optional = analysis.finish(parts, progress), kind_named(job.kind).optional.values()
+        outputs = attempt.insist(lambda: write_result(result, optional, drafts))
         if analysis.exports_rows:
             outputs["rows"], sink = drafts.open()
             with sink:
                 analysis.export_rows(parts, sink, lambda done: progress(1 + done))
         return outputs
 
-    def _analysis(self, job: Job) -> Analysis[Any, Any]:
-        if (held := self._held) and held.job_id == job.job_id:
-            return held.analysis
-        del held
-        self._let_go()
-        started = time.monotonic()
-        network = self._networks.load(job.model_id).network
-        kind, rows = kind_named(job.kind), self._rows(job, network)
-        analysis = kind.analysis(network, rows, kind.options_type.of(**job.options))
-        self._held = _Held(job.job_id, analysis, started + _STAY * (time.monotonic() - started))
-        return analysis
-
-    def _rows(self, job: Job, network: Network) -> Rows:
-        blobs = self._store.blobs
-        if job.instances:
-            return unpack_rows(network, blobs.read(job.instances))
-        table = self._store.datasets.get(str(job.dataset_id)).file
-        bind = partial(bind_stored, network, blobs, table)
-        if table.size < LARGE_BYTES:
-            return bind()
-        return self.shared_rows.get(job.job_id, network, bind)
+    def _analysis(self, claim: Claim) -> Analysis[Any, Any]:
+        job = claim.job
+        if self._held is None or self._held.claim.job.job_id != job.job_id:
+            self._let_go()
+            started, kind = time.monotonic(), kind_named(job.kind)
+            analysis = Inputs.of(job).analysis(kind, job.options, claim.store, self._networks)
+            self._held = _Held(claim, analysis, started + _STAY * (time.monotonic() - started))
+        return self._held.analysis
 
     def _settle(self, claim: Claim, error: Exception) -> None:
         """Wait for storage if need be: an outage must not count against the job."""

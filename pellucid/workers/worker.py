@@ -14,7 +14,6 @@ from pellucid.telemetry.logs import log
 from pellucid.workers.runner import Runner
 
 HEARTBEAT_SECONDS = 2
-_SWEEP_SECONDS = 1
 
 
 def run_worker(settings: Settings) -> int:
@@ -28,7 +27,6 @@ def run_worker(settings: Settings) -> int:
         # The consumer's own timer, so that the heartbeat stops if its loop does.
         settings.heartbeat_file.touch()
         worker.timer.call_repeatedly(HEARTBEAT_SECONDS, settings.heartbeat_file.touch)
-        worker.timer.call_repeatedly(_SWEEP_SECONDS, runner.shared_rows.sweep)
         log("worker ready", processes=settings.worker_processes)
 
     warnings.filterwarnings("ignore", category=SecurityWarning)  # about pickle and --uid
@@ -53,5 +51,4 @@ def run_worker(settings: Settings) -> int:
         worker.start()
     finally:
         settings.heartbeat_file.unlink(missing_ok=True)
-        runner.shared_rows.sweep()
     return int(worker.exitcode or 0)

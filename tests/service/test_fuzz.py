@@ -19,7 +19,6 @@ import pytest
 from pyarrow import csv
 
 import pellucid
-from pellucid import tables
 from pellucid.errors import PellucidError
 from pellucid.model.metadata import Metadata
 from pellucid.reader import read_network
@@ -105,18 +104,6 @@ def test_mutated_models(case):
         with suppress(pellucid.DataError):
             assert np.isfinite(pellucid.fcp(network, rows).compositions).all()
             assert np.isfinite(pellucid.cvt(network, rows).feature_importance).all()
-
-
-@pytest.mark.parametrize("kind", table_files())
-def test_mutated_tables(kind):
-    chance, original = random.Random(SEED + kind), table_files()[kind]
-    network = pellucid.load(DEMO / "iris.onnx")
-    for _ in range(150 * SCALE):
-        with suppress(PellucidError):
-            table = tables.read_table(damaged(original, chance), max_bytes=1 << 24)
-            assert all(isinstance(name, str) for name in table.column_names)
-            rows = tables.bind(network, tables.from_bytes(tables.to_bytes(table)))
-            assert np.isfinite(rows.values).all()
 
 
 @pytest.fixture(scope="module")

@@ -1,26 +1,48 @@
 """The cache of loaded models."""
 
-from pellucid.loading.networks import Networks
-from pellucid.model.metadata import Metadata
+import pytest
+
+from pellucid.errors import ModelError
 from pellucid.schemas.settings import Settings
-from pellucid.service.operations.uploads import Uploads
-from pellucid.storage.store import Store
+from pellucid.service.operations.core import Core
 from tests import nets
+from tests.storage.steps import add_model
 
 
-def test_the_cache_keeps_to_its_bytes_but_always_holds_the_last_model(tmp_path):
-    settings = Settings(data_dir=tmp_path, model_cache_bytes=1000)
-    store = Store(settings)
-    store.backend.create()
-    networks = Networks(store, settings)
-    widths = {"a": 50, "b": 50, "c": 50, "huge": 500}  # 8 bytes of weights for each neuron
-    for name, width in widths.items():
-        Uploads(store, networks, settings).add_model(nets.mlp([2, width]), {}, Metadata(name=name))
+@pytest.fixture
+def core(tmp_path):
+    core = Core(Settings(data_dir=tmp_path, model_cache_bytes=15_000))
+    core.prepare()
+    return core
 
-    def cached_after(*names):
-        for name in names:
-            networks.load(name)
-        return [name for name in widths if networks.peek(name)]
 
-    assert cached_after("a", "b", "a", "c") == ["a", "c"]
-    assert cached_after("huge") == ["huge"]
+def cached_after(core, *names):
+    for name in names:
+        core.model(name)
+    return [name for name in core.store.models.references() if core.networks.peek(core.store, name)]
+
+
+def test_the_cache_keeps_to_its_bytes_but_always_holds_the_last_model(core):
+    for name, width in {"a": 500, "b": 500, "c": 500, "huge": 2000}.items():  # 12 bytes each
+        add_model(core, nets.mlp([2, width]), name=name)
+    assert cached_after(core, "a", "b", "a", "c") == ["a", "c"]
+    assert cached_after(core, "huge") == ["huge"]
+
+
+def test_an_embedding_table_counts(core):
+    g = nets.Graph()
+    embedded = g.Flatten(g.Gather(g.normal(1000, 2), g.input(1, dtype="int64")))
+    model = g.model(g.dense(embedded, 2, 2))
+    add_model(core, model, name="a"), add_model(core, model, name="b")
+    assert cached_after(core, "a", "b") == ["b"]
+
+
+def test_a_model_that_an_earlier_release_took_is_shown_with_why_it_is_now_refused(core):
+    model = add_model(core, name="old")
+    g = nets.Graph()
+    with core.store.blobs.drafting() as drafts:
+        model.file, model.checked_by = drafts.write(g.model(g.Relu(g.input(2)))), None
+        core.store.backend.transact(lambda each: each.put(core.store.models.key(model.id), model))
+        with pytest.raises(ModelError) as refusal:
+            core.model("old")
+        assert core.uploads.described(core.store.models.get("old"))["refusal"] == str(refusal.value)

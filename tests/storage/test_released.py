@@ -87,3 +87,21 @@ def test_a_queued_audit_with_no_favourable_class_ends(service, jobs):
     job = service.wait(jobs["queued-fairness"])
     assert job["status"] == "succeeded" or "favourable" in job["error"]
     assert service.job(jobs["cancelled"])["status"] == "cancelled"
+
+
+def test_a_model_is_described_as_this_release_reads_it(service):
+    [strict], [labels] = (service.get(f"/models/{n}").json()["heads"] for n in ("strict", "labels"))
+    assert (strict["classes"], labels["task"]) == ([0, 1], "multilabel")
+    assert "above 0.6" in strict["rule"]
+    body = {"model": "strict", "instances": ANSWERS["instances"]}
+    explained = service.post("/explain/fcp", json=body).json()["explanations"]
+    scores = np.array([each["output"][-1] for each in explained])
+    assert [each["prediction"] for each in explained] == (scores > 0.6).tolist()
+
+
+@pytest.mark.parametrize(("path", "name"), [("models", "twice"), ("datasets", "monthly")])
+def test_a_name_has_the_versions_that_were_uploaded_under_it(service, path, name):
+    total = service.get(f"/{path}").json()["total"]
+    assert [each["version"] for each in service.get(f"/{path}?name={name}").json()[path]] == [2, 1]
+    assert service.delete(f"/{path}/{name}").status_code == 204
+    assert service.get(f"/{path}").json()["total"] == total - 2

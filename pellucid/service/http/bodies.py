@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Callable
 from functools import partial
 from tempfile import NamedTemporaryFile
-from typing import IO
+from typing import IO, BinaryIO, cast
 from wsgiref.types import WSGIEnvironment
 
 from flask import request
@@ -19,6 +19,7 @@ from pellucid.schemas.settings import Settings
 from pellucid.service.http.access import Access
 from pellucid.service.http.exchange import exchange
 from pellucid.service.operations.resources import DISK, MEMORY, Share, needs_memory, needs_thread
+from pellucid.service.operations.uploads import TableFile
 
 SHARE, FAILURE = "pellucid.share", "pellucid.failure"
 """In the environment: what the request holds, and why its body is missing."""
@@ -98,6 +99,10 @@ def temporary_file(environ: WSGIEnvironment) -> IO[bytes]:
     """A file with a path, which lasts as long as the request."""
     share: Share = environ[SHARE]
     return share.enter_context(NamedTemporaryFile())
+
+
+def table_file(part: FileStorage) -> TableFile:
+    return TableFile(cast(BinaryIO, part.stream), part.filename, part.content_type)
 
 
 def _body(setting: str) -> IO[bytes]:

@@ -37,7 +37,7 @@ class Prediction(NamedTuple):
 def served(core: Core, reference: str, version: str = VERSION) -> Loaded:
     """A model that is not unloaded."""
     loaded = core.model(reference)
-    if loaded.model.id in core.networks.unloaded:
+    if loaded.unloaded:
         raise NotFoundError(
             f"The model {reference!r} is unloaded. POST /v2/repository/models/{reference}/load "
             "serves it again.",

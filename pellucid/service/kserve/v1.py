@@ -53,7 +53,7 @@ def list_served() -> Response:
 @api.get("/v1/models/<model>", responses={200: ModelReadiness})
 def is_ready(path: ModelPath) -> Response:
     """Is a model ready?"""
-    unloaded = core().model(path.model).model.id in core().networks.unloaded
+    unloaded = core().model(path.model).unloaded
     return reply(ModelReadiness(name=path.model, ready=not unloaded))
 
 

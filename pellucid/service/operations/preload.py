@@ -11,20 +11,24 @@ from pellucid.reader import read_files
 from pellucid.schemas.parsing import parse_json
 from pellucid.schemas.settings import Settings
 from pellucid.service.operations.core import Core
+from pellucid.service.operations.locations import local_path, mirror
+from pellucid.service.operations.uploads import TableFile
 from pellucid.telemetry.logs import log
 
 
 def preload(core: Core) -> None:
     settings = core.settings
+    for source in [*settings.preload_models, *settings.preload_datasets]:
+        if isinstance(source, str):
+            mirror(source)
     for path, metadata in models_to_preload(settings):
         with _blaming(path):
-            model, _ = core.uploads.add_model(*read_files(path), metadata)
+            model, _ = core.uploads.add_model(*read_files(path), metadata, file_name=path.name)
         log("model preloaded", name=model.name, model_id=model.id)
     for path in _files(settings.preload_datasets, "*"):
-        with _blaming(path):
-            dataset, _ = core.uploads.add_dataset(
-                path.read_bytes(), name=_name(path.stem), file_name=path.name, keep=True
-            )
+        with _blaming(path), path.open("rb") as stream:
+            file = TableFile(stream, path.name)
+            dataset, _ = core.uploads.add_dataset(file, name=_name(path.stem), keep=True)
         log("data set preloaded", name=dataset.name, dataset_id=dataset.id)
 
 
@@ -45,9 +49,9 @@ def models_to_preload(settings: Settings) -> list[tuple[Path, Metadata]]:
     return list(found.values())
 
 
-def _files(paths: list[Path], pattern: str) -> Iterator[Path]:
+def _files(sources: list[str | Path], pattern: str) -> Iterator[Path]:
     """Hidden files are passed over: a Kubernetes volume keeps a hidden copy of everything."""
-    for path in map(Path.absolute, paths):
+    for path in (local_path(source).absolute() for source in sources):
         inside = [
             file
             for file in sorted(path.rglob(pattern))

@@ -1,7 +1,7 @@
 """Reading what finished jobs have left."""
 
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import BinaryIO
 
 import pyarrow as pa
@@ -11,18 +11,21 @@ from pellucid import tables
 from pellucid.errors import OptionError
 from pellucid.jobs.kinds import kind_named
 from pellucid.jobs.lifecycle import Jobs
+from pellucid.jobs.outputs import StoredResult
 from pellucid.methods.analysis import Result
 from pellucid.model.description import Description
 from pellucid.schemas.errors import ConflictError, NotFoundError
+from pellucid.schemas.settings import Settings
 from pellucid.schemas.stored import Blob, Job
 from pellucid.storage.store import Store
 
 _CSV_ROWS = 8192
+_AT_ONCE_BYTES = 8 << 20
 
 
 class Results:
-    def __init__(self, store: Store, jobs: Jobs) -> None:
-        self._jobs, self._blobs = jobs, store.blobs
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._jobs, self._blobs, self._settings = Jobs(store, settings), store.blobs, settings
 
     def succeeded(self, job_id: str) -> Job:
         """A job that has a result."""
@@ -38,21 +41,31 @@ class Results:
             status=job.status,
         )
 
-    def json(self, job: Job, include: Collection[str] = ()) -> bytes:
-        """The result with some of its optional parts, joined without being parsed."""
-        optional = kind_named(job.kind).optional
-        if unknown := [name for name in include if name not in optional]:
+    def json(self, job: Job, include: Collection[str] = ()) -> bytes | Iterator[bytes]:
+        """The result with some of its optional parts, or "all". A large one comes in pieces."""
+        optional, whole = kind_named(job.kind).optional, "all" in include
+        if unknown := [name for name in include if name not in (*optional, "all")]:
             raise OptionError(
                 f"'include': A {job.kind} job has no part {unknown[0]!r}. "
-                f"Its optional parts are {list(optional)}."
+                f"Its optional parts are {[*optional, 'all']}."
             )
-        names = ["result", *(field for name, field in optional.items() if name in include)]
-        return b"{%b}" % b",".join(self._blobs.read(job.outputs[name])[1:-1] for name in names)
+        fields = [field for name, field in optional.items() if whole or name in include]
+        pieces = StoredResult(self._blobs, job.outputs, fields).json(whole=whole)
+        size = sum(blob.size for name, blob in job.outputs.items() if name != "rows")
+        return pieces if size > _AT_ONCE_BYTES else b"".join(pieces)
+
+    def drawn(self, job: Job) -> StoredResult:
+        """What a report is drawn from, unless that is too much."""
+        stored = StoredResult(self._blobs, job.outputs, kind_named(job.kind).optional.values())
+        advice = "Download it as JSON, and draw it with the library."
+        self._settings.enforce(
+            "max_drawn_bytes", stored.text_bytes, "The result has {} bytes", advice
+        )
+        return stored
 
     def result(self, job: Job) -> Result:
         """The whole result, as the library would have returned it."""
-        kind = kind_named(job.kind)
-        result: Result = kind.result_type.model_validate_json(self.json(job, kind.optional))
+        result: Result = kind_named(job.kind).result_type.model_validate(self.drawn(job).fields())
         return result
 
     def description(self, job: Job) -> Description:

@@ -28,6 +28,7 @@ from pellucid.structs import Struct
 
 _AT_ONCE = threading.Semaphore(2)
 _BYTES_PER_FILE_BYTE = 10
+_SECRETS = ("PELLUCID_", "AWS_", "AZURE_", "GOOGLE_", "OTEL_")
 _IDLE: list["subprocess.Popen[bytes]"] = []
 
 
@@ -43,13 +44,18 @@ class _Answer(Struct):
 
 
 def check_model(
-    model: bytes, sidecars: Mapping[str, bytes], metadata: Metadata, settings: Settings
+    model: bytes,
+    sidecars: Mapping[str, bytes],
+    metadata: Metadata,
+    settings: Settings,
+    preprocessor: bytes | None = None,
 ) -> Checked:
     """Read and check a model where it can do no harm, or raise what is wrong with it."""
-    size = len(model) + sum(map(len, sidecars.values()))
+    size = sum(map(len, [model, *sidecars.values(), preprocessor or b""]))
     limits = settings.max_trial_bytes + _BYTES_PER_FILE_BYTE * size, settings.max_trial_seconds
+    order = model, sidecars, metadata, preprocessor, settings.max_graph_nodes
     with _AT_ONCE:
-        outcome = _ask(limits, (model, sidecars, metadata, settings.max_graph_nodes), settings)
+        outcome = _ask(limits, order, settings)
     if isinstance(outcome, int):
         raise settings.refusal("max_graph_nodes", f"The graph has {outcome:,} nodes")
     if isinstance(outcome, ErrorReply):
@@ -91,16 +97,23 @@ def _server() -> "subprocess.Popen[bytes]":
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        env={k: v for k, v in os.environ.items() if not k.startswith("PELLUCID_")},
+        env={k: v for k, v in os.environ.items() if not k.startswith(_SECRETS)},
     )
 
 
-def _judge(model: bytes, sidecars: dict[str, bytes], metadata: Metadata, max_nodes: int) -> object:
+def _judge(
+    model: bytes,
+    sidecars: dict[str, bytes],
+    metadata: Metadata,
+    preprocessor: bytes | None,
+    max_nodes: int,
+) -> object:
     try:
         used = used_sidecars(model, sidecars)
         if (nodes := len(onnx.load_model_from_string(model).graph.node)) > max_nodes:
             return nodes
-        return Checked(description=describe(read_network(model, used, metadata)), sidecars=[*used])
+        network = read_network(model, used, metadata, preprocessor=preprocessor)
+        return Checked(description=describe(network), sidecars=[*used])
     except PellucidError as error:
         return {"error": str(error), "code": error.code, **error.details}
 

@@ -2,6 +2,7 @@
 
 import secrets
 from contextlib import suppress
+from functools import partial
 from hashlib import sha256
 from typing import Any
 
@@ -9,22 +10,21 @@ import numpy as np
 import orjson
 
 from pellucid import __version__, tables
+from pellucid.errors import OptionError
+from pellucid.jobs.inputs import Inputs
 from pellucid.jobs.kinds import Kind, blocks_of
 from pellucid.jobs.lifecycle import Jobs
 from pellucid.jobs.queue import Queue
 from pellucid.loading.networks import Networks
 from pellucid.methods.analysis import Analysis
-from pellucid.model.columns import Rows
-from pellucid.model.network import Network
-from pellucid.schemas.errors import ConflictError, UnavailableError
+from pellucid.model.description import describe
+from pellucid.schemas.errors import ConflictError, StorageFullError, UnavailableError
 from pellucid.schemas.requests import JobRequest
 from pellucid.schemas.settings import Settings
-from pellucid.schemas.stored import Job, StoredDataset
-from pellucid.storage.arrays import pack_rows
-from pellucid.storage.mapped import bind_stored
+from pellucid.schemas.stored import Job
 from pellucid.storage.store import Store
 
-_PROBE_ROWS = 1024
+_PROBE_ROWS, _PIECE_VALUES = 1024, 1 << 20
 
 
 class Submissions:
@@ -38,6 +38,7 @@ class Submissions:
         request: JobRequest,
         *,
         request_id: str,
+        submitted_by: str | None = None,
         idempotency_key: str | None = None,
         traceparent: str | None = None,
     ) -> Job:
@@ -51,28 +52,38 @@ class Submissions:
         self._jobs.check_room()
         self._settings.enforce("max_top_k", options.get("top_k", 0), "'top_k' is {}")
 
-        loaded = self._networks.load(request.model)
+        model = self._networks.load(store, request.model).model
         dataset = store.datasets.get(request.dataset) if request.dataset else None
-        rows = self._rows(loaded.network, dataset, request.instances or [])
-        analysis = self._plan(kind, loaded.network, rows, options)
-        packed = b"" if dataset else pack_rows(rows)
+        inputs = self._inputs(request, model.id, dataset.id if dataset else None)
+        analysis = inputs.analysis(kind, options, store, self._networks)
+        self._check(analysis)
+        network, rows = analysis.network, analysis.rows
+        packed = b"" if dataset else tables.pack_rows(rows)
         with store.blobs.drafting() as drafts:
+            write = partial(drafts.write, close_by=True)
+            reference: Any = inputs.reference
+            if isinstance(reference, list) and network.reference:
+                reference = write(tables.pack_rows(network.reference))
             job = Job(
                 job_id=secrets.token_hex(16),
                 kind=kind.name,
                 options=options,
                 version=__version__,
-                model_id=loaded.model.id,
-                model_name=loaded.model.name,
-                model_sha256=loaded.model.sha256,
-                description=drafts.write(loaded.model.description.to_json()),
-                dataset_id=dataset.id if dataset else None,
-                instances=None if dataset else drafts.write(packed),
+                model_id=model.id,
+                model_name=model.name,
+                model_sha256=model.sha256,
+                description=write(describe(network).to_json()),
+                dataset_id=dataset and dataset.id,
+                dataset_name=dataset and (dataset.name or dataset.file_name),
+                instances=None if dataset else write(packed),
+                reference=reference,
+                against=inputs.against,
                 data_sha256=dataset.sha256 if dataset else sha256(packed).hexdigest(),
                 rows=len(rows),
                 seconds=analysis.seconds,
                 blocks=blocks_of(analysis),
                 request_id=request_id,
+                submitted_by=submitted_by,
                 traceparent=traceparent,
                 idempotency_key=key,
                 fingerprint=key and _fingerprint(kind, request, options),
@@ -84,37 +95,59 @@ class Submissions:
             self._queue.call(len(job.free_steps))
         return job
 
-    def _rows(self, network: Network, dataset: StoredDataset | None, instances: list[Any]) -> Rows:
-        count = dataset.rows if dataset else len(instances)
-        self._settings.enforce(
-            "max_job_activations",
-            count * sum(layer.width for layer in network.layers),
-            "The rows times the neurons come to {}",
-            "Use a sample of the rows.",
-        )
-        if dataset:
-            return bind_stored(network, self._store.blobs, dataset.file)
-        return tables.bind(network, instances)
+    def _inputs(self, request: JobRequest, model_id: str, dataset_id: str | None) -> Inputs:
+        """With ids in place of names, which may move before the job runs."""
+        reference, against = getattr(request, "reference_rows", None), None
+        if isinstance(reference, str):
+            reference = self._store.datasets.get(reference).id
+        sides = [(model_id, dataset_id)]
+        if other := getattr(request, "against", None):
+            if dataset_id is None:
+                raise OptionError("A comparison needs a stored 'dataset'.")
+            against = (
+                self._store.models.get(other.model or model_id).id,
+                self._store.datasets.get(other.dataset or dataset_id).id,
+            )
+            sides.append(against)
+        for model, data in sides:
+            count = self._store.datasets.get(data).rows if data else len(request.instances or [])
+            layers = self._networks.load(self._store, model).network.layers
+            self._settings.enforce(
+                "max_job_activations",
+                count * sum(layer.width for layer in layers),
+                "The rows times the neurons come to {}",
+                "Use a sample of the rows.",
+            )
+        return Inputs(model_id, dataset_id or request.instances or [], reference, against)
 
-    def _plan(
-        self, kind: Kind, network: Network, rows: Rows, options: dict[str, Any]
-    ) -> Analysis[Any, Any]:
-        analysis = kind.analysis(network, rows, kind.options_type.of(**options))
+    def _check(self, analysis: Analysis[Any, Any]) -> None:
         self._settings.enforce(
             "max_job_seconds", analysis.seconds, "The job would take about {} s", analysis.cheaper
         )
-        _probe(network, rows)
-        return analysis
+        if (size := analysis.stored_bytes) and size > (room := self._store.blobs.room()):
+            raise StorageFullError(
+                f"The job would store about {size:,} bytes, and there is room for "
+                f"{max(0, room):,.0f}. Delete models, data sets or jobs, or use fewer rows."
+            )
+        if not analysis.takes_bad_rows:
+            _probe(analysis)
 
 
-def _probe(network: Network, rows: Rows) -> None:
+def _probe(analysis: Analysis[Any, Any]) -> None:
     """Raise if the model overflows on the first rows, or on those with the most extreme values.
 
     Running them all would be a good part of the job itself.
     """
+    network, rows = analysis.network, analysis.rows
     network.run(rows.values[:_PROBE_ROWS])
-    for extreme in (np.fmin, np.fmax):  # these pass over missing values
-        row = int((rows.values == extreme.reduce(rows.values, axis=None)).any(axis=1).argmax())
+    step = max(1, _PIECE_VALUES // len(rows.columns))
+    for extreme, choose in ((np.fmin, min), (np.fmax, max)):  # these pass over missing values
+        found = []
+        for start in range(0, len(rows), step):
+            piece = rows.values[start : start + step]
+            if not np.isnan(value := extreme.reduce(piece, axis=None)):
+                found.append((value, start + int((piece == value).argmax()) // piece.shape[1]))
+        _, row = choose(found, key=lambda each: each[0], default=(0, 0))
         network.run(rows.values[row : row + 1], row)
 
 
@@ -130,7 +163,8 @@ def _if_same(earlier: Job, kind: Kind, request: JobRequest, options: dict[str, A
 
 
 def _fingerprint(kind: Kind, request: JobRequest, options: dict[str, Any]) -> str:
-    return _hash(kind.name, request.model, request.dataset, request.instances, options)
+    more = request.model_dump(include={"reference_rows", "against"}, exclude_none=True).items()
+    return _hash(kind.name, request.model, request.dataset, request.instances, options, *more)
 
 
 def _hash(*content: object) -> str:

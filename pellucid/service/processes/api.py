@@ -54,7 +54,7 @@ def run_api(settings: Settings, listener: socket.socket, demo: bool) -> None:
     def start_process(worker: Any) -> None:
         with suppress(PellucidError):  # deleted since, or storage is away
             for name in preloaded[: settings.model_cache_size]:
-                core.networks.load(name)
+                core.networks.load(core.store, name)
         core.start_chores()
         threading.Thread(target=_quit_when_drained, args=(worker, app), daemon=True).start()
 

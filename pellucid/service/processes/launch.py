@@ -3,7 +3,6 @@
 The children share the imports and the compiled kernels, and a dead one is replaced at once.
 """
 
-import fcntl
 import gc
 import os
 import shutil
@@ -94,11 +93,7 @@ def _prepare(settings: Settings, api: bool) -> None:
 
     try:
         core = Core(settings)
-        if not settings.redis_url:
-            with (settings.data_dir / "start.lock").open("w") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
-                core.store.backend.create()
-                core.queue.create()
+        core.prepare()
         if api:
             preload(core)
     except PellucidError as error:

@@ -5,6 +5,7 @@ from pellucid.service.http.routes import (
     explain,
     instances,
     jobs,
+    locations,
     models,
     monitoring,
     reports,
@@ -12,5 +13,6 @@ from pellucid.service.http.routes import (
 )
 
 BLUEPRINTS = [
-    file.api for file in (models, datasets, instances, explain, jobs, reports, monitoring, ui)
+    file.api
+    for file in (models, datasets, instances, locations, explain, jobs, reports, monitoring, ui)
 ]

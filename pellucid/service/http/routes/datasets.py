@@ -4,8 +4,9 @@ from flask import Response
 from flask_openapi import APIBlueprint, Tag
 
 from pellucid.schemas.replies import DatasetPage, DatasetReply
-from pellucid.schemas.requests import DatasetPath, PageQuery, UploadQuery
-from pellucid.service.http.bodies import read_upload
+from pellucid.schemas.requests import DatasetPath, UploadQuery, UploadsQuery
+from pellucid.service.http.bodies import read_upload, table_file
+from pellucid.service.http.exchange import exchange
 from pellucid.service.http.views import BINARY, core, needs, no_content, paging, reply
 
 api = APIBlueprint("datasets", __name__, abp_tags=[Tag(name="Data sets")])
@@ -30,18 +31,16 @@ def upload_dataset(query: UploadQuery) -> Response:
     CSV, TSV, Excel, Parquet (or a zip of its parts), JSON records, JSON Lines or .npy. 200 means
     that it was known.
     """
-    file = read_upload("max_dataset_bytes", "data")["data"]
-    dataset, new = core().uploads.add_dataset(
-        file.read(), name=query.name, file_name=file.filename, content_type=file.content_type
-    )
+    file = table_file(read_upload("max_dataset_bytes", "data")["data"])
+    dataset, new = core().uploads.add_dataset(file, name=query.name, by=exchange().caller.name)
     body = DatasetReply.model_validate(dict(dataset))
     return reply(body, 201 if new else 200, f"/datasets/{dataset.id}")
 
 
 @api.get("/datasets", responses={200: DatasetPage})
-def list_datasets(query: PageQuery) -> Response:
+def list_datasets(query: UploadsQuery) -> Response:
     """List the data sets"""
-    datasets, total = core().store.datasets.page(query.limit, query.offset)
+    datasets, total = core().store.datasets.page(query.limit, query.offset, query.name)
     replies = [DatasetReply.model_validate(dict(dataset)) for dataset in datasets]
     return reply(DatasetPage(datasets=replies, **paging(query, total)))
 
@@ -57,7 +56,7 @@ def read_dataset(path: DatasetPath) -> Response:
 def delete_dataset(path: DatasetPath) -> Response:
     """Delete a data set
 
-    409 while a job needs it.
+    A name takes with it those of its versions that no other name holds. 409 while a job needs one.
     """
     core().store.datasets.delete(path.dataset)
     return no_content()

@@ -55,6 +55,7 @@ def _add_job_route(kind: Kind) -> None:
             kind,
             read_json(kind.request_type),
             request_id=exchange().id,
+            submitted_by=exchange().caller.name,
             idempotency_key=header.idempotency_key,
             traceparent=tracer.traceparent() if tracer else None,
         )

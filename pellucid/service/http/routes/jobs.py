@@ -3,10 +3,19 @@
 from flask import Response, send_file
 from flask_openapi import APIBlueprint, Tag
 
-from pellucid.jobs.kinds import KINDS
+from pellucid.jobs.kinds import KINDS, kind_named
 from pellucid.schemas.replies import JobPage, JobReply
-from pellucid.schemas.requests import JobPath, PageQuery, ResultQuery, RowsQuery
-from pellucid.service.http.views import BINARY, core, json_content, needs, no_content, paging, reply
+from pellucid.schemas.requests import JobPath, JobsQuery, ResultQuery, RowsQuery
+from pellucid.service.http.views import (
+    BINARY,
+    JSON,
+    core,
+    json_content,
+    needs,
+    no_content,
+    paging,
+    reply,
+)
 
 api = APIBlueprint("jobs", __name__, abp_tags=[Tag(name="Jobs")])
 
@@ -17,9 +26,11 @@ _ROWS = {"content": {_PARQUET: {"schema": BINARY}, "text/csv": {"schema": {"type
 
 @api.get("/jobs", responses={200: JobPage})
 @needs("explain")
-def list_jobs(query: PageQuery) -> Response:
+def list_jobs(query: JobsQuery) -> Response:
     """List the jobs"""
-    jobs, total = core().jobs.page(query.limit, query.offset)
+    if query.kind is not None:
+        kind_named(query.kind)
+    jobs, total = core().jobs.page(query.limit, query.offset, query.status, query.kind, query.name)
     replies = [JobReply.model_validate(dict(job)) for job in jobs]
     return reply(JobPage(jobs=replies, **paging(query, total)))
 
@@ -40,7 +51,7 @@ def read_result(path: JobPath, query: ResultQuery) -> Response:
     """
     results = core().results
     include = [name.strip() for name in query.include.split(",") if name.strip()]
-    return reply(results.json(results.succeeded(path.job_id), include))
+    return Response(results.json(results.succeeded(path.job_id), include), 200, JSON)
 
 
 @api.get("/jobs/<job_id>/rows", responses={200: _ROWS})

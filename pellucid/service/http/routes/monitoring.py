@@ -28,12 +28,12 @@ def ready() -> Response:
 
     Needs no key. 503 while storage does not answer.
     """
-    core().jobs.unfinished()
+    core().check_ready()
     return reply(Ready())
 
 
 @api.get("/metrics", responses={200: {"content": {"text/plain": {"schema": {"type": "string"}}}}})
 def read_metrics() -> Response:
     """Metrics for Prometheus"""
-    text = metrics.render(JobCollector(core().jobs, core().queue))
+    text = metrics.render(JobCollector(core().store, core().queue, core().settings))
     return Response(text, content_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -49,7 +49,7 @@ def read_report(path: JobPath) -> Response:
     results = core().results
     job = results.succeeded(path.job_id)
     ids = {"Model id": job.model_id, "Data set id": job.dataset_id, "Job id": job.job_id}
-    data = f"Data set {job.dataset_id[:8]}" if job.dataset_id else _IN_REQUEST
+    data = job.dataset_name or (f"Data set {job.dataset_id[:8]}" if job.dataset_id else _IN_REQUEST)
     provenance = Provenance(
         model=[Source(job.model_name or job.model_id[:8], job.model_sha256)],
         data=Source(data, job.data_sha256),
@@ -138,10 +138,7 @@ for _method in INSTANT:
 
 
 def _result(job: Job) -> Result:
-    size = sum(blob.size for name, blob in job.outputs.items() if name != "rows")
-    advice = "Download it as JSON, and draw it with the library."
-    core().settings.enforce("max_drawn_bytes", size, "The result has {} bytes", advice)
-    needs_memory(_BYTES_PER_STORED_BYTE * size)
+    needs_memory(_BYTES_PER_STORED_BYTE * core().results.drawn(job).text_bytes)
     return _parse(job.job_id)
 
 
