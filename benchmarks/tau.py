@@ -21,7 +21,11 @@ def run_job(widths, activation, rows):
     warm_up()
     network = nets.network(widths, activation)
     bound = bind(network, np.random.default_rng(0).normal(size=(rows, widths[0])))
-    return network, bound.values, *best_time(lambda: Cvt(network, bound, CvtOptions()).run())
+    return (
+        network,
+        bound.values,
+        *best_time(lambda: Cvt(network, bound, CvtOptions(probe_paths=False)).run()),
+    )
 
 
 def baseline_seconds(network, values, correlations, sample=60):
@@ -46,7 +50,7 @@ def baseline_seconds(network, values, correlations, sample=60):
 
 
 def tau_stage(widths, activation, rows):
-    """Our whole job, forward passes and paths included, against the baseline's taus alone."""
+    """Our job, with its forward passes and paths but not their probes, against the taus alone."""
     network, values, seconds, result = run_job(widths, activation, rows)
     name = f"Tau, {rows:,} rows, {label(widths, activation)}"
     return Line(name, seconds, baseline_seconds(network, values, result.correlations))

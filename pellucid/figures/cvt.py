@@ -8,6 +8,7 @@ import numpy as np
 from pellucid.arrays import Floats
 from pellucid.figures import citations
 from pellucid.figures.contents import Contents, Plot, Section
+from pellucid.figures.cvt_probes import draw_probes, probe_findings
 from pellucid.figures.drawing import heatmap
 from pellucid.figures.drawing.bars import ROW, Panel, bar_chart, largest, room_for
 from pellucid.figures.drawing.canvas import WIDTH, Box, Canvas, Heading
@@ -61,19 +62,28 @@ def contents(result: CvtResult) -> Contents:
     paths = Plot(
         "paths",
         "The best paths",
-        f"A path's CCC for an output multiplies {measure} over its edges. Its score is the "
-        "variance of its CCCs.",
+        f"A path's CCC (convolution of correlation coefficients) for an output multiplies "
+        f"{measure} over its edges. Its score is the variance of its CCCs.",
         partial(_draw_paths, result),
+    )
+    meaning = Plot(
+        "meaning",
+        "What the best paths mean",
+        "Each neuron's largest parts by FCP, with a sign where more of a number steadily excites "
+        "or inhibits it. The bars show what changes when the path's neurons, or its "
+        f"feature alone, are held at their means in {count(result.held_rows, 'row')}.",
+        partial(draw_probes, result),
     )
     sections = [
         Section("The network", [network] if result.edge_importance else []),
         Section("Features", [importance], filled(SHEETS, result)),
-        Section("Paths", [paths]),
+        Section("Paths", [paths, *([meaning] if result.held_rows else [])]),
         Section("Dependence between layers", _maps(result, measure)),
     ]
     cautions = [
         "CVT measures association, not cause. A feature that the network ignores still scores if "
-        "it is correlated with one that the network uses.",
+        "it is correlated with one that the network uses. "
+        "Holding it at its mean tells the two apart.",
         left_out(_MOST_MAPS, len(result.layer_pairs), "heat maps", "the first"),
     ]
     return Contents(
@@ -100,8 +110,9 @@ def _findings(result: CvtResult) -> list[str]:
         findings.append(
             f"The best of {number(result.path_count)} paths leads from {quote(best.names[0])} "
             f"{f'through {through}' if steps else 'straight to the output'}. "
-            f"Its CCC is {series(cccs)}."
+            f"The product of the dependences along it, its CCC, is {series(cccs)}."
         )
+        findings += probe_findings(result)
     if hidden := result.layers[1:-1]:
         total, constant = sum(x.width for x in hidden), sum(len(x.constant) for x in hidden)
         if constant:
@@ -148,12 +159,14 @@ def _draw_network(result: CvtResult, heading: Heading) -> Canvas:
         diagram.connect({edge: 0 for path in paths for edge in _edges(path, last)}, colour, pen)
 
     on_path = {neuron for path in picked for neuron in _steps(path)}
+    made_of = {(one.layer, one.index): f"; {abridge(one.label)}" for one in result.neurons}
     for neuron in diagram.boxes:
         (layer, index), shares = neuron, stacks[neuron[0]].scores
         label = _labels(result, layer, [index])[0]
         depth = 0.0 if layer == last else 0.6 * float(shares[index] / (shares.max() or 1))
         tooltip = abridge(label if layer in (0, last) else f"{stacks[layer].name}[{index}]")
         tooltip += "" if layer == last else f": {percent(shares[index])} of the score"
+        tooltip += made_of.get(neuron, "")
         outline, pen = (RED, 1.3) if neuron in on_path else (GREY, 0.6)
         x, y, width, height = diagram.card(neuron, tooltip, shade(depth), outline, pen)
         diagram.canvas.text(x + width / 2, y + height / 2, label, "center", room=width - 4)

@@ -15,8 +15,43 @@ def _importance(result: CvtResult) -> Sheet:
 def _paths(result: CvtResult) -> Sheet:
     return Sheet(
         f"Best paths, of {result.path_count:,.0f}",
-        ["path", "score", *(f"CCC {output}" for output in result.outputs)],
+        ["path", "score", *(f"CCC for {output}" for output in result.outputs)],
         [[" > ".join(path.names), path.variance, *path.ccc] for path in result.paths],
+        note="A CCC is the product of the dependences along a path, and on to that output.",
+    )
+
+
+def _effects(result: CvtResult) -> Sheet:
+    lines = [
+        (
+            " > ".join(path.names),
+            held.changed_decisions,
+            held.mean_change,
+            alone.changed_decisions,
+            alone.mean_change,
+        )
+        for path in result.paths
+        if (held := path.held) and (alone := path.feature_held)
+    ]
+    header = [
+        "path",
+        "decisions changed",
+        "mean change",
+        "decisions, feature alone",
+        "mean change, feature alone",
+    ]
+    return Sheet(
+        f"With a path's neurons held at their means, in {result.held_rows:,} rows", header, lines
+    )
+
+
+def _neurons(result: CvtResult) -> Sheet:
+    lines = [(neuron.name, neuron.label or "never fires") for neuron in result.neurons]
+    return Sheet(
+        "What the neurons on those paths are made of (FCP)",
+        ["neuron", "largest parts"],
+        lines,
+        shown=25,
     )
 
 
@@ -36,4 +71,10 @@ def _copulas(result: CvtResult) -> Sheet:
     return Sheet("Copulas on those paths", header, rows, shown=25)
 
 
-SHEETS: Sheets[CvtResult] = {"importance": _importance, "paths": _paths, "copulas": _copulas}
+SHEETS: Sheets[CvtResult] = {
+    "importance": _importance,
+    "paths": _paths,
+    "effects": _effects,
+    "neurons": _neurons,
+    "copulas": _copulas,
+}

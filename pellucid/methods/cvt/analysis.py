@@ -14,6 +14,7 @@ from pellucid.methods.cvt.edges import Edges
 from pellucid.methods.cvt.graph import Link, by_sender, find_links, widths_of
 from pellucid.methods.cvt.options import CvtOptions
 from pellucid.methods.cvt.plan import Block, plan_blocks
+from pellucid.methods.cvt.probes import Probes
 from pellucid.methods.cvt.result import CvtResult
 from pellucid.methods.cvt.sample import Sample, activation_type, draw_sample, histogram_cdf
 from pellucid.methods.cvt.summary import summarise
@@ -26,6 +27,8 @@ class Cvt(Analysis[CvtOptions, CvtResult]):
     """CVT of one network on some rows."""
 
     kind = "cvt"
+    title = "CVT"
+    question = "Which features and paths tell the outputs apart?"
     options_type = CvtOptions
     result_type = CvtResult
 
@@ -38,10 +41,12 @@ class Cvt(Analysis[CvtOptions, CvtResult]):
                 f"at least {least}, and the data has {len(rows)}."
             )
         self._cost = Cost.of(network, len(rows), options)
+        self._probes = Probes(self.network, self.head, rows.values, options)
 
     @property
     def seconds(self) -> float:
-        return sum(sum(self._stages(block)) for block in self._plan)
+        measuring = sum(sum(self._stages(block)) for block in self._plan)
+        return measuring + self._cost.paths + self._probes.seconds
 
     @property
     def cheaper(self) -> str:
@@ -66,8 +71,14 @@ class Cvt(Analysis[CvtOptions, CvtResult]):
         return {"edges": self._measure(sample, rest), "varies": varies}
 
     def finish(self, parts: Sequence[Part], progress: Progress) -> CvtResult:
-        edges = self.edges(parts or [self.compute(0, progress)])
+        left = 0 if parts else sum(self._stages(self._plan[0]))
+        measuring, probing = Pool(self.threads, progress).stages(
+            [left, self._probes.seconds + 1e-9]
+        )
+        edges = self.edges(parts or [self.compute(0, measuring.progress)])
         result = summarise(edges, self.options, self.describe_input())
+        if self.options.probe_paths:
+            self._probes.add_to(result, probing)
         progress(1.0)
         return result
 

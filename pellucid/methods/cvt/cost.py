@@ -26,6 +26,9 @@ _LIKELIHOOD_FIT = {
 }
 _OTHER_FITS = {"itau": 4e-7, "mle": 3e-6}
 
+_PATH_SEARCH = 1e-7
+"""For each weight, whatever the rows."""
+
 _SAMPLE_BYTES = 330 << 20
 _LEAST_VARIABLES = 86
 """Past a million rows memory grows with them instead, so that the number of passes does not."""
@@ -42,6 +45,8 @@ class Cost:
     variable: float
     """Keeping and ranking one variable."""
     edge: float
+    paths: float
+    """Scoring and finding the paths."""
 
     @classmethod
     def of(cls, network: Network, rows: int, options: CvtOptions) -> "Cost":
@@ -53,6 +58,7 @@ class Cost:
             forward=rows * forward_seconds(network),
             variable=rows * (_VARIABLE[options.estimator] + (_BINNING if options.bins else 0)),
             edge=rows * edge,
+            paths=sum(network.weight_counts) * _PATH_SEARCH,
         )
 
     def block_edges(self, links: Sequence[Link]) -> int:

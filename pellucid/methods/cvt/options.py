@@ -29,7 +29,9 @@ class CvtOptions(HeadOptions):
     fit: Literal["itau", "mle"] = "itau"
     """For the copula estimator: invert Kendall's tau, or maximise the likelihood (slower)."""
     seed: int = Field(0, ge=0, lt=2**63)
-    """For the copula estimator: seeds the order of tied values."""
+    """Seeds the samples that paths are probed on, and the copula estimator's order of ties."""
+    probe_paths: bool = True
+    """Say what each path's neurons are made of, and what changes when they are held still."""
 
     @model_validator(mode="after")
     def _families_suit_the_fit(self) -> Self:

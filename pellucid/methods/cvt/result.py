@@ -1,8 +1,49 @@
 """What CVT reports."""
 
+from typing import Literal
+
 from pellucid.methods.analysis import Result
 from pellucid.methods.cvt.options import CvtOptions, Family
 from pellucid.structs import Matrix, Struct, Vector
+
+
+class Effect(Struct):
+    """What changes when some neurons are held at their means."""
+
+    changed_decisions: int | None
+    """In how many of the result's `held_rows`; null for a regression."""
+    mean_change: float
+    """The mean of each row's largest change in the head's scores, without its sign."""
+
+
+class Ingredient(Struct):
+    """A feature's part in a neuron, by FCP, over the rows in which the neuron fires."""
+
+    name: str
+    importance: float
+    """The mean absolute composition."""
+    composition: float
+    """The mean with its sign: positive if more of the feature excites the neuron."""
+    direction: Literal["+", "-"] | None
+    """That sign, for a number that has it in nearly every row. A category has none."""
+
+    @property
+    def share(self) -> str:
+        return f"{self.direction or ''}{self.importance:.0%}"
+
+
+class PathNeuron(Struct):
+    """A hidden neuron on one of the best paths."""
+
+    layer: int
+    index: int
+    name: str
+    made_of: list[Ingredient]
+    """Its three largest parts; none if it never fires."""
+
+    @property
+    def label(self) -> str:
+        return ", ".join(f"{part.name} {part.share}" for part in self.made_of)
 
 
 class CvtPath(Struct):
@@ -18,6 +59,10 @@ class CvtPath(Struct):
     """For each output neuron, the product of the dependences along the path and on to it."""
     variance: float
     """The path's score: the sample variance of `ccc`, or 2 ccc² for a lone output."""
+    held: Effect | None = None
+    """With all its neurons at their means, the feature included."""
+    feature_held: Effect | None = None
+    """With the feature alone at its mean. If nothing changes, the path is only a correlation."""
 
 
 class CvtLayer(Struct):
@@ -68,6 +113,10 @@ class CvtResult(Result):
     """The same, with each group as one feature: what it adds to a neuron's weighted sum."""
     paths: list[CvtPath]
     """The best paths, best first."""
+    neurons: list[PathNeuron] = []  # noqa: RUF012
+    """What the hidden neurons on those paths are made of."""
+    held_rows: int = 0
+    """How many rows the paths were tested on: all, or a seeded sample of 10,000."""
     path_count: int | float
     """How many paths the network has; approximate above 2^53."""
     outputs: list[str]

@@ -1,15 +1,21 @@
 """Random networks of any graph, computed in NumPy."""
 
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
 
+import pellucid
 from pellucid.model.columns import Column, Input, Rows
 from pellucid.model.heads import Head
 from pellucid.model.network import Connection, Group, Layer, Network
 
 ACTIVATIONS = {"relu": lambda z: np.maximum(z, 0), "tanh": np.tanh, "none": lambda z: z}
 CATEGORIES, EMBEDDING_WIDTH = 4, 3
+
+
+cvt = partial(pellucid.cvt, probe_paths=False)
+"""These networks have no program in which to hold a neuron still."""
 
 
 def build(weights, activation="relu", biases=None, embedded=(), gained=(), dtype=np.float32):

@@ -1,5 +1,6 @@
 import io
 import json
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -13,14 +14,17 @@ from pellucid.methods.cvt import Cvt, CvtOptions, CvtResult, cost
 from pellucid.model.columns import Rows
 from pellucid.tables import bind
 from tests.methods.cvt import reference
-from tests.methods.cvt.networks import build, random_case, random_weights
+from tests.methods.cvt.networks import build, cvt, random_case, random_weights
 from tests.nets import CORPUS, Graph, Metadata, chain, read_network
 
 ESTIMATORS = ["kendall", "spearman", "pearson", "copula"]
 
 
+options_of = partial(CvtOptions, probe_paths=False)
+
+
 def run(network, rows, **options):
-    return Cvt(network, rows, CvtOptions(**options)).run()
+    return Cvt(network, rows, options_of(**options)).run()
 
 
 def normal_case(widths, rows=200):
@@ -94,7 +98,7 @@ def test_paths_and_importances_are_those_of_a_full_listing(seed):
 @pytest.mark.parametrize("seed", range(6))
 def test_blocks_give_the_answer_of_no_blocks(seed, estimator, monkeypatch):
     network, rows = random_case(seed)
-    options = CvtOptions(estimator=estimator, families=["gaussian", "clayton"])
+    options = options_of(estimator=estimator, families=["gaussian", "clayton"])
     whole = Cvt(network, rows, options)
     assert whole.blocks == 0
     monkeypatch.setattr(cost, "_SAMPLE_BYTES", 1)
@@ -117,7 +121,7 @@ def test_a_skip_equals_a_dense_layer_over_both_sources_with_an_identity_block():
     rng = np.random.default_rng(1)
     weights, values = random_weights(rng, [3, 4, 5, 4, 2]), rng.normal(size=(100, 3))
     network = build(weights | {(1, 3): np.eye(4)})
-    result = pellucid.cvt(network, values, top_k=1000)
+    result = cvt(network, values, top_k=1000)
     trace = network.run(values)
     both = np.hstack([trace.layer(1), trace.layer(2)]).astype(float)
     dense = build({(0, 1): np.vstack([np.eye(4), weights[2, 3]]), (1, 2): weights[3, 4]})
@@ -126,7 +130,7 @@ def test_a_skip_equals_a_dense_layer_over_both_sources_with_an_identity_block():
         for pair, matrix in zip(result.layer_pairs, result.correlations, strict=True)
         if pair.target == 3
     ]
-    assert_allclose(np.vstack(into_sum), pellucid.cvt(dense, both).correlations[0], atol=1e-12)
+    assert_allclose(np.vstack(into_sum), cvt(dense, both).correlations[0], atol=1e-12)
     assert result.path_count == 3 * 4 * (5 + 1) * 4
     assert {tuple(path.layers) for path in result.paths} == {(0, 1, 2, 3), (0, 1, 3)}
 
@@ -157,7 +161,7 @@ def test_no_path_enters_a_branch_from_a_feature_that_it_does_not_read():
     rng = np.random.default_rng(2)
     weights = random_weights(rng, [3, 4, 2], skips=[(0, 2)])
     weights[0, 1][0] = weights[0, 2][1:] = 0
-    result = pellucid.cvt(build(weights), rng.normal(size=(50, 3)), top_k=100)
+    result = cvt(build(weights), rng.normal(size=(50, 3)), top_k=100)
     assert result.path_count == 1 + 2 * 4
     assert [path.names for path in result.paths if path.neurons[0] == 0] == [["x0"]]
 
@@ -165,12 +169,12 @@ def test_no_path_enters_a_branch_from_a_feature_that_it_does_not_read():
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_constant_data_gives_zeros_in_strict_json(estimator):
     network, values = normal_case([3, 4, 2])
-    result = pellucid.cvt(network, np.ones_like(values), estimator=estimator, top_k=5)
+    result = cvt(network, np.ones_like(values), estimator=estimator, top_k=5)
     body = json.loads(result.to_json())
     assert body["feature_importance"] == [0, 0, 0]
     assert [layer["constant"] for layer in body["layers"]] == [[0, 1, 2], [0, 1, 2, 3], [0, 1]]
     assert [path.neurons for path in result.paths] == [[0, 0], [0, 1], [0, 2], [0, 3], [1, 0]]
-    assert b"null" not in result.to_json(exclude={"columns", "options"})
+    assert b"null" not in result.to_json(exclude={"columns", "options", "paths"})
     assert CvtResult.model_validate_json(result.to_json()).to_json() == result.to_json()
 
 
@@ -186,9 +190,9 @@ def test_a_one_hot_group_ranks_as_the_same_column_embedded(estimator):
     first = h.MatMul(h.Concat(looked_up, h.input(2), axis=1), np.vstack([np.eye(5), rest]))
     embedded = h.network(h.MatMul(h.Tanh(first), last))
 
-    found = pellucid.cvt(one_hot, np.hstack([np.eye(6)[codes], numbers]), estimator=estimator)
+    found = cvt(one_hot, np.hstack([np.eye(6)[codes], numbers]), estimator=estimator)
 
-    expected = pellucid.cvt(embedded, np.column_stack([codes, numbers]), estimator=estimator)
+    expected = cvt(embedded, np.column_stack([codes, numbers]), estimator=estimator)
     assert_allclose(found.group_importance, expected.group_importance, atol=1e-9)
 
 
@@ -206,7 +210,7 @@ def test_a_category_of_noise_ranks_below_the_drivers_however_many_levels_it_has(
     model = chain(list(zip(fitted.coefs_, fitted.intercepts_, strict=True)), last="Sigmoid")
     network = read_network(model, metadata=Metadata(groups={"noise": list(range(2, 2 + levels))}))
 
-    strong, weak, noise = pellucid.cvt(network, values).group_importance
+    strong, weak, noise = cvt(network, values).group_importance
 
     assert strong > weak > noise
 
@@ -215,7 +219,7 @@ def test_a_category_of_noise_ranks_below_the_drivers_however_many_levels_it_has(
 def test_too_few_rows_are_refused(estimator, count):
     network, values = normal_case([3, 2], count)
     with pytest.raises(DataError, match=f"the data has {count}"):
-        Cvt(network, Rows(network.columns, values), CvtOptions(estimator=estimator))
+        Cvt(network, Rows(network.columns, values), options_of(estimator=estimator))
 
 
 @pytest.mark.parametrize(
@@ -224,14 +228,14 @@ def test_too_few_rows_are_refused(estimator, count):
 )
 def test_bad_options_are_named(options, cause):
     with pytest.raises(OptionError, match=cause):
-        pellucid.cvt(*normal_case([3, 2]), **options)
+        cvt(*normal_case([3, 2]), **options)
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_progress_rises_to_one_and_can_stop_the_work(estimator):
     network, values = normal_case([3, 4, 2])
     seen = []
-    pellucid.cvt(network, values, progress=seen.append, estimator=estimator, bins=8)
+    cvt(network, values, progress=seen.append, estimator=estimator, bins=8)
     assert (np.diff(seen) > -1e-12).all()
     assert (seen[0], seen[-1]) == (0, 1)
 
@@ -240,14 +244,14 @@ def test_progress_rises_to_one_and_can_stop_the_work(estimator):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        pellucid.cvt(network, values, progress=cancel, estimator=estimator)
+        cvt(network, values, progress=cancel, estimator=estimator)
 
 
 def test_the_estimate_follows_the_work_and_offers_a_cheaper_choice():
     network, values = normal_case([20, 40, 2], 1000)
     rows = Rows(network.columns, values)
     kendall, itau, mle = (
-        Cvt(network, rows, CvtOptions(**options))
+        Cvt(network, rows, options_of(**options))
         for options in ({}, {"estimator": "copula"}, {"estimator": "copula", "fit": "mle"})
     )
     assert 0 < kendall.seconds < itau.seconds < mle.seconds

@@ -5,14 +5,13 @@ import pytest
 import pyvinecopulib
 from numpy.testing import assert_allclose
 
-import pellucid
-from tests.methods.cvt.networks import build, random_weights
+from tests.methods.cvt.networks import build, cvt, random_weights
 
 
 def test_the_fit_recovers_a_clayton_copula():
     clayton = pyvinecopulib.Bicop(pyvinecopulib.families.clayton, parameters=np.array([[2.0]]))
     network = build({(0, 1): np.array([[0.0], [1.0]])})  # the output is the second feature
-    result = pellucid.cvt(network, clayton.sample(2000, seeds=[1]), estimator="copula")
+    result = cvt(network, clayton.sample(2000, seeds=[1]), estimator="copula")
     [edge] = [edge for edge in result.copulas if edge.names == ("x0", "y")]
     assert (edge.family, edge.rotation) == ("clayton", 0)
     assert edge.parameters == pytest.approx([2], abs=0.2)
@@ -27,7 +26,7 @@ def case():
 
 
 def test_every_edge_of_the_top_paths_is_described_once(case):
-    result = pellucid.cvt(*case, estimator="copula", top_k=3)
+    result = cvt(*case, estimator="copula", top_k=3)
     edges = {
         edge
         for path in result.paths
@@ -39,16 +38,16 @@ def test_every_edge_of_the_top_paths_is_described_once(case):
 
 def test_the_seed_decides_how_ties_are_broken(case):
     first, again, other = (
-        pellucid.cvt(*case, estimator="copula", families=["gaussian"], seed=seed).correlations[0]
+        cvt(*case, estimator="copula", families=["gaussian"], seed=seed).correlations[0]
         for seed in (1, 1, 2)
     )
     assert (first == again).all()
     assert (first != other).any()
-    assert np.abs(first - pellucid.cvt(*case).correlations[0]).mean() < 0.07
+    assert np.abs(first - cvt(*case).correlations[0]).mean() < 0.07
 
 
 def test_a_nonparametric_fit_has_no_parameters_or_tails(case):
-    result = pellucid.cvt(*case, estimator="copula", families=["tll"], fit="mle", top_k=1)
+    result = cvt(*case, estimator="copula", families=["tll"], fit="mle", top_k=1)
     assert {(e.family, len(e.parameters), e.tail_dependence) for e in result.copulas} == {
         ("tll", 0, None)
     }
