@@ -4,6 +4,7 @@ They are pydantic models so that one definition serves the library, the command 
 schemas and the stored results.
 """
 
+import re
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -27,6 +28,10 @@ _AS_ARRAY = GetPydanticSchema(
         np.ascontiguousarray, serialization=_AS_LISTS
     )
 )
+_BRANCH = re.compile(
+    r"str|int|float|bool|constrained-\w+|(list|dict|tuple|literal|nullable|function-\w+)\[.*\]"
+)
+"""How pydantic names a member of a union, in the place of an error."""
 _NUMBERS = {"type": "array", "items": {"type": "number"}}
 
 Vector = Annotated[Floats, _AS_ARRAY, WithJsonSchema(_NUMBERS)]
@@ -43,10 +48,15 @@ def to_json(value: object) -> bytes:
 
 def explain_invalid(error: ValidationError) -> str:
     """One sentence for a failed validation. It names the field and never quotes the input."""
-    first = error.errors(include_input=False, include_url=False)[0]
-    field = ".".join(map(str, first["loc"]))
-    message = first["msg"].removeprefix("Value error, ").rstrip(".")
-    return f"'{field}': {message}." if field else f"{message}."
+    found = error.errors(include_input=False, include_url=False)
+    faults = [([p for p in e["loc"] if not _BRANCH.fullmatch(str(p))], e["msg"]) for e in found]
+    # Of a union's branches, those that got furthest into the value are the ones that were meant.
+    place = max((loc for loc, _ in faults if loc[:1] == faults[0][0][:1]), key=len)
+    first, *others = dict.fromkeys(
+        text.removeprefix("Value error, ").rstrip(".") for loc, text in faults if loc == place
+    )
+    message = " or ".join([first, *(text.removeprefix("Input should be ") for text in others)])
+    return f"'{'.'.join(map(str, place))}': {message}." if place else f"{message}."
 
 
 class Struct(BaseModel):

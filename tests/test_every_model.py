@@ -19,6 +19,7 @@ def rows_for(network, instances, count=60):
     """The case's rows, with each column drawn on its own."""
     known, random = pellucid.fcp(network, instances).rows, np.random.default_rng(0)
     columns = [known.typed(index) for index in range(len(network.columns))]
+    columns = [[value for value in values if value is not None] for values in columns]
     rows = [[values[random.integers(len(values))] for values in columns] for _ in range(count)]
     names = network.column_names
     return [dict(zip(names, row, strict=True), team=i % 3) for i, row in enumerate(rows)]
@@ -32,11 +33,13 @@ def test_every_analysis_agrees_with_the_rows(name):
     predictions, favourable = np.array(each.predictions), (head.classes or [None])[0]
 
     cvt = pellucid.cvt(network, rows, head=head.name)
-    importance = pellucid.importance(network, rows, head=head.name)
+    importance = pellucid.importance(network, rows, head=head.name, shapley_rows=3)
     fairness = pellucid.fairness(
         network, rows, head=head.name, protected="team", favourable=favourable
     )
-    faithfulness = pellucid.faithfulness(network, rows, head=head.name, repeats=2, steps=4)
+    faithfulness = pellucid.faithfulness(
+        network, rows, head=head.name, repeats=2, steps=4, shapley_rows=3
+    )
 
     trace, last = network.run(each.rows.values), cvt.layer_pairs[-1]
     if last.source:
@@ -54,6 +57,8 @@ def test_every_analysis_agrees_with_the_rows(name):
     for team, group in enumerate(fairness.protected[0].groups):
         measure = group.selection_rate or group.mean_prediction
         assert measure.value == pytest.approx(outcomes[team::3].mean(), abs=1e-4)
+        if gap := group.score_gap:
+            assert sum(one.contribution for one in gap.columns) == pytest.approx(gap.difference)
         assert measure.low <= measure.value <= measure.high
     for result in (cvt, importance, fairness, faithfulness):
         stored = type(result).model_validate_json(result.model_dump_json())

@@ -9,7 +9,15 @@ import numpy as np
 
 from pellucid.cli.display import print_sheets, progress_bar, report_data
 from pellucid.cli.flags import flags_of, options_from
-from pellucid.cli.inputs import DATA, DATA_HELP, METADATA, MODEL, load_data, load_model
+from pellucid.cli.inputs import (
+    DATA,
+    DATA_HELP,
+    METADATA,
+    MODEL,
+    PREPROCESSOR,
+    load_data,
+    load_model,
+)
 from pellucid.cli.output import choose_format, open_output, output_flags
 from pellucid.cli.reports import REPORT_FLAGS, ReportFiles
 from pellucid.cpus import usable_cpus
@@ -39,13 +47,23 @@ _TABLE_ROWS = 20
 
 @click.command(
     "fcp",
-    params=[MODEL, DATA, METADATA, *flags_of(FcpOptions), _LIMIT, *output_flags(), *REPORT_FLAGS],
+    params=[
+        MODEL,
+        DATA,
+        METADATA,
+        PREPROCESSOR,
+        *flags_of(FcpOptions),
+        _LIMIT,
+        *output_flags(),
+        *REPORT_FLAGS,
+    ],
     help=f"Show what the neurons are made of, in each row (FCP).\n\n{DATA_HELP}",
 )
 def command(
     model: Path,
     data: Path,
     metadata: Path | None,
+    preprocessor: Path | None,
     limit: int | None,
     output: Path | None,
     format_: str | None,
@@ -55,7 +73,7 @@ def command(
     options, format_ = options_from(FcpOptions, flags), choose_format(format_, output)
     if format_ == "csv" and options.layers != "output":
         raise OptionError("CSV has no place for hidden layers. Use JSON, or leave out --layers.")
-    loaded = load_model(model, metadata)
+    loaded = load_model(model, metadata, preprocessor)
     network, inputs = loaded.network, [*loaded.files, data]
     with open_output(output, inputs) as sink:
         with files.open(inputs, output) as write_files:

@@ -7,7 +7,15 @@ import click
 
 from pellucid.cli.display import print_sheets, progress_bar, report_data, write_sheet
 from pellucid.cli.flags import flags_of, options_from
-from pellucid.cli.inputs import DATA, DATA_HELP, METADATA, MODEL, load_data, load_model
+from pellucid.cli.inputs import (
+    DATA,
+    DATA_HELP,
+    METADATA,
+    MODEL,
+    PREPROCESSOR,
+    load_data,
+    load_model,
+)
 from pellucid.cli.output import choose_format, open_output, output_flags
 from pellucid.cli.reports import REPORT_FLAGS, ReportFiles
 from pellucid.cpus import usable_cpus
@@ -28,6 +36,7 @@ def job_command(
         model: Path,
         data: Path,
         metadata: Path | None,
+        preprocessor: Path | None,
         output: Path | None,
         format_: str | None,
         table: str | None,
@@ -35,7 +44,7 @@ def job_command(
     ) -> None:
         files = ReportFiles.take(flags)
         options, format_ = options_from(options_type, flags), choose_format(format_, output)
-        loaded = load_model(model, metadata)
+        loaded = load_model(model, metadata, preprocessor)
         inputs = [*loaded.files, data]
         with open_output(output, inputs) as sink:
             with (
@@ -77,6 +86,7 @@ def job_command(
             MODEL,
             DATA,
             METADATA,
+            PREPROCESSOR,
             *flags_of(options_type),
             *output_flags(),
             table_flag,

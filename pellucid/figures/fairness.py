@@ -6,7 +6,13 @@ from pellucid.figures import citations
 from pellucid.figures.contents import Contents, Section
 from pellucid.figures.fairness_plots import column_plots, wanted
 from pellucid.figures.wording import number, percent, quote, series
-from pellucid.methods.fairness.result import Estimate, FairnessResult, Gap, ProtectedColumn
+from pellucid.methods.fairness.result import (
+    FOUR_FIFTHS,
+    Estimate,
+    FairnessResult,
+    Gap,
+    ProtectedColumn,
+)
 from pellucid.phrases import count
 from pellucid.sheets import filled
 from pellucid.sheets.fairness import SHEETS
@@ -86,6 +92,7 @@ def _findings(result: FairnessResult, column: ProtectedColumn, level: str) -> li
             f"By {name}, the mean prediction of {quote(gap.group)} minus that of "
             f"{quote(gap.reference)} is {number(gap.value)} ({_interval(gap, level, '.3g')})."
         )
+    findings += _error_gaps(result, column, level)
     findings += _beyond_decisions(column, level)
     if flips := column.flips:
         if flips.share is not None:
@@ -125,20 +132,56 @@ def _impact(result: FairnessResult, column: ProtectedColumn, ratio: Gap, level: 
         f"{wanted(result)}: an impact ratio of {number(ratio.value, '.3f')} "
         f"({_interval(ratio, level, '.3f')}{among}), {_VERDICTS[column.verdict or 'open']}."
     )
-    other = column.clearest
-    if (
-        column.verdict == "below"
-        and other
-        and (other.group, other.reference) != (ratio.group, ratio.reference)
-    ):
+    if (clear := column.clearest) and clear.high is not None and clear.high < 1:
+        text += f" Beyond chance, {quote(clear.group)} fares worse than {quote(clear.reference)}"
+        same = (clear.group, clear.reference) == (ratio.group, ratio.reference)
+        text += "." if same else f", with a ratio of {number(clear.value, '.3f')}."
+    ratios = [g.gaps.impact_ratio for g in column.groups if g.gaps]
+    below = [quote(r.group) for r in ratios if r and r.high is not None and r.high < FOUR_FIFTHS]
+    if below and len(rates) > 2:
         text += (
-            f" The strongest evidence is that of {quote(other.group)} against "
-            f"{quote(other.reference)}, with a ratio of {number(other.value, '.3f')}."
+            f" Each taken alone against {quote(column.reference)}, {series(below[:5])} "
+            f"{'are' if below[1:] else 'is'} below the mark."
         )
     return text
 
 
+def _error_gaps(result: FairnessResult, column: ProtectedColumn, level: str) -> Iterator[str]:
+    """Those that lie beyond chance."""
+    widest = column.widest
+    for gap, among, measure in (
+        (widest.equal_opportunity_difference, "is", "true positive rate"),
+        (widest.false_positive_difference, "is not", "false positive rate"),
+    ):
+        if gap and gap.high is not None and gap.high < 0:
+            yield (
+                f"Among the rows whose label {among} {wanted(result)}, {quote(gap.group)} is given "
+                f"it less often than {quote(gap.reference)}: a gap of {number(gap.value, '.3f')} "
+                f"in the {measure} ({_interval(gap, level, '.3f')})."
+            )
+    if (gap := widest.error_difference) and gap.high is not None and gap.high < 0:
+        yield (
+            f"The mean error of {quote(gap.group)} minus that of {quote(gap.reference)} is "
+            f"{number(gap.value)} ({_interval(gap, level, '.3g')})."
+        )
+
+
 def _beyond_decisions(column: ProtectedColumn, level: str) -> Iterator[str]:
+    gaps = [(group.label, group.score_gap) for group in column.groups if group.score_gap]
+    for label, gap in sorted(gaps, key=lambda pair: -abs(pair[1].difference))[:1]:
+        clear = [
+            one
+            for one in gap.columns
+            if one.contribution * gap.difference > 0 and abs(one.contribution) > 2 * one.error
+        ]
+        if named := [
+            f"{quote(one.name)} ({number(one.contribution, '+.3g')})" for one in clear[:3]
+        ]:
+            yield (
+                f"The mean {gap.score} of {quote(label)} minus that of {quote(column.reference)} "
+                f"is {number(gap.difference, '+.3g')}. By Shapley values, {series(named)} "
+                f"{'carry' if named[1:] else 'carries'} that gap most."
+            )
     if sweep := column.sweep:
         # Where hardly anyone is selected, a ratio rests on a handful of rows.
         points = zip(sweep.impact_ratio, sweep.thresholds, sweep.selection_rate, strict=True)

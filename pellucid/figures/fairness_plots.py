@@ -33,7 +33,7 @@ _RATES = {
 }
 _GAPS = {
     "parity_difference": "Parity difference: of selection rates",
-    "impact_ratio": "Impact ratio: of selection rates, with 0.8 and 1 marked",
+    "impact_ratio": "Selection rate as a ratio to the reference group's, with 0.8 and 1 marked",
     "equal_opportunity_difference": "Equal-opportunity difference: of true positive rates",
     "false_positive_difference": "Difference of false positive rates",
     "mean_difference": "Difference of mean predictions",
@@ -87,6 +87,30 @@ def column_plots(
                 "it decides."
             )
         add("decisions", f"Decisions by {name}", caption, partial(_draw_decisions, result, column))
+    if split := [(group, group.score_gap) for group in column.groups if group.score_gap]:
+        split = sorted(split, key=lambda pair: -abs(pair[1].difference))[:3]
+        inputs = [one.name for one in split[0][1].columns]
+        parts = [{one.name: one.contribution for one in gap.columns} for _, gap in split]
+        panels = [
+            Panel(
+                f"{group.label}: {number(gap.difference, '+.3g')}",
+                np.array([own[n] for n in inputs]),
+            )
+            for (group, gap), own in zip(split, parts, strict=True)
+        ]
+        add(
+            "carriers",
+            f"Which inputs carry the gap by {name}",
+            f"A group's mean {split[0][1].score} minus that of {quote(column.reference)}, shared "
+            f"out among the inputs by their Shapley values.{counted}",
+            partial(
+                bar_chart,
+                names=inputs,
+                panels=panels,
+                show=partial(number, spec="+.3f" if result.classes else "+.3g"),
+                nouns="inputs",
+            ),
+        )
     if column.sweep:
         add(
             "sweep",

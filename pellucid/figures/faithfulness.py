@@ -9,7 +9,8 @@ from pellucid.figures.contents import Contents, Plot, Section
 from pellucid.figures.drawing import style
 from pellucid.figures.drawing.canvas import WIDTH, Box, Canvas, Heading
 from pellucid.figures.drawing.style import MUTED, SMALL
-from pellucid.figures.wording import decimal, quote, series
+from pellucid.figures.rankings import disagreements
+from pellucid.figures.wording import decimal, number, quote, series
 from pellucid.methods.faithfulness.result import FaithfulnessResult, Ranking
 from pellucid.phrases import count
 from pellucid.sheets import filled
@@ -19,6 +20,7 @@ _LOOKS = {
     "fcp": ("FCP", style.BLUE, "o"),
     "cvt": ("CVT", style.ORANGE, "s"),
     "lrp": ("LRP", style.GREEN, "^"),
+    "shapley": ("Shapley", style.PINK, "D"),
     "shap": ("SHAP", style.PINK, "D"),
     "random_forest": ("Random forest", style.SKY, "v"),
     "random": ("Random order", MUTED, ""),
@@ -72,6 +74,13 @@ def _findings(result: FaithfulnessResult) -> list[str]:
         if ranking.beats_random is not None
     ]:
         findings.append(f"Of {count(repeats, 'random order')}, {series(beaten)}.")
+    if leads := [
+        f"{_name(ranking.method)} keeps {number(ranking.shapley_lead, '.0%')}"
+        for ranking in scored
+        if ranking.shapley_lead is not None and ranking.method not in ("shapley", "shap")
+    ]:
+        findings.append(f"Of the Shapley ranking's lead over chance, {series(leads)}.")
+    findings += disagreements(result.shapley)
     if best := next((ranking for ranking in scored if ranking.order), None):
         first = [quote(name) for name in (best.order or [])[:3]]
         findings.append(f"{_name(best.method)} puts {series(first)} first.")

@@ -94,12 +94,12 @@ def _section(row: Row) -> Section:
     plots = _plots(row)
     if row.index:
         plots = [replace(plot, name=f"{plot.name}-{row.index + 1}") for plot in plots]
-    table = output_parts(row.alone, len(row.names), row.index)
-    return Section(f"Row {row.index + 1}: What the neurons are made of", plots, [table])
+    table = output_parts(row.alone, len(row.names))
+    return Section(f"Row {row.number}: What the neurons are made of", plots, [table])
 
 
 def _finding(row: Row, named: bool) -> str:
-    lead = f"For row {row.index + 1}, the" if named else "The"
+    lead = f"For row {row.number}, the" if named else "The"
     parts = [
         f"{quote(row.names[group])} ({signed(row.explained[group])})"
         for group in largest(np.abs(row.explained), 3)

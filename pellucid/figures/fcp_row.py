@@ -28,7 +28,7 @@ class Row:
             classes=result.classes[one],
             compositions=result.compositions[one],
         )
-        self.head = result.head
+        self.head, self.number = result.head, alone.rows.first_row + 1
         self.target = int(alone.targets[0])
         self.target_name = self.class_name(self.head, self.target)
         self.explained: Floats = alone.grouped[0]

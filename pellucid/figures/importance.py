@@ -9,7 +9,7 @@ from pellucid.figures.contents import Contents, Plot, Section
 from pellucid.figures.drawing import heatmap
 from pellucid.figures.drawing.bars import Panel, bar_chart, largest
 from pellucid.figures.drawing.canvas import Canvas, Heading
-from pellucid.figures.rankings import leaders
+from pellucid.figures.rankings import disagreements, leaders
 from pellucid.figures.wording import decimal, left_out, number, percent, quote
 from pellucid.methods.importance.result import ImportanceResult, LayerImportance
 from pellucid.phrases import count
@@ -27,11 +27,17 @@ def contents(result: ImportanceResult) -> Contents:
     note = left_out(len(shown), len(predicted), "predicted classes", "the most frequent")
     sizes = [Panel(str(c.label), np.asarray(c.group_importance)) for c in shown]
     signs = [Panel(str(c.label), np.asarray(c.group_composition)) for c in shown]
+    panels = [Panel("", scores)]
+    caption = "Each feature's mean share, without its sign, in the predicted output's composition."
+    if check := result.shapley:
+        moved = Panel("What moves it (Shapley)", check.importance / (check.importance.sum() or 1))
+        panels = [Panel("What the output is made of (FCP)", scores), moved]
+        caption += " Beside it, its share of the mean absolute Shapley values."
     overall = Plot(
         "importance",
         "Feature importance",
-        "Each feature's mean share, without its sign, in the composition of the predicted output.",
-        lambda heading: bar_chart(heading, groups, [Panel("", scores)]),
+        caption,
+        lambda heading: bar_chart(heading, groups, panels),
     )
     by_class = [
         Plot(
@@ -58,12 +64,12 @@ def contents(result: ImportanceResult) -> Contents:
         for index, layer in enumerate(result.layers[:_MOST_LAYERS], start=1)
     ]
     cautions = [
-        "A feature that enters the network as 0 has no share in that row, so importance depends "
-        "on how the features are scaled and coded. The faithfulness audit tests this ranking.",
+        "FCP says what a neuron is made of: a feature that enters the network as 0 has no share "
+        "in that row. The Shapley values say what moves the prediction.",
         left_out(_MOST_LAYERS, len(result.layers), "layers", "the first"),
     ]
     return Contents(
-        "What the output neurons are made of",
+        "What the neurons are made of, and what moves the output",
         _findings(result, sizes),
         list(filter(None, cautions)),
         [
@@ -81,16 +87,19 @@ def _findings(result: ImportanceResult, classes: list[Panel]) -> list[str]:
         return [f"In none of the {rows} does a feature reach the prediction."]
     top = leaders(result.groups, scores, decimal)
     findings = [f"Over {rows}, the predicted output's neuron is made mostly of {top}."]
+    if result.shapley and (causes := leaders(result.groups, result.shapley.importance, number)):
+        findings.append(f"By their mean absolute Shapley values, {causes} move the output most.")
+    findings += disagreements(result.shapley)
     if len(scores) > 3:
         shares = np.cumsum(np.sort(scores)[::-1]) / scores.sum()
         needed = int(np.searchsorted(shares, 0.8))
         findings.append(
             f"The first {needed + 1:,} of {len(scores):,} features hold "
-            f"{percent(shares[needed])} of all importance."
+            f"{percent(shares[needed])} of FCP's importance."
         )
     findings += [
         f"Where the model predicts {quote(label)}, {quote(result.groups[int(sizes.argmax())])} "
-        f"counts most ({decimal(sizes.max())})."
+        f"is the largest part of that neuron ({decimal(sizes.max())})."
         for label, sizes in classes[:3]
         if sizes.any()
     ]

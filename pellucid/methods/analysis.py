@@ -84,6 +84,9 @@ class Analysis(ABC, Generic[OptionsT, ResultT]):
     """
 
     kind: ClassVar[str]
+    title: ClassVar[str] = ""
+    question: ClassVar[str] = ""
+    """What it answers, for someone who is choosing a method."""
     options_type: type[OptionsT]
     result_type: type[ResultT]
     takes_bad_rows: ClassVar[bool] = False

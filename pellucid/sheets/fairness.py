@@ -52,6 +52,12 @@ def _verdict(column: ProtectedColumn) -> _Lines:
         yield ratio.group, ratio.reference, *_numbers(ratio), column.verdict
 
 
+def _carriers(column: ProtectedColumn) -> _Lines:
+    found = [(g.label, one) for g in column.groups if g.score_gap for one in g.score_gap.columns]
+    for label, one in sorted(found, key=lambda pair: -abs(pair[1].contribution)):
+        yield label, one.name, one.contribution, one.error
+
+
 def _swaps(column: ProtectedColumn) -> _Lines:
     for group in column.groups:
         if group.swap and group.swap.gained is not None:
@@ -127,6 +133,12 @@ SHEETS: Sheets[FairnessResult] = {
         _verdict,
     ),
     "groups": _sheet("Groups", ["group", "rows", "measure", *_INTERVAL], _groups),
+    "carriers": _sheet(
+        "Which inputs carry the gap in mean score to the reference group",
+        ["group", "input", "contribution", "error"],
+        _carriers,
+        10,
+    ),
     "flips": _sheet("When only the protected value changes", ["measure", *_INTERVAL], _flips),
     "swaps": _sheet(
         "With the reference group's value",

@@ -2,15 +2,30 @@
 
 from pellucid.methods.faithfulness.result import FaithfulnessResult
 from pellucid.sheets import Sheet, Sheets
+from pellucid.sheets.importance import disagreements
 
 
 def _areas(result: FaithfulnessResult) -> Sheet:
     return Sheet(
         f"Area under the flipping curve (lower is better): {result.metric} against "
         f"{result.against}, on {result.scored_rows:,} rows",
-        ["ranking", "area", "beats random", "first features"],
         [
-            (one.method, one.area, one.beats_random, ", ".join((one.order or [])[:3]))
+            "ranking",
+            "area",
+            "beats random",
+            "share of Shapley's lead",
+            "rho with Shapley",
+            "first features",
+        ],
+        [
+            (
+                one.method,
+                one.area,
+                one.beats_random,
+                one.shapley_lead,
+                one.shapley_spearman,
+                ", ".join((one.order or [])[:3]),
+            )
             for one in result.rankings
         ],
     )
@@ -36,5 +51,6 @@ SHEETS: Sheets[FaithfulnessResult] = {
     "areas": _areas,
     "curves": _curves,
     "agreement": _agreement,
+    "disagreements": disagreements,
     "notes": _notes,
 }

@@ -6,11 +6,11 @@ from pellucid.methods.fcp import FcpResult
 from pellucid.sheets import Cell, Sheet
 
 
-def output_parts(result: FcpResult, count: int | None = None, first_row: int = 0) -> Sheet:
+def output_parts(result: FcpResult, count: int | None = None) -> Sheet:
     predictions, marks, lines = result.predictions, result.marks, []
     for row, features in enumerate(result.top_features(count)):
         lead: tuple[Cell, Cell] = (
-            first_row + row + 1,
+            result.rows.first_row + row + 1,
             _value(np.asarray(predictions[row]).tolist(), 6),
         )
         for feature in features:

@@ -1,5 +1,6 @@
 """The tables of the importance audit."""
 
+from pellucid.methods.audit.yardstick import CheckedResult
 from pellucid.methods.importance.result import ImportanceResult
 from pellucid.sheets import Sheet, Sheets
 
@@ -8,12 +9,25 @@ _SHOWN_CLASSES = 10
 
 def _importance(result: ImportanceResult) -> Sheet:
     columns = {"importance": result.group_importance.tolist()}
+    if result.shapley:
+        columns["mean absolute Shapley value"] = result.shapley.importance.tolist()
     for own in result.by_class[:_SHOWN_CLASSES]:
         if own.group_importance is not None:
             columns[f"predicted {own.label}"] = own.group_importance.tolist()
     lines = sorted(zip(result.groups, *columns.values(), strict=True), key=lambda line: -line[1])
-    title = f"Feature importance over {result.rows:,} rows"
+    title = f"What the predicted output's neuron is made of (FCP), over {result.rows:,} rows"
     return Sheet(title, ["feature", *columns], lines, shown=25)
+
+
+def disagreements(result: CheckedResult) -> Sheet:
+    lines = (
+        [(d.name, d.fcp, d.shapley) for d in result.shapley.disagreements] if result.shapley else []
+    )
+    return Sheet(
+        "Where FCP and the Shapley values disagree",
+        ["feature", "share by FCP", "share by Shapley"],
+        lines,
+    )
 
 
 def _neurons(result: ImportanceResult) -> Sheet:
@@ -26,4 +40,8 @@ def _neurons(result: ImportanceResult) -> Sheet:
     return Sheet("What the neurons are made of", header, lines, shown=25)
 
 
-SHEETS: Sheets[ImportanceResult] = {"importance": _importance, "neurons": _neurons}
+SHEETS: Sheets[ImportanceResult] = {
+    "importance": _importance,
+    "disagreements": disagreements,
+    "neurons": _neurons,
+}

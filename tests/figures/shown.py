@@ -32,11 +32,11 @@ def results_of(network, rows):
     return {
         "fcp": pellucid.fcp(network, rows[:1]),
         "cvt": pellucid.cvt(network, rows),
-        "importance": pellucid.importance(network, rows),
+        "importance": pellucid.importance(network, rows, shapley_rows=5),
         "fairness": pellucid.fairness(
             network, rows, protected=protected, favourable=last_class(network)
         ),
-        "faithfulness": pellucid.faithfulness(network, rows, repeats=2, steps=5),
+        "faithfulness": pellucid.faithfulness(network, rows, repeats=2, steps=5, shapley_rows=5),
     }
 
 

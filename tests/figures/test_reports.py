@@ -12,6 +12,7 @@ from pellucid.figures import contents_of
 from pellucid.reader import read_network
 from tests import nets
 from tests.figures.shown import random_rows, results_of
+from tests.methods.audits.models import linear
 
 MODEL = nets.CORPUS / "torch_default" / "model.onnx"
 MARKUP = '<img src=x onerror="alert(1)">'
@@ -126,3 +127,21 @@ def test_a_report_never_replaces_an_input_or_the_output(data, tmp_path):
     assert "a file of its own" in run("cvt", MODEL, data, "--report", out, "-o", out).stderr
     assert "Cannot write" in run("cvt", MODEL, data, "--report", tmp_path / "no" / "r.html").stderr
     assert (data.read_bytes(), list(tmp_path.iterdir())) == (before, [data])
+
+
+def test_findings_say_who_fares_worse_and_by_which_measure():
+    network = linear([[1]], None, "Sigmoid", features=["x"], classes=["no", "yes"])
+    granted = {"few": 100, "some": 300, "many": 310}
+    frame = pd.DataFrame(
+        {"x": 1.0 if row < count else -1.0, "team": team, "outcome": "yes" if row < 320 else "no"}
+        for team, count in granted.items()
+        for row in range(400)
+    )
+    result = pellucid.fairness(
+        network, frame, protected="team", favourable="yes", label="outcome", reference="some"
+    )
+    findings = " ".join(contents_of(result).findings)
+    assert "Beyond chance, “few” fares worse than “many”." in findings
+    assert "against “some”, “few” is below the mark" in findings
+    assert "“few” is given it less often than “many”: a gap of \N{MINUS SIGN}0.656" in findings
+    assert "false positive rate" not in findings

@@ -92,11 +92,16 @@ class RowAudit(Audit[OptionsT, ResultT]):
         return len(self._blocks) if len(self._blocks) > 1 else 0
 
     def compute(self, block: int, progress: Progress) -> Part:
-        tasks = spans(self._blocks[block], self.row_seconds)
-        return gather(sweep(Pool(self.threads, progress), self.visit, tasks))
+        return self._visit_all(self._blocks[block], Pool(self.threads, progress))
 
     def all_rows(self, parts: Sequence[Part], pool: Pool) -> Part:
-        return gather(parts) if self.blocks else self.compute(0, pool.progress)
+        """From the first parts or, if the rows are not split, by visiting them now."""
+        if len(self._blocks) == 1:
+            return self._visit_all(self._blocks[0], pool)
+        return gather(parts[block] for block in range(len(self._blocks)))
+
+    def _visit_all(self, rows: slice, pool: Pool) -> Part:
+        return gather(sweep(pool, self.visit, spans(rows, self.row_seconds)))
 
     @cached_property
     def _blocks(self) -> list[slice]:

@@ -20,13 +20,16 @@ def pearson(first: Floats, second: Floats) -> float | None:
     return float(np.corrcoef(x, y)[0, 1])
 
 
-def rank_agreement(first: Floats, second: Floats) -> tuple[float | None, float | None]:
-    """Spearman's rho and Kendall's tau-b."""
-    from scipy.stats import kendalltau, spearmanr
+def spearman(first: Floats, second: Floats) -> float | None:
+    from scipy.stats import spearmanr
 
-    if not (varies(first) and varies(second)):
-        return None, None
-    return float(spearmanr(first, second).statistic), float(kendalltau(first, second).statistic)
+    return float(spearmanr(first, second).statistic) if varies(first) and varies(second) else None
+
+
+def kendall(first: Floats, second: Floats) -> float | None:
+    from scipy.stats import kendalltau
+
+    return float(kendalltau(first, second).statistic) if varies(first) and varies(second) else None
 
 
 def r_squared(truth: Floats, predicted: Floats) -> float | None:

@@ -7,6 +7,7 @@ import numpy as np
 from pellucid.methods.analysis import Part, Progress, ignore_progress
 from pellucid.methods.audit.base import RowAudit
 from pellucid.methods.audit.labels import sample_weights, true_values
+from pellucid.methods.fairness import carriers
 from pellucid.methods.fairness.grouping import find_protected
 from pellucid.methods.fairness.options import FairnessOptions
 from pellucid.methods.fairness.outcomes import Decisions
@@ -25,6 +26,8 @@ class Fairness(RowAudit[FairnessOptions, FairnessResult]):
     """The audit of some protected columns."""
 
     kind = "fairness"
+    title = "Fairness"
+    question = "Are protected groups treated alike?"
     options_type = FairnessOptions
     result_type = FairnessResult
 
@@ -66,12 +69,7 @@ class Fairness(RowAudit[FairnessOptions, FairnessResult]):
         surveying, reporting = Pool(self.threads, progress).stages(self._costs)
         found, options, wanted = self.all_rows(parts, surveying), self.options, self.head.favourable
         decisions = Decisions(
-            found["predicted"],
-            self._truth,
-            self._weights,
-            self._favourable,
-            found.get("leaning"),
-            found.get("chance"),
+            found["predicted"], self._truth, self._weights, self._favourable, found
         )
         model = self.network, self.head, self.rows, options, decisions
         reports = [
@@ -98,7 +96,9 @@ class Fairness(RowAudit[FairnessOptions, FairnessResult]):
     def _costs(self) -> list[float]:
         """Seconds for the pass that all columns share, and for the reports on them."""
         rows = len(self.rows)
-        return [rows * self.row_seconds, rows * len(self._protected) * _REPORT_SECONDS]
+        gaps = sum(min(len(column.labels) - 1, carriers.MOST_GROUPS) for column in self._protected)
+        reports = rows * len(self._protected) * _REPORT_SECONDS
+        return [rows * self.row_seconds, reports + gaps * carriers.plan(self.network)[1]]
 
 
 def fairness(

@@ -43,7 +43,7 @@ class FairnessOptions(AuditOptions):
     """The column with each row's sample weight."""
     confidence: float = Field(0.95, gt=0, lt=1)
     """The level of the intervals."""
-    resamples: int = Field(2000, ge=100, le=100_000)
+    resamples: int = Field(2000, ge=100, le=100_000, json_schema_extra={"deprecated": True})
     """Has no effect: the intervals have a closed form."""
     seed: int = Field(0, ge=0, lt=2**63)
     """Seeds the samples of rows for plots and for Shapley values."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pellucid.arrays import Array, Floats
+from pellucid.methods.analysis import Part
 from pellucid.methods.fairness.intervals import Bounds, Means, difference, ratio
 from pellucid.methods.fairness.protected import Protected
 from pellucid.methods.fairness.result import Estimate, Gap, Gaps
@@ -28,10 +29,13 @@ class Decisions:
     weights: Floats
     favourable: Array | None
     """Whether each class is; None for a regression."""
-    leaning: Floats | None
-    """For two classes, the score that a threshold cuts."""
-    chance: Floats | None
-    """The model's probability of a favourable class, if it gives one."""
+    scores: Part
+    """What the `Survey` read of the model's scores."""
+
+    @property
+    def chance(self) -> Floats | None:
+        """The model's probability of a favourable class, if it gives one."""
+        return self.scores.get("probability")
 
 
 class Outcomes:

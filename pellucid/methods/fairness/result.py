@@ -80,6 +80,26 @@ class Sweep(Struct):
     false_positive_difference: list[float | None] | None = None
 
 
+class Carrier(Struct):
+    """A raw column's Shapley value in the gap between two groups."""
+
+    name: str
+    contribution: float
+    error: float
+    """Its standard error, from the pairs of rows that were drawn."""
+
+
+class ScoreGap(Struct):
+    """A group's mean score minus the reference group's, shared out among the columns."""
+
+    score: str
+    """The "probability" of a favourable class, else the model's "score" towards it, or a
+    regression's "prediction"."""
+    difference: float
+    columns: list[Carrier]
+    """The largest first. Their contributions sum to `difference`."""
+
+
 class ProtectedGroup(Struct):
     """The rows that share a value, or a range of values, of a protected column."""
 
@@ -108,6 +128,8 @@ class ProtectedGroup(Struct):
     calibration: list[CalibrationBin] | None = None
     gaps: Gaps | None = None
     """Against the reference group; null for that group itself."""
+    score_gap: ScoreGap | None = None
+    """For the five groups whose mean score is furthest from the reference group's."""
     swap: Swap | None = None
     """Null for the reference group, and when the model does not take the column."""
 

@@ -13,7 +13,7 @@ _QUANTILES, _BINS = np.linspace(0.025, 0.975, 39), 10
 
 @undefined_is_nan
 def sweep_threshold(protected: Protected, decisions: Decisions) -> Sweep | None:
-    if (leaning := decisions.leaning) is None or decisions.favourable is None:
+    if (leaning := decisions.scores.get("leaning")) is None or decisions.favourable is None:
         return None
     cuts = [float(f"{cut:.4g}") for cut in np.quantile(leaning, _QUANTILES)]
     if decisions.chance is not None and 0 <= leaning.min() <= leaning.max() <= 1:

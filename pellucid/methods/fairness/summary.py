@@ -1,14 +1,15 @@
 """From what the passes found about one protected column to its part of the result."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
-from pellucid.arrays import Indices
+from pellucid.arrays import Floats, Indices
 from pellucid.methods.analysis import Part
 from pellucid.methods.audit.statistics import kappa, pearson
+from pellucid.methods.fairness.carriers import MOST_GROUPS, plan, split_gap, spread
 from pellucid.methods.fairness.intervals import Means
 from pellucid.methods.fairness.options import FairnessOptions, name_of
 from pellucid.methods.fairness.outcomes import Decisions, Outcomes
@@ -22,6 +23,7 @@ from pellucid.methods.fairness.result import (
     ProtectedColumn,
     ProtectedGroup,
     ProtectedLayer,
+    ScoreGap,
     Swap,
 )
 from pellucid.methods.fairness.scores import calibrate, sweep_threshold
@@ -59,6 +61,8 @@ class ColumnSummary:
             groups, calibrate(protected, self.decisions, confidence) or (), strict=False
         ):
             group.calibration = bins
+        for code, gap in self._score_gaps():
+            groups[code].score_gap = gap
         return ProtectedColumn(
             name=protected.name,
             kind="categorical" if protected.cuts is None else "numeric",
@@ -108,6 +112,35 @@ class ColumnSummary:
                 "swap": self._swap(members),
             }
         return ProtectedGroup(label=self.protected.labels[code], rows=len(members), **fields)
+
+    def _score_gaps(self) -> Iterator[tuple[int, ScoreGap]]:
+        protected, decisions = self.protected, self.decisions
+        [scores] = (
+            decisions.scores[k]
+            for k in ("probability", "score", "prediction")
+            if k in decisions.scores
+        )
+        means, pairs = protected.means(scores, decisions.weights).value, plan(self.network)[0]
+        gaps = means - means[protected.reference]
+
+        def rows_of(code: int) -> Floats:
+            members = np.flatnonzero(protected.codes == code)
+            return self.rows.values[spread(members, scores, decisions.weights, pairs)]
+
+        furthest = np.argsort(-np.abs(gaps), kind="stable")[: np.isfinite(gaps).sum()].tolist()
+        for code in [code for code in furthest if code != protected.reference][:MOST_GROUPS]:
+            both = rows_of(code), rows_of(protected.reference)
+            yield (
+                code,
+                split_gap(
+                    self.network,
+                    self.head,
+                    decisions.favourable,
+                    *both,
+                    gaps[code],
+                    self.options.seed,
+                ),
+            )
 
     def _swap(self, members: Indices) -> Swap | None:
         if not self.protected.columns:

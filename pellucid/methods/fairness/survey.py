@@ -9,6 +9,7 @@ import numpy as np
 from pellucid.arrays import Array, Floats
 from pellucid.methods.analysis import Part
 from pellucid.methods.cost import fcp_seconds, forward_seconds
+from pellucid.methods.fairness.carriers import read_score
 from pellucid.methods.fairness.protected import Protected
 from pellucid.methods.fairness.proxies import moments
 from pellucid.methods.passes import compositions, gather, traces
@@ -21,7 +22,7 @@ _MOMENT_SECONDS = 1.5e-9
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """It yields each row's "predicted" and, where the head has them, "leaning" and "chance".
+    """It yields each row's "predicted" and `read_score`; for two classes, also its "leaning".
 
     For each protected column, `of_column` then gives:
 
@@ -72,8 +73,7 @@ class Survey:
             yield {"predicted": (predicted := head.predict(trace).copy())}
             if len(head.classes or ()) == 2:
                 yield {"leaning": head.leaning(trace).copy()}
-            if (chances := head.probabilities(trace)) is not None:
-                yield {"chance": chances[:, self.favourable].sum(axis=1)}
+            yield dict([read_score(head, self.favourable, trace)])
             centred = trace.layers(0, -1) - self._origin
             for place, column in enumerate(self.protected):
                 yield {f"sum moments/{place}": moments(column, chunk, centred)}

@@ -1,42 +1,39 @@
 """Faithfulness as a job."""
 
-from collections.abc import Mapping, Sequence
-from itertools import combinations
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from pellucid.arrays import Floats, Indices
+from pellucid.arrays import Array, Floats
 from pellucid.errors import DataError
 from pellucid.methods.analysis import Part, Progress, ignore_progress
-from pellucid.methods.audit.base import Audit
+from pellucid.methods.audit.base import RowAudit
 from pellucid.methods.audit.labels import true_values
-from pellucid.methods.audit.statistics import rank_agreement, varies
-from pellucid.methods.cost import forward_seconds
-from pellucid.methods.faithfulness import compare, rankings
-from pellucid.methods.faithfulness.curves import Bench, prepare, removal_counts
+from pellucid.methods.audit.statistics import varies
+from pellucid.methods.audit.yardstick import Yardstick
+from pellucid.methods.cost import fcp_seconds, forward_seconds
+from pellucid.methods.cvt import Cvt, CvtOptions
+from pellucid.methods.faithfulness import forest
+from pellucid.methods.faithfulness.curves import Bench, removal_counts, wire_groups
+from pellucid.methods.faithfulness.lrp import group_relevance
 from pellucid.methods.faithfulness.options import FaithfulnessOptions, Method
-from pellucid.methods.faithfulness.result import FaithfulnessResult, RankAgreement, Ranking
-from pellucid.methods.passes import sample
+from pellucid.methods.faithfulness.result import FaithfulnessResult
+from pellucid.methods.faithfulness.summary import agreement, notes, rankings
+from pellucid.methods.passes import compositions, gather, sample, traces
 from pellucid.methods.pool import Pool
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
 from pellucid.phrases import show
 
-_RANKERS = {
-    "fcp": rankings.by_fcp,
-    "cvt": rankings.by_cvt,
-    "lrp": rankings.by_lrp,
-    "shap": compare.by_shap,
-    "random_forest": compare.by_random_forest,
-}
-_POINT_SECONDS = 1e-4
+_POINT_SECONDS, _LRP_RUNS = 1e-4, 4
 
 
-class Faithfulness(Audit[FaithfulnessOptions, FaithfulnessResult]):
+class Faithfulness(RowAudit[FaithfulnessOptions, FaithfulnessResult]):
     """Feature flipping, in the order of each of some rankings."""
 
     kind = "faithfulness"
+    title = "Faithfulness"
+    question = "Can these rankings of the features be trusted?"
     options_type = FaithfulnessOptions
     result_type = FaithfulnessResult
 
@@ -53,11 +50,12 @@ class Faithfulness(Audit[FaithfulnessOptions, FaithfulnessResult]):
                 "defined against it.",
                 column=options.label,
             )
-        subject = rankings.Subject(self.network, self.head, rows, self._truth, options.seed)
-        self._rankers: dict[Method, rankings.Ranker] = {
-            method: _RANKERS[method](subject) for method in options.rankings if method != "random"
-        }
-        self._repeats = options.repeats if "random" in options.rankings else 0
+        if "random_forest" in options.rankings:
+            forest.require()
+        self._yardstick = Yardstick(self.network, self.head, rows, options)
+        self._cvt = (
+            Cvt(network, rows, CvtOptions(probe_paths=False)) if "cvt" in options.rankings else None
+        )
         self._scored = sample(len(rows), options.max_rows, options.seed)
         self._removed = removal_counts(len(network.groups), options.steps)
 
@@ -69,99 +67,120 @@ class Faithfulness(Audit[FaithfulnessOptions, FaithfulnessResult]):
     def cheaper(self) -> str:
         return "Use fewer rankings, 'repeats' or 'steps', a lower 'max_rows', or fewer rows."
 
-    def finish(self, parts: Sequence[Part], progress: Progress) -> FaithfulnessResult:
-        preparing, *pools, flipping = Pool(self.threads, progress).stages(self._costs)
-        bench = prepare(
-            self.network, self.head, self.rows.values, self._scored, self._truth, preparing
+    @property
+    def row_seconds(self) -> float:
+        asked, forward = self.options.rankings, forward_seconds(self.network)
+        return forward * (1 + _LRP_RUNS * ("lrp" in asked)) + fcp_seconds(self.network) * (
+            "fcp" in asked
         )
-        staged = zip(self._rankers.items(), pools, strict=True)
-        importances = {method: ranker.rank(pool) for (method, ranker), pool in staged}
-        flipped = self._flip(bench, importances, flipping) if bench.can_tell else {}
+
+    @property
+    def blocks(self) -> int:
+        """Those of the rows, and then those of CVT."""
+        return super().blocks + (self._cvt.blocks if self._cvt else 0)
+
+    def compute(self, block: int, progress: Progress) -> Part:
+        if block < super().blocks or not self._cvt:
+            return super().compute(block, progress)
+        self._cvt.threads = self.threads
+        return self._cvt.compute(block - super().blocks, progress)
+
+    def visit(self, span: slice) -> Part:
+        return gather(self._visit(span))
+
+    def finish(self, parts: Sequence[Part], progress: Progress) -> FaithfulnessResult:
+        network, options, rows = self.network, self.options, len(self.rows)
+        passing, walking, growing, checking, flipping = Pool(self.threads, progress).stages(
+            self._costs
+        )
+        found = self.all_rows(parts, passing)
+        against = found["predicted"] if self._truth is None else self._truth
+        ranked: dict[Method, tuple[Floats, int]] = {
+            method: (found[f"sum {method}"] / rows, rows)
+            for method in options.rankings
+            if f"sum {method}" in found
+        }
+        if self._cvt:
+            ranked["cvt"] = self._by_cvt(self._cvt, parts, walking), rows
+        if "random_forest" in options.rankings:
+            some = sample(rows, forest.MOST_ROWS, options.seed)
+            grown = forest.rank(
+                network, self.head, self.rows.values[some], against[some], options.seed, growing
+            )
+            ranked["random_forest"] = grown, len(some)
+        if check := self._yardstick.check(checking):
+            ranked["shapley"] = ranked["shap"] = check.importance, check.rows
+        bench = self._bench(found, against)
+        listed = rankings(options, network, ranked, bench, self._removed, flipping)
         result = FaithfulnessResult(
-            **dict(self.describe(bench.predicted)),
-            groups=[group.name for group in self.network.groups],
+            **dict(self.describe(found["predicted"])),
+            groups=[group.name for group in network.groups],
             metric="r2" if self.head.classes is None else "kappa",
             against="predictions" if self._truth is None else "labels",
             scored_rows=len(self._scored),
             removed=self._removed,
-            rankings=[
-                Ranking(method=m, **self._ranked(m, importances.get(m)), **flipped.get(m, {}))
-                for m in self.options.rankings
-            ],
-            agreement=_agreement(importances),
-            notes=self._notes(bench, importances),
-            options=self.options,
+            rankings=listed,
+            shapley=check,
+            agreement=agreement(listed),
+            notes=notes(listed, rows, len(self._scored), has_curves=bench is not None),
+            options=options,
         )
         progress(1.0)
         return result
 
     @property
     def _costs(self) -> list[float]:
-        """Seconds for the means, for each ranking and for the curves."""
-        forward = forward_seconds(self.network)
-        points = (len(self._rankers) + self._repeats) * len(self._removed)
+        """Seconds for the rows' pass, CVT, the forest, the Shapley values and the curves."""
+        asked, rows = self.options.rankings, len(self.rows)
+        points = (len(asked) + self.options.repeats * ("random" in asked)) * len(self._removed)
         return [
-            len(self.rows) * forward,
-            *(ranker.seconds for ranker in self._rankers.values()),
-            points * (len(self._scored) * forward + _POINT_SECONDS),
+            rows * self.row_seconds,
+            self._cvt.seconds if self._cvt else 0,
+            forest.seconds(self.network, rows) * ("random_forest" in asked),
+            self._yardstick.seconds,
+            points * (len(self._scored) * forward_seconds(self.network) + _POINT_SECONDS),
         ]
 
-    def _ranked(self, method: Method, importance: Floats | None) -> dict[str, Any]:
-        if importance is None:
-            return {}
-        order = [self.network.groups[index].name for index in _order(importance)]
-        return {"importance": importance, "order": order, "rows": self._rankers[method].rows}
-
-    def _flip(
-        self, bench: Bench, importances: Mapping[Method, Floats], pool: Pool
-    ) -> dict[Method, dict[str, Any]]:
-        """For each method, the fields of its `Ranking` that come from the curves."""
-        groups, random = len(self.network.groups), np.random.default_rng(self.options.seed)
-        shuffled = [random.permutation(groups) for _ in range(self._repeats)]
-        curves = bench.curves([*map(_order, importances.values()), *shuffled], self._removed, pool)
-        areas = np.asarray(np.trapezoid(curves, np.divide(self._removed, groups)))
-        chance, chance_areas = curves[len(importances) :], areas[len(importances) :]
-        fields: dict[Method, dict[str, Any]] = {
-            method: {"curve": curve, "area": area}
-            for method, curve, area in zip(importances, curves, areas, strict=False)
-        }
-        if shuffled:
-            for own in fields.values():
-                own["beats_random"] = (chance_areas > own["area"]).mean()
-            fields["random"] = {
-                "curve": chance.mean(axis=0),
-                "area": chance_areas.mean(),
-                "low": chance.min(axis=0),
-                "high": chance.max(axis=0),
-                "areas": chance_areas,
+    def _visit(self, span: slice) -> Iterator[Part]:
+        network, head, asked, groups = (
+            self.network,
+            self.head,
+            self.options.rankings,
+            wire_groups(self.network),
+        )
+        for _, trace in traces(network, self.rows.values, span):
+            yield {
+                "predicted": head.predict(trace).copy(),
+                "sum wires": trace.layer(0).sum(axis=0, dtype=float),
             }
-        return fields
+            if "lrp" in asked:
+                yield {"sum lrp": _size(group_relevance(head, trace, groups))}
+        if "fcp" in asked:
+            for _, trace, parts in compositions(network, self.rows.values, span, [-1]):
+                yield {
+                    "sum fcp": _size(
+                        network.sum_groups(head.composition(parts, head.decide(trace)))
+                    )
+                }
 
-    def _notes(self, bench: Bench, importances: Mapping[Method, Floats]) -> list[str]:
-        rows, notes = len(self.rows), []
-        if not bench.can_tell:
-            outcome = "label" if varies(bench.predicted) else "prediction"
-            notes.append(f"Every scored row has the same {outcome}, so the curves are undefined.")
-        if len(self._scored) < rows:
-            notes.append(f"The curves are scored on {len(self._scored):,} of the {rows:,} rows.")
-        for method, ranker in self._rankers.items():
-            if ranker.rows < rows:
-                notes.append(f"The '{method}' ranking uses {ranker.rows:,} of the {rows:,} rows.")
-            if not varies(importances[method]):
-                notes.append(f"'{method}' ranks all features alike, so their own order is used.")
-        return notes
+    def _by_cvt(self, cvt: Cvt, parts: Sequence[Part], pool: Pool) -> Floats:
+        """CVT's importance, with paths scored on this head's neurons alone."""
+        cvt.threads, neurons = self.threads, self.head.neurons
+        own = [parts[block] for block in range(super().blocks, self.blocks)]
+        edges = cvt.edges(own or [cvt.compute(0, pool.progress)])
+        return edges.group_importance(slice(neurons.start, neurons.stop))
+
+    def _bench(self, found: Part, against: Array) -> Bench | None:
+        """None if there is no score to lose."""
+        if not (varies(found["predicted"]) and varies(truth := against[self._scored])):
+            return None
+        traced = self.network.stream(self.rows.values[self._scored])
+        wires = np.concatenate([trace.layer(0).copy() for _, trace in traced])
+        return Bench(self.network, self.head, wires, truth, found["sum wires"] / len(self.rows))
 
 
-def _order(importance: Floats) -> Indices:
-    return np.argsort(-importance, kind="stable")
-
-
-def _agreement(importances: Mapping[Method, Floats]) -> list[RankAgreement]:
-    return [
-        RankAgreement(first=first, second=second, spearman=rho, kendall=tau)
-        for (first, x), (second, y) in combinations(importances.items(), 2)
-        for rho, tau in [rank_agreement(x, y)]
-    ]
+def _size(by_row: Floats) -> Floats:
+    return np.asarray(np.abs(by_row).sum(axis=0, dtype=float))
 
 
 def faithfulness(

@@ -7,13 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from pellucid.arrays import Array, Floats, Indices
-from pellucid.methods.analysis import Part
-from pellucid.methods.audit.statistics import kappa, r_squared, varies
-from pellucid.methods.cost import forward_seconds
-from pellucid.methods.passes import gather, spans, sweep, traces
+from pellucid.methods.audit.statistics import kappa, r_squared
+from pellucid.methods.passes import sweep
 from pellucid.methods.pool import Pool
 from pellucid.model.heads import Head
-from pellucid.model.network import Network, Trace
+from pellucid.model.network import Network
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,17 +21,10 @@ class Bench:
     network: Network
     head: Head
     wires: Floats
-    predicted: Array
-    """Of all rows."""
     truth: Array
     """Their labels, or the model's own predictions."""
     means: Floats
     """Of each wire, over all rows."""
-
-    @property
-    def can_tell(self) -> bool:
-        """Whether there is any score to lose."""
-        return varies(self.truth) and varies(self.predicted)
 
     @cached_property
     def wire_groups(self) -> Indices:
@@ -55,26 +46,6 @@ class Bench:
         distinct = list(dict.fromkeys(point for curve in points for point in curve))
         scores = dict(zip(distinct, sweep(pool, self.score, distinct), strict=True))
         return np.array([[scores[point] for point in curve] for curve in points])
-
-
-def prepare(
-    network: Network, head: Head, values: Floats, scored: Indices, truth: Array | None, pool: Pool
-) -> Bench:
-    """One pass over all rows, for the means, which keeps the `scored` ones."""
-
-    def visit(span: slice) -> Part:
-        return gather(read(chunk, trace) for chunk, trace in traces(network, values, span))
-
-    def read(chunk: slice, trace: Trace) -> Part:
-        own = scored[slice(*np.searchsorted(scored, [chunk.start, chunk.stop]))] - chunk.start
-        wires, predicted = trace.layer(0), head.predict(trace).copy()
-        return {"sum": wires.sum(axis=0, dtype=float), "wires": wires[own], "predicted": predicted}
-
-    found = gather(sweep(pool, visit, spans(len(values), forward_seconds(network))))
-    against = (found["predicted"] if truth is None else truth)[scored]
-    return Bench(
-        network, head, found["wires"], found["predicted"], against, found["sum"] / len(values)
-    )
 
 
 def wire_groups(network: Network) -> Indices:

@@ -6,12 +6,19 @@ FCP paper compares with this rule, and gives the value of epsilon.
 
 import numpy as np
 
-from pellucid.arrays import Floats
+from pellucid.arrays import Floats, Indices
 from pellucid.methods.audit.base import deciding_neurons
 from pellucid.model.heads import Head
 from pellucid.model.network import Trace
 
 EPSILON = 1e-9
+
+
+def group_relevance(head: Head, trace: Trace, groups: Indices) -> Floats:
+    """[rows, groups], given the group of each wire."""
+    order = np.argsort(groups, kind="stable")
+    starts = np.flatnonzero(np.diff(groups[order], prepend=-1))
+    return np.add.reduceat(relevance(head, trace)[:, order], starts, axis=1)
 
 
 def relevance(head: Head, trace: Trace) -> Floats:

@@ -4,17 +4,17 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from pellucid.methods.audit.base import AuditOptions
+from pellucid.methods.audit.yardstick import YardstickOptions
 
-Method = Literal["fcp", "cvt", "lrp", "shap", "random_forest", "random"]
+Method = Literal["fcp", "cvt", "lrp", "shapley", "shap", "random_forest", "random"]
 
 
-class FaithfulnessOptions(AuditOptions):
+class FaithfulnessOptions(YardstickOptions):
     """Which rankings to test, and against what."""
 
-    rankings: list[Method] = Field(["fcp", "cvt", "lrp", "random"], min_length=1)
-    """The orders in which to take features away. "shap" and "random_forest" need the `compare`
-    extra."""
+    rankings: list[Method] = Field(["fcp", "cvt", "lrp", "random", "shapley"], min_length=1)
+    """The orders in which to take features away. "shap" is another name for "shapley", and
+    "random_forest" needs the `compare` extra."""
     label: str | None = None
     """The column with the true outcomes. Without it, the model's own predictions stand in."""
     repeats: int = Field(20, ge=1, le=1000)
@@ -23,8 +23,6 @@ class FaithfulnessOptions(AuditOptions):
     """With more features than this, a step takes several away; the early steps stay small."""
     max_rows: int | None = Field(20_000, ge=2)
     """The curves are scored on a seeded sample of at most this many rows; null for all rows."""
-    seed: int = Field(0, ge=0, lt=2**32)
-    """Seeds the random orders, the samples, SHAP and the forest."""
 
     @property
     def other_columns(self) -> tuple[str, ...]:

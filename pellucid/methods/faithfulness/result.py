@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pellucid.methods.audit.base import AuditResult
+from pellucid.methods.audit.yardstick import CheckedResult
 from pellucid.methods.faithfulness.options import FaithfulnessOptions, Method
 from pellucid.structs import Struct, Vector
 
@@ -16,7 +16,7 @@ class Ranking(Struct):
     order: list[str] | None = None
     """`groups`, the most important first. Null for "random"."""
     rows: int | None = None
-    """How many rows the ranking comes from: all, or a seeded sample for SHAP and the forest."""
+    """How many rows the ranking comes from: all, or a seeded sample for Shapley and the forest."""
     curve: Vector | None = None
     """The score at each of `removed`; for "random", the mean over the orders. Null if the scored
     rows all have the same outcome."""
@@ -24,6 +24,11 @@ class Ranking(Struct):
     """Under the curve, against the share of features removed. Lower is more faithful."""
     beats_random: float | None = None
     """The share of the random orders whose area is larger."""
+    shapley_spearman: float | None = None
+    """Between its importance and the mean absolute Shapley values."""
+    shapley_lead: float | None = None
+    """Its area's lead over chance, as a share of the Shapley ranking's: 1 is as faithful, and 0 is
+    no better than chance. Null without "random", or if the Shapley ranking has no lead."""
     low: Vector | None = None
     """For "random": the lowest score of any order, at each of `removed`."""
     high: Vector | None = None
@@ -40,7 +45,7 @@ class RankAgreement(Struct):
     kendall: float | None
 
 
-class FaithfulnessResult(AuditResult):
+class FaithfulnessResult(CheckedResult):
     """How fast the model's score falls as features are replaced by their mean, in ranked order."""
 
     groups: list[str]

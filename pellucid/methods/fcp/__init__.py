@@ -52,6 +52,7 @@ def explain(
         kept = [
             head.predict(trace),
             trace.output,
+            trace.layer(-1),
             trace.layer(0)[:, :features],
             *map(trace.layer, hidden),
         ]
@@ -59,11 +60,11 @@ def explain(
 
     chunks = network.chunks(len(rows))
     if len(chunks) == 1:
-        classes, predicted, output, inputs, *activations = work(chunks[0])
+        classes, predicted, output, scores, inputs, *activations = work(chunks[0])
     else:
         with ThreadPoolExecutor(threads) as pool:
             parts = list((pool.map if threads > 1 else map)(work, chunks))
-        classes, predicted, output, inputs, *activations = map(
+        classes, predicted, output, scores, inputs, *activations = map(
             np.concatenate, zip(*parts, strict=True)
         )
     if network.embedded:
@@ -75,7 +76,9 @@ def explain(
         own = compositions[:, start : (start := start + values.shape[1])]
         by_name[network.layers[index].name] = LayerArrays(values, own)
     own = compositions[:, :outputs]
-    return FcpResult(network, rows, options, head, output, inputs, predicted, classes, own, by_name)
+    return FcpResult(
+        network, rows, options, head, output, scores, inputs, predicted, classes, own, by_name
+    )
 
 
 def cost(network: Network, rows: int, options: FcpOptions) -> tuple[int, int]:

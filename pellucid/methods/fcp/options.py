@@ -81,6 +81,8 @@ class Explanation(Struct):
     target: Label | None = None
     """With `top`: the class that `top_features` explains."""
     top_features: list[TopFeature] | None = None
+    scores: Vector | None = None
+    """With `top`: the activations of the M output neurons."""
     layers: list[HiddenLayer] | None = None
 
 

@@ -33,6 +33,8 @@ class FcpResult:
     head: Head
     output: Floats
     """[rows, outputs]: the model's own."""
+    scores: Floats
+    """[rows, M]: the activations of the output neurons."""
     inputs: Floats
     """[rows, N]: the features as the network saw them; 1 for an embedded one."""
     predicted: Array
@@ -106,9 +108,11 @@ class FcpResult:
                 explanation["marks"] = marks
         if options.top or options.target is not None:
             labels = self.head.classes or range(len(self.head.neurons))
-            listed = zip(explanations, self.targets.tolist(), self.top_features(), strict=True)
-            for explanation, target, features in listed:
-                explanation.update(target=labels[target], top_features=features)
+            listed = zip(
+                explanations, self.targets.tolist(), self.top_features(), self.scores, strict=True
+            )
+            for explanation, target, features, scores in listed:
+                explanation.update(target=labels[target], top_features=features, scores=scores)
         if options.layers != "output":
             for row, explanation in enumerate(explanations):
                 explanation["layers"] = [

@@ -9,6 +9,7 @@ import numpy as np
 from pellucid.arrays import Array
 from pellucid.methods.analysis import Part, Progress, ignore_progress
 from pellucid.methods.audit.base import RowAudit
+from pellucid.methods.audit.yardstick import Yardstick
 from pellucid.methods.cost import fcp_seconds
 from pellucid.methods.importance.result import (
     ClassImportance,
@@ -19,6 +20,7 @@ from pellucid.methods.importance.result import (
 from pellucid.methods.importance.sums import Sums
 from pellucid.methods.passes import compositions
 from pellucid.methods.pool import Pool
+from pellucid.model.columns import Rows
 from pellucid.model.network import Network
 
 _TOP_GROUPS = 3
@@ -28,13 +30,21 @@ class Importance(RowAudit[ImportanceOptions, ImportanceResult]):
     """FCP of every row, averaged by predicted class and by neuron."""
 
     kind = "importance"
+    title = "Importance"
+    question = "What are the neurons made of, and what moves the output?"
     options_type = ImportanceOptions
     result_type = ImportanceResult
+
+    def __init__(
+        self, network: Network, rows: Rows, options: ImportanceOptions, threads: int = 1
+    ) -> None:
+        super().__init__(network, rows, options, threads)
+        self._yardstick = Yardstick(self.network, self.head, rows, options)
 
     @property
     def seconds(self) -> float:
         """With the table of rows, which takes about half as long as the averages."""
-        return 1.5 * len(self.rows) * fcp_seconds(self.network)
+        return 1.5 * len(self.rows) * self.row_seconds + self._yardstick.seconds
 
     @property
     def row_seconds(self) -> float:
@@ -69,7 +79,9 @@ class Importance(RowAudit[ImportanceOptions, ImportanceResult]):
         }
 
     def finish(self, parts: Sequence[Part], progress: Progress) -> ImportanceResult:
-        found, rows = self.all_rows(parts, Pool(self.threads, progress)), len(self.rows)
+        rows, pool = len(self.rows), Pool(self.threads, progress)
+        adding, checking = pool.stages([rows * self.row_seconds, self._yardstick.seconds])
+        found = self.all_rows(parts, adding)
         overall = self._sums.fields(found["sum classes"].sum(axis=0) / rows)
         by_class = zip(
             self.head.classes or (),
@@ -82,6 +94,7 @@ class Importance(RowAudit[ImportanceOptions, ImportanceResult]):
             feature_importance=overall["feature_importance"],
             groups=[group.name for group in self.network.groups],
             group_importance=overall["group_importance"],
+            shapley=self._yardstick.check(checking),
             by_class=[
                 ClassImportance(label=label, rows=n, **(self._sums.fields(sums / n) if n else {}))
                 for label, n, sums in by_class
@@ -135,7 +148,7 @@ class Importance(RowAudit[ImportanceOptions, ImportanceResult]):
 def importance(
     network: Network, data: object, *, progress: Progress = ignore_progress, **options: object
 ) -> ImportanceResult:
-    """Find which features a network's decisions, and each of its neurons, are made of on `data`.
+    """Find which features a network's neurons are made of on `data`, and which move its output.
 
     The options are those of `ImportanceOptions`.
 

@@ -1,10 +1,10 @@
 """What a caller of the importance audit may choose, and what it reports."""
 
-from pellucid.methods.audit.base import AuditOptions, AuditResult
+from pellucid.methods.audit.yardstick import CheckedResult, YardstickOptions
 from pellucid.structs import Label, Matrix, Struct, Vector
 
 
-class ImportanceOptions(AuditOptions):
+class ImportanceOptions(YardstickOptions):
     """Which prediction to explain."""
 
 
@@ -42,8 +42,8 @@ class LayerImportance(Struct):
     """[width][groups]"""
 
 
-class ImportanceResult(AuditResult):
-    """The features that the decisions and the neurons are made of."""
+class ImportanceResult(CheckedResult):
+    """The features that the neurons are made of, and those that move the predictions."""
 
     feature_importance: Vector
     """[N]: the mean absolute composition of the predicted class's neuron."""

@@ -5,10 +5,9 @@ import pytest
 from sklearn.metrics import cohen_kappa_score, r2_score
 
 import pellucid
-from pellucid.methods.faithfulness import Faithfulness, FaithfulnessOptions, compare
+from pellucid.methods.faithfulness import Faithfulness
 from pellucid.methods.faithfulness.curves import removal_counts
 from pellucid.methods.faithfulness.lrp import relevance
-from pellucid.tables import bind
 from tests import nets
 from tests.methods.audits.models import (
     SHAPES,
@@ -38,7 +37,7 @@ def test_a_curve_is_the_papers_experiment(last, score, label):
 
     result = pellucid.faithfulness(network, table, label=label)
 
-    for ranking in result.rankings[:-1]:
+    for ranking in (one for one in result.rankings if one.order):
         expected, flipped = [score(truth, predictions(network, table))], table.copy()
         for name in ranking.order:
             for column in ["x1", "x3"] if name == "pair" else [name]:
@@ -55,11 +54,14 @@ def test_every_shape_of_network(name):
     for head in network.heads:
         done = []
 
-        result = pellucid.faithfulness(network, table, head=head.name, progress=done.append)
+        result = pellucid.faithfulness(
+            network, table, head=head.name, shapley_rows=10, progress=done.append
+        )
 
         rankings = by_method(result)
         assert rankings["fcp"].importance == pytest.approx(
-            pellucid.importance(network, table, head=head.name).group_importance, abs=1e-5
+            pellucid.importance(network, table, head=head.name, shapley_rows=0).group_importance,
+            abs=1e-5,
         )
         for ranking in result.rankings:
             assert ranking.curve[[0, -1]] == pytest.approx(
@@ -125,12 +127,11 @@ def test_every_method_finds_the_features_that_matter():
     assert (np.random.get_state()[1] == state).all()
 
 
-def test_shap_and_the_forest_are_seeded_and_take_embeddings(monkeypatch):
-    monkeypatch.setattr(compare, "_SHAP_ROWS", 10)
+def test_shapley_and_the_forest_are_seeded_and_take_embeddings():
     network = load("extend_embeddings")
 
     def run(seed):
-        options = {"rankings": ["shap", "random_forest"], "seed": seed}
+        options = {"rankings": ["shap", "random_forest"], "seed": seed, "shapley_rows": 10}
         return pellucid.faithfulness(network, table_for(network, 60), **options).rankings
 
     for first, again, other in zip(run(1), run(1), run(2), strict=True):
@@ -139,14 +140,13 @@ def test_shap_and_the_forest_are_seeded_and_take_embeddings(monkeypatch):
 
 
 def test_without_the_extra_only_its_rankings_are_refused(monkeypatch):
-    network, table = customers()
+    network, table = customers(30)
     for module in ("shap", "sklearn"):
         monkeypatch.setitem(sys.modules, module, None)
 
-    assert len(pellucid.faithfulness(network, table).rankings) == 4
-    for method in ("shap", "random_forest"):
-        with pytest.raises(pellucid.OptionError, match=r"pellucid\[compare\]"):
-            Faithfulness(network, bind(network, table), FaithfulnessOptions(rankings=[method]))
+    assert pellucid.faithfulness(network, table, rankings=["shap"]).rankings[0].area > 0
+    with pytest.raises(pellucid.OptionError, match=r"pellucid\[compare\]"):
+        Faithfulness.of(network, table, rankings=["random_forest"])
 
 
 def test_many_rows_are_scored_on_a_sample_and_ranked_on_all():

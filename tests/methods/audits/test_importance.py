@@ -37,7 +37,7 @@ def test_it_is_the_mean_of_each_rows_fcp(name):
         each = pellucid.fcp(network, table, layers="all", head=head.name)
         own = head.composition(each.compositions, each.classes)
 
-        result = pellucid.importance(network, table, head=head.name)
+        result = pellucid.importance(network, table, head=head.name, shapley_rows=0)
 
         assert result.feature_importance == pytest.approx(abs(own).mean(0), abs=1e-5)
         assert result.group_importance == pytest.approx(abs(each.grouped).mean(0), abs=1e-5)
@@ -98,7 +98,9 @@ def test_the_table_of_rows_keeps_features_that_are_named_like_its_own_columns():
 def test_threads_do_not_change_the_answer_and_errors_name_the_row():
     network = nets.network([6, 9, 3])
     rows = bind(network, table_for(network, 2000))
-    one, three = (Importance(network, rows, ImportanceOptions(), n).run() for n in (1, 3))
+    one, three = (
+        Importance(network, rows, ImportanceOptions(shapley_rows=9), n).run() for n in (1, 3)
+    )
     assert one.to_json() == three.to_json()
 
     with pytest.raises(pellucid.DataError, match="Row 1501 "):
@@ -111,7 +113,7 @@ def test_memory_does_not_grow_with_the_rows():
     def peak(count):
         rows = bind(network, np.random.default_rng(0).normal(size=(count, 20)))
         tracemalloc.start()
-        Importance(network, rows, ImportanceOptions()).run()
+        Importance(network, rows, ImportanceOptions(shapley_rows=9)).run()
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most

@@ -77,7 +77,7 @@ def test_many_equal_groups_seldom_show_a_gap():
     protected = Protected("branch", list(range(30)), codes, list(range(30)))
     for _ in range(200):
         predicted = random.integers(0, 2, 600)
-        decisions = Decisions(predicted, None, np.ones(600), np.array([False, True]), None, None)
+        decisions = Decisions(predicted, None, np.ones(600), np.array([False, True]), {})
         alarms += Outcomes(protected, decisions, 0.95).widest().impact_ratio.high < 1
 
     assert alarms <= 16

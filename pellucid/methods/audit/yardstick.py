@@ -1,0 +1,150 @@
+"""Shapley values on a sample of the rows, which FCP and other rankings are measured against."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+from pydantic import Field
+
+from pellucid.arrays import Floats, Indices
+from pellucid.errors import LimitError
+from pellucid.methods.audit.base import AuditOptions, AuditResult
+from pellucid.methods.audit.statistics import spearman
+from pellucid.methods.cost import fcp_seconds
+from pellucid.methods.passes import compositions, sample, spans, sweep
+from pellucid.methods.pool import Pool
+from pellucid.methods.shapley import Explainer, ShapleyOptions
+from pellucid.model.columns import Rows
+from pellucid.model.heads import Head
+from pellucid.model.network import Network
+from pellucid.phrases import count
+from pellucid.structs import Struct, Vector
+
+_MOST_ROWS, _LEAST_ROWS, _BUDGET_SECONDS = 200, 10, 10.0
+_REFERENCE_ROWS, _ERROR = 128, 0.1
+"""Coarser than for one row's reasons, since the errors average out over the rows."""
+_TIMES, _POINTS = 2, 0.04
+
+
+class YardstickOptions(AuditOptions):
+    """What an audit that compares with Shapley values takes."""
+
+    shapley_rows: int | None = Field(None, ge=0)
+    """How many rows get Shapley values, as a seeded sample. By default 200, or as many as take
+    about ten seconds on one core; none if that is under ten."""
+    seed: int = Field(0, ge=0, lt=2**32)
+    """Seeds everything that is drawn at random."""
+
+
+class Disagreement(Struct):
+    """A feature whose share of all importance differs at least twofold, and by four points."""
+
+    name: str
+    fcp: float
+    shapley: float
+
+
+class ShapleyCheck(Struct):
+    """FCP against the Shapley values of each row's prediction, on the same sample of rows."""
+
+    rows: int
+    reference_rows: int
+    importance: Vector
+    """For each of `groups`, the mean absolute Shapley value."""
+    spearman: float | None
+    """Between that and FCP's importance."""
+    same_top_feature: float | None
+    """The share of rows in which FCP's largest feature has the largest Shapley value too, both
+    without their sign. Null if no feature moves any row."""
+    disagreements: list[Disagreement]
+    """The largest first."""
+
+    def remarks(self) -> list[str]:
+        if self.same_top_feature is None:
+            return []
+        rho = (
+            "" if self.spearman is None else f" The two rankings have a rho of {self.spearman:.2f}."
+        )
+        return [
+            f"FCP's top feature is a row's main cause, by its Shapley values, in "
+            f"{self.same_top_feature:.0%} of {count(self.rows, 'row')}.{rho}"
+        ]
+
+
+class CheckedResult(AuditResult):
+    """What an audit that compares with Shapley values reports."""
+
+    shapley: ShapleyCheck | None = None
+    """What moves the predictions, beside what their neurons are made of."""
+
+    def remarks(self) -> list[str]:
+        skipped = "There are no Shapley values to compare with. Ask for some with 'shapley_rows'."
+        return [*(self.shapley.remarks() if self.shapley else [skipped]), *super().remarks()]
+
+
+class Yardstick:
+    """The reference rows are the model's, or else the data."""
+
+    def __init__(self, network: Network, head: Head, rows: Rows, options: YardstickOptions) -> None:
+        self._network, self._head, self._values = network, head, rows.values
+        self._chosen: Indices = np.arange(0)
+        self.seconds, asked = 0.0, options.shapley_rows
+        reference = network.reference or rows
+        if asked == 0 or len(reference) < 2:
+            return
+        values = reference.values[sample(len(reference), _REFERENCE_ROWS, options.seed + 1)]
+        chosen = ShapleyOptions(
+            head=head.name, threshold=options.threshold, error=_ERROR, seed=options.seed
+        )
+        with suppress(*[LimitError] * (asked is None)):
+            explainer = Explainer(network, replace(reference, values=values), chosen)
+            self._explainer = explainer.rivals or explainer
+            self._row_seconds = self._explainer.seconds + fcp_seconds(network)
+            wanted = asked or min(_MOST_ROWS, int(_BUDGET_SECONDS / self._row_seconds))
+            if asked or wanted >= _LEAST_ROWS:
+                self._chosen = sample(len(rows), wanted, options.seed)
+                self.seconds = len(self._chosen) * self._row_seconds
+
+    def check(self, pool: Pool) -> ShapleyCheck | None:
+        if not len(self._chosen):
+            return None
+        found = sweep(pool, self._explain, spans(len(self._chosen), self._row_seconds))
+        fcp, shapley = np.abs(np.concatenate(list(found), axis=1))
+        moved, by_fcp, importance = shapley.any(axis=1), fcp.mean(axis=0), shapley.mean(axis=0)
+        same = (fcp.argmax(axis=1) == shapley.argmax(axis=1)) & fcp.any(axis=1)
+        return ShapleyCheck(
+            rows=len(fcp),
+            reference_rows=len(self._explainer.reference),
+            importance=importance,
+            spearman=spearman(by_fcp, importance),
+            same_top_feature=same[moved].mean() if moved.any() else None,
+            disagreements=self._disagreements(by_fcp, importance) if moved.any() else [],
+        )
+
+    def _explain(self, span: slice) -> Floats:
+        """[2, rows, groups]: the compositions, and the Shapley values."""
+        network, head, chosen = self._network, self._head, self._chosen[span].tolist()
+        values = [self._explainer.answer(self._values[row], row).contributions for row in chosen]
+        traced = compositions(network, self._values[chosen], slice(0, len(chosen)), [-1])
+        parts = [head.composition(own, head.decide(trace)) for _, trace, own in traced]
+        return np.stack(
+            [network.sum_groups(np.concatenate(parts)), self._by_group(np.array(values))]
+        )
+
+    def _by_group(self, by_player: Floats) -> Floats:
+        """A raw column that feeds several groups of features is shared equally among them."""
+        owners = self._explainer.players.owners
+        players = [np.unique(owners[list(group.columns)]) for group in self._network.groups]
+        each = by_player / np.bincount(np.concatenate(players), minlength=by_player.shape[1]).clip(
+            1
+        )
+        return np.column_stack([each[:, own].sum(axis=1) for own in players])
+
+    def _disagreements(self, *importances: Floats) -> list[Disagreement]:
+        fcp, shapley = (own / (own.sum() or 1) for own in importances)
+        low, high = np.minimum(fcp, shapley), np.maximum(fcp, shapley)
+        return [
+            Disagreement(name=self._network.groups[i].name, fcp=fcp[i], shapley=shapley[i])
+            for i in np.argsort(low - high, kind="stable")
+            if high[i] >= max(_TIMES * low[i], low[i] + _POINTS)
+        ]
