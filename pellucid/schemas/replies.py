@@ -3,10 +3,11 @@
 from datetime import datetime
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from pellucid.model.description import Description
-from pellucid.schemas.stored import Status
+from pellucid.schemas.requests import Against
+from pellucid.schemas.stored import Job, Status, Upload
 from pellucid.structs import Struct
 
 
@@ -14,12 +15,23 @@ class UploadReply(Struct):
     name: str | None
     version: int | None
     """Which upload under that name it is, counted from 1."""
+    title: str | None
+    """Free text, for people."""
     file_name: str | None
     uploaded_by: str | None
     """The name of the key."""
     sha256: str
     """Of the uploaded file."""
     created_at: datetime
+    label: str
+    """What people know it by: its title, name, file name or the start of its id."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _labelled(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and "label" not in fields:
+            return fields | {"label": Upload.model_construct(**fields).label}
+        return fields
 
 
 class ModelSummary(UploadReply):
@@ -34,6 +46,8 @@ class ModelSummary(UploadReply):
 class ModelReply(Description, ModelSummary):
     """A stored model, and how its graph was read."""
 
+    metadata: dict[str, Any]
+    """What was said about it, with any names that its reference rows gave."""
     refusal: str | None = None
     """Why this release will not explain a model that an earlier one took."""
 
@@ -61,9 +75,16 @@ class JobReply(Struct):
     error_code: str | None
     model_id: str
     model_name: str | None
+    model_label: str
     dataset_id: str | None
     dataset_name: str | None
-    """Or else that of its file."""
+    """Like `model_label`, the upload's label when the job was submitted."""
+    reference_id: str | None = None
+    """The data set that gave its reference rows."""
+    against: Against | None = None
+    """The ids of a comparison's other side."""
+    has_rows: bool = False
+    """Whether it has left a table of rows."""
     data_sha256: str
     rows: int
     options: dict[str, Any]
@@ -78,6 +99,16 @@ class JobReply(Struct):
     finished_at: datetime | None
     expires_at: datetime | None
     """When the job and its result will be deleted; null until it ends."""
+
+    @classmethod
+    def of(cls, job: Job) -> "JobReply":
+        more = {
+            "model_label": job.model_label or job.model_name or job.model_id[:8],
+            "reference_id": job.reference if isinstance(job.reference, str) else None,
+            "against": job.against and Against(model=job.against[0], dataset=job.against[1]),
+            "has_rows": "rows" in job.outputs,
+        }
+        return cls.model_validate(dict(job) | more)
 
 
 class Page(Struct):

@@ -126,6 +126,18 @@ class UploadQuery(Struct):
     """A name to call it by. It points to the latest upload that has it."""
 
 
+class ModelUploadQuery(UploadQuery):
+    base: str | None = Field(None, max_length=128)
+    """A stored model that gives the parts which this upload leaves out, but not its name."""
+    reference: str | None = Field(None, max_length=128)
+    """A stored data set, whose rows that fit the model are copied as its reference rows."""
+
+
+class Retitling(Options):
+    title: str | None = Field(max_length=200)
+    """Free text, for people. Requests go on using the name and the id."""
+
+
 class DatasetLocation(UploadQuery, Options):
     """A file under one of the prefixes in `PELLUCID_ALLOWED_LOCATIONS`."""
 

@@ -68,6 +68,7 @@ class Upload(Stored):
     """The last of `names`, which is the one that lists show."""
     names: dict[str, int] = {}  # noqa: RUF012
     """Each name that it was uploaded under, with its version of that name."""
+    title: str | None = None
     file_name: str | None = None
     uploaded_by: str | None = None
     sha256: str
@@ -88,6 +89,11 @@ class Upload(Stored):
     def blobs(self) -> list[Blob]:
         return [self.file]
 
+    @property
+    def label(self) -> str:
+        """What people know it by."""
+        return self.title or self.name or self.file_name or self.id[:8]
+
     def shown_as(self, name: str) -> Self:
         """Under the name that it was asked for by, if that is one of its own."""
         if name not in self.names:
@@ -102,6 +108,7 @@ class StoredModel(Upload):
     preprocessor: Blob | None = None
     reference: Blob | None = None
     """A table of typical rows, stored as a data set's is."""
+    reference_id: str | None = None
     reference_rows: int = 0
     metadata: Metadata
     description: Description
@@ -150,12 +157,13 @@ class Job(Stored):
     """The release that computes it."""
     model_id: str
     model_name: str | None
+    model_label: str | None = None
     model_sha256: str
     description: Blob
     """The model's `Description`, as JSON."""
     dataset_id: str | None
     dataset_name: str | None = None
-    """Or else that of its file."""
+    """Like `model_label`, the upload's label when the job was submitted."""
     instances: Blob | None
     reference: str | Blob | None = None
     """A data set's id, or packed instances, in place of the model's reference rows."""

@@ -85,6 +85,15 @@ class Catalog(Generic[UploadT]):
         """If this content is stored already, give it the name and a new lifetime."""
         return self._backend.transact(lambda each: self._renew(each, upload_id, name, keep))
 
+    def retitle(self, reference: str, title: str | None) -> UploadT:
+        def retitle(transaction: Transaction) -> UploadT:
+            upload = self._require(transaction, reference)
+            upload.title = title
+            self._save(transaction, upload)
+            return upload.shown_as(reference)
+
+        return self._backend.transact(retitle)
+
     def delete(self, reference: str) -> None:
         """Delete an upload by id, or a name with every version that no other name holds."""
 

@@ -85,10 +85,10 @@ def test_a_job_takes_and_holds_a_second_model_and_data_set(core):
     one = submit(core, "pair", against={"dataset": "later"})
     add_data(core, "later", rows=6)
     with pytest.raises(ConflictError):
-        core.uploads.delete_model("next")
+        core.models.delete("next")
     assert [result(core, finish(core, job))["sums"] for job in (both, one)] == [[7, 5], [2, 5]]
     for name in ("m", "next"):
-        core.uploads.delete_model(name)
+        core.models.delete(name)
 
 
 def test_large_arrays_are_stored_compactly_served_on_request_and_drawn(core, monkeypatch):

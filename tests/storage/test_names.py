@@ -28,7 +28,7 @@ def test_deleting_a_name_takes_all_its_versions(core):
     for seed in (1, 2):
         add_model(core, nets.mlp([2, 2], seed=seed), name="cust")
     assert listed(core.store.models, "cust") == [("cust", 2), ("cust", 1)]
-    core.uploads.delete_model("cust")
+    core.models.delete("cust")
     assert (listed(core.store.models), stored_bytes(core)) == ([], 0)
 
 
@@ -91,5 +91,5 @@ def test_a_header_may_not_move_a_name_that_an_earlier_one_had(core):
     claims = [["a", "b"], ["a", "b"], ["c", "d"], ["b", "a"], ["d", "e"], ["a", "e"]]
     refused = [core.store.models.claim_header(model, header) for header in claims]
     assert refused == [None, None, None, ["a", "b"], ["c", "d"], None]
-    core.uploads.delete_model(model)
+    core.models.delete(model)
     assert core.store.models.claim_header(add_model(core).id, ["b", "a"]) is None

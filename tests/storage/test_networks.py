@@ -45,4 +45,4 @@ def test_a_model_that_an_earlier_release_took_is_shown_with_why_it_is_now_refuse
         core.store.backend.transact(lambda each: each.put(core.store.models.key(model.id), model))
         with pytest.raises(ModelError) as refusal:
             core.model("old")
-        assert core.uploads.described(core.store.models.get("old"))["refusal"] == str(refusal.value)
+        assert core.models.described(core.store.models.get("old")).refusal == str(refusal.value)

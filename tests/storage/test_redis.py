@@ -24,7 +24,7 @@ def test_a_full_redis_refuses_new_content_but_lets_jobs_end_and_things_be_delete
         assert core.jobs.cancel(job.job_id).status == "cancelled"
         (
             core.jobs.delete(job.job_id),
-            core.uploads.delete_model("m"),
+            core.models.delete("m"),
             core.store.datasets.delete("d"),
         )
         sweep(core)

@@ -26,7 +26,7 @@ def test_a_team_sees_nothing_of_another(core, one, other):
     stock(theirs)
     twin = finish(theirs, submit(theirs, key="nightly"))
     assert twin.job_id != job.job_id
-    theirs.uploads.delete_model("m")
+    theirs.models.delete("m")
     assert ours.model("m").model.id == model.id
     assert result(ours, job) == result(theirs, twin)
 

@@ -64,7 +64,7 @@ def read_json(kind: type[StructT]) -> StructT:
     return parse_json(read_bytes(), exchange().core.settings, kind)
 
 
-def read_upload(setting: str, field: str) -> MultiDict[str, FileStorage]:
+def read_upload(setting: str, field: str, *, required: bool = True) -> MultiDict[str, FileStorage]:
     """The parts of a multipart body, which must have `field`. Any other body is that one part.
 
     The stream of each file is a temporary file with a path.
@@ -90,7 +90,7 @@ def read_upload(setting: str, field: str) -> MultiDict[str, FileStorage]:
     body.close()
     for name, text in form.items(multi=True):
         parts.add(name, FileStorage(io.BytesIO(text.encode())))
-    if len(parts.getlist(field)) != 1:
+    if not required <= len(parts.getlist(field)) <= 1:
         raise RequestError(f"The multipart body must have one file named '{field}'.")
     return parts
 

@@ -18,6 +18,7 @@ from pellucid.model.columns import Rows
 from pellucid.schemas.errors import StorageFullError, UnavailableError
 from pellucid.schemas.settings import Settings
 from pellucid.service.operations.locations import Locations
+from pellucid.service.operations.models import Models
 from pellucid.service.operations.resources import needs_thread
 from pellucid.service.operations.results import Results
 from pellucid.service.operations.submissions import Submissions
@@ -50,6 +51,7 @@ class Core:
     def _open(self, store: Store) -> None:
         self.store, self.jobs = store, Jobs(store, self.settings)
         self.uploads = Uploads(store, self.networks, self.settings)
+        self.models = Models(store, self.networks)
         self.locations = Locations(self.uploads, self.settings)
         self.submissions = Submissions(store, self.networks, self.queue, self.settings)
         self.results = Results(store, self.settings)

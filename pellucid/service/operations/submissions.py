@@ -52,7 +52,7 @@ class Submissions:
         self._jobs.check_room()
         self._settings.enforce("max_top_k", options.get("top_k", 0), "'top_k' is {}")
 
-        model = self._networks.load(store, request.model).model
+        model = store.models.get(request.model)
         dataset = store.datasets.get(request.dataset) if request.dataset else None
         inputs = self._inputs(request, model.id, dataset.id if dataset else None)
         analysis = inputs.analysis(kind, options, store, self._networks)
@@ -71,10 +71,11 @@ class Submissions:
                 version=__version__,
                 model_id=model.id,
                 model_name=model.name,
+                model_label=model.label,
                 model_sha256=model.sha256,
                 description=write(describe(network).to_json()),
                 dataset_id=dataset and dataset.id,
-                dataset_name=dataset and (dataset.name or dataset.file_name),
+                dataset_name=dataset and dataset.label,
                 instances=None if dataset else write(packed),
                 reference=reference,
                 against=inputs.against,

@@ -1,6 +1,5 @@
 """Taking in models and data sets, whatever brought them."""
 
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from hashlib import file_digest, sha256
@@ -11,16 +10,16 @@ import orjson
 import pyarrow as pa
 
 from pellucid import __version__, tables
-from pellucid.errors import DataError, LimitError, ModelError
+from pellucid.errors import LimitError
 from pellucid.loading.networks import Networks
 from pellucid.model.description import describe
 from pellucid.model.metadata import Metadata
 from pellucid.model.network import Network
-from pellucid.phrases import listing, show
 from pellucid.reader import read_network
 from pellucid.schemas.errors import NotFoundError
 from pellucid.schemas.settings import Settings
 from pellucid.schemas.stored import Blob, StoredDataset, StoredModel
+from pellucid.service.operations.reference import Reference
 from pellucid.service.operations.sandbox import check_model
 from pellucid.storage.blobs import Drafts
 from pellucid.storage.catalog import ID_LENGTH, check_name
@@ -47,19 +46,20 @@ class Uploads:
         metadata: Metadata,
         *,
         preprocessor: bytes | None = None,
-        reference: TableFile | None = None,
+        reference: TableFile | Reference | None = None,
         file_name: str | None = None,
+        title: str | None = None,
         by: str | None = None,
     ) -> tuple[StoredModel, bool]:
         """All that can change an answer is part of the id: the files, and the metadata."""
         size = sum(map(len, [model, *sidecars.values(), preprocessor or b""]))
         self._settings.enforce("max_model_bytes", size, "The model has {} bytes")
         check_name(metadata.name)
-        table, table_id = (
-            self._read(reference, "max_model_bytes")[::2] if reference else (None, None)
-        )
+        if isinstance(reference, TableFile):
+            table, _, table_id = self._read(reference, "max_model_bytes")
+            reference = Reference(table, table_id)
         digest, said = sha256(model).hexdigest(), metadata.model_dump(exclude_none=True)
-        more = [preprocessor and sha256(preprocessor).hexdigest(), table_id]
+        more = [preprocessor and sha256(preprocessor).hexdigest(), reference and reference.id]
         digests = {name: sha256(sidecars[name]).hexdigest() for name in sorted(sidecars)}
 
         def model_id(used: Mapping[str, str]) -> str:
@@ -72,14 +72,16 @@ class Uploads:
                 return self._announced(known, False)
         checked = check_model(model, sidecars, metadata, self._settings, preprocessor)
         used = {name: digests[name] for name in digests if name in checked.sidecars}
-        if table is not None:
+        table = None
+        if reference:
 
             def read(metadata: Metadata) -> Network:
                 return read_network(
                     model, sidecars, metadata, preprocessor=preprocessor, verify=False
                 )
 
-            if names := _names_from_reference(read(metadata), table):
+            table, names = reference.fitted(read(metadata))
+            if names != [column.name for column in checked.description.columns]:
                 metadata = metadata.model_copy(update={"features": names})
                 checked.description = describe(read(metadata))
         with self._store.blobs.drafting() as drafts:
@@ -87,42 +89,20 @@ class Uploads:
                 id=model_id(used),
                 name=metadata.name,
                 file_name=_bare(file_name),
+                title=title,
                 uploaded_by=by,
                 sha256=digest,
                 file=drafts.write(model),
                 sidecars={name: drafts.write(sidecars[name]) for name in used},
                 preprocessor=drafts.write(preprocessor) if preprocessor else None,
                 reference=None if table is None else _write(table, drafts),
+                reference_id=reference.id if reference else None,
                 reference_rows=0 if table is None else table.num_rows,
                 metadata=metadata,
                 description=checked.description,
                 checked_by=__version__,
             )
             return self._announced(*self._store.models.add(stored))
-
-    def described(self, model: StoredModel) -> dict[str, Any]:
-        """A model's fields, with how this release reads it, or else why it refuses to."""
-        description, refusal = model.description, None
-        if model.checked_by != __version__:
-            try:
-                description = self._networks.load(self._store, model.id).model.description
-            except (ModelError, DataError, LimitError) as error:
-                refusal = str(error)
-        return dict(model) | dict(description) | {"refusal": refusal}
-
-    def model_file(self, reference: str, part: str) -> tuple[Blob, str]:
-        """One of a model's files as it was uploaded, and a plain name to save it under."""
-        model = self._store.models.get(reference)
-        parts = {**model.sidecars, "model": model.file, "preprocessor": model.preprocessor}
-        if not (blob := parts.get(part)):
-            has = listing([name for name in parts if parts[name]])
-            raise NotFoundError(f"The model has no file {show(part)}. It has {has}.")
-        names = {"model": f"{model.name or model.id}.onnx", "preprocessor": "preprocessor.onnx"}
-        return blob, names.get(part) or re.sub(r"[^ -~]", "_", part)
-
-    def delete_model(self, reference: str) -> None:
-        self._store.models.delete(reference)
-        self._networks.announce_change()
 
     def add_dataset(
         self, file: TableFile, *, name: str | None = None, keep: bool = False, by: str | None = None
@@ -164,18 +144,6 @@ class Uploads:
         self._networks.announce_change()
         self._networks.announce_use(self._store, model.name or model.id)
         return model, new
-
-
-def _names_from_reference(network: Network, table: pa.Table) -> list[str] | None:
-    """Check that reference rows fit a model. Returns their header, if the model has no names."""
-    try:
-        rows = tables.bind(network, table)
-    except DataError as error:
-        message = f"The reference rows do not fit the model. {error}"
-        raise DataError(message, code=error.code, **error.details) from None
-    if rows.sources is None or any(column.named for column in network.columns):
-        return None
-    return [name or column.name for name, column in zip(rows.sources, network.columns, strict=True)]
 
 
 def _write(table: pa.Table, drafts: Drafts) -> Blob:

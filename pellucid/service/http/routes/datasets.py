@@ -4,10 +4,10 @@ from flask import Response
 from flask_openapi import APIBlueprint, Tag
 
 from pellucid.schemas.replies import DatasetPage, DatasetReply
-from pellucid.schemas.requests import DatasetPath, UploadQuery, UploadsQuery
-from pellucid.service.http.bodies import read_upload, table_file
+from pellucid.schemas.requests import DatasetPath, Retitling, UploadQuery, UploadsQuery
+from pellucid.service.http.bodies import read_json, read_upload, table_file
 from pellucid.service.http.exchange import exchange
-from pellucid.service.http.views import BINARY, core, needs, no_content, paging, reply
+from pellucid.service.http.views import BINARY, core, json_body, needs, no_content, paging, reply
 
 api = APIBlueprint("datasets", __name__, abp_tags=[Tag(name="Data sets")])
 
@@ -49,6 +49,14 @@ def list_datasets(query: UploadsQuery) -> Response:
 def read_dataset(path: DatasetPath) -> Response:
     """See a data set's size and columns"""
     return reply(DatasetReply.model_validate(dict(core().store.datasets.get(path.dataset))))
+
+
+@api.patch("/datasets/<dataset>", request_body=json_body(Retitling), responses={200: DatasetReply})
+@needs("manage")
+def retitle_dataset(path: DatasetPath) -> Response:
+    """Give a data set a title"""
+    dataset = core().store.datasets.retitle(path.dataset, read_json(Retitling).title)
+    return reply(DatasetReply.model_validate(dict(dataset)))
 
 
 @api.delete("/datasets/<dataset>", responses={204: None})

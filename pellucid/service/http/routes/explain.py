@@ -59,7 +59,7 @@ def _add_job_route(kind: Kind) -> None:
             idempotency_key=header.idempotency_key,
             traceparent=tracer.traceparent() if tracer else None,
         )
-        return reply(JobReply.model_validate(dict(job)), 202, f"/jobs/{job.job_id}")
+        return reply(JobReply.of(job), 202, f"/jobs/{job.job_id}")
 
 
 for _method in INSTANT:

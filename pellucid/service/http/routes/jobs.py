@@ -31,7 +31,7 @@ def list_jobs(query: JobsQuery) -> Response:
     if query.kind is not None:
         kind_named(query.kind)
     jobs, total = core().jobs.page(query.limit, query.offset, query.status, query.kind, query.name)
-    replies = [JobReply.model_validate(dict(job)) for job in jobs]
+    replies = [JobReply.of(job) for job in jobs]
     return reply(JobPage(jobs=replies, **paging(query, total)))
 
 
@@ -39,7 +39,7 @@ def list_jobs(query: JobsQuery) -> Response:
 @needs("explain")
 def read_job(path: JobPath) -> Response:
     """See a job's status and progress"""
-    return reply(JobReply.model_validate(dict(core().jobs.get(path.job_id))))
+    return reply(JobReply.of(core().jobs.get(path.job_id)))
 
 
 @api.get("/jobs/<job_id>/result", responses={200: _RESULT})
@@ -81,7 +81,7 @@ def cancel_job(path: JobPath) -> Response:
 
     One that has ended stays as it is.
     """
-    return reply(JobReply.model_validate(dict(core().jobs.cancel(path.job_id))))
+    return reply(JobReply.of(core().jobs.cancel(path.job_id)))
 
 
 @api.delete("/jobs/<job_id>", responses={204: None})

@@ -25,7 +25,7 @@ def register_model() -> Response:
     As an upload, for files under a prefix that the operator allows.
     """
     model, new = core().locations.add_model(read_json(ModelLocation), exchange().caller.name)
-    body = ModelReply.model_validate(core().uploads.described(model))
+    body = core().models.described(model)
     return reply(body, 201 if new else 200, f"/models/{model.id}")
 
 

@@ -1,5 +1,7 @@
 """/models"""
 
+from typing import Any
+
 from flask import Response
 from flask_openapi import APIBlueprint, Tag
 
@@ -7,11 +9,26 @@ from pellucid.model.metadata import Metadata
 from pellucid.schemas.errors import RequestError
 from pellucid.schemas.parsing import parse_json
 from pellucid.schemas.replies import ModelPage, ModelReply, ModelSummary
-from pellucid.schemas.requests import ModelFileQuery, ModelPath, UploadQuery, UploadsQuery
-from pellucid.schemas.stored import StoredModel
-from pellucid.service.http.bodies import read_upload, table_file
+from pellucid.schemas.requests import (
+    ModelFileQuery,
+    ModelPath,
+    ModelUploadQuery,
+    Retitling,
+    UploadsQuery,
+)
+from pellucid.service.http.bodies import read_json, read_upload, table_file
 from pellucid.service.http.exchange import exchange
-from pellucid.service.http.views import BINARY, core, needs, no_content, paging, reply, schema_of
+from pellucid.service.http.views import (
+    BINARY,
+    core,
+    json_body,
+    needs,
+    no_content,
+    paging,
+    reply,
+    schema_of,
+)
+from pellucid.service.operations.reference import Reference
 
 api = APIBlueprint("models", __name__, abp_tags=[Tag(name="Models")])
 
@@ -26,9 +43,7 @@ _FILE = {"content": {"application/octet-stream": {"schema": BINARY}}}
 _UPLOAD = {
     "required": True,
     "content": {
-        "multipart/form-data": {
-            "schema": {"type": "object", "properties": _PARTS, "required": ["model"]}
-        },
+        "multipart/form-data": {"schema": {"type": "object", "properties": _PARTS}},
         "application/octet-stream": {"schema": BINARY},
     },
 }
@@ -36,30 +51,39 @@ _UPLOAD = {
 
 @api.post("/models", request_body=_UPLOAD, responses={200: ModelReply, 201: ModelReply})
 @needs("manage")
-def upload_model(query: UploadQuery) -> Response:
+def upload_model(query: ModelUploadQuery) -> Response:
     """Upload a model
 
     An ONNX file, with its external data matched by file name. A `preprocessor` is an ONNX graph
     that runs before it, and `reference` a table of typical rows. 200 means that it was known.
     """
-    parts = read_upload("max_model_bytes", "model")
+    parts = read_upload("max_model_bytes", "model", required=not query.base)
     if unknown := set(parts) - set(_PARTS):
         raise RequestError(f"The upload has a part {min(unknown)!r}; it may have {list(_PARTS)}.")
-    given = parts["metadata"].read() if "metadata" in parts else b""
-    metadata = parse_json(given or b"{}", core().settings, Metadata, "The metadata")
-    if query.name:
-        metadata = Metadata.of(**{**dict(metadata), "name": query.name})
-    sidecars = {file.filename or "": file.read() for file in parts.getlist("external_data")}
-    model, new = core().uploads.add_model(
-        parts["model"].read(),
-        sidecars,
-        metadata,
-        preprocessor=parts["preprocessor"].read() if "preprocessor" in parts else None,
-        reference=table_file(parts["reference"]) if "reference" in parts else None,
-        file_name=parts["model"].filename,
-        by=exchange().caller.name,
+    upload: dict[str, Any] = (
+        core().models.as_upload(query.base) if query.base else {"metadata": Metadata()}
     )
-    return reply(_described(model), 201 if new else 200, f"/models/{model.id}")
+    if "model" in parts:
+        sidecars = {file.filename or "": file.read() for file in parts.getlist("external_data")}
+        file = parts["model"]
+        upload |= {"model": file.read(), "sidecars": sidecars, "file_name": file.filename}
+    elif "external_data" in parts:
+        raise RequestError("External data must come with its 'model'.")
+    if "metadata" in parts:
+        given = parts["metadata"].read() or b"{}"
+        upload["metadata"] = parse_json(given, core().settings, Metadata, "The metadata")
+    if query.name:
+        upload["metadata"] = Metadata.of(**dict(upload["metadata"]) | {"name": query.name})
+    if "preprocessor" in parts:
+        upload["preprocessor"] = parts["preprocessor"].read()
+    if "reference" in parts and query.reference:
+        raise RequestError("Give 'reference' as a file or as a data set, not both.")
+    if "reference" in parts:
+        upload["reference"] = table_file(parts["reference"])
+    if query.reference:
+        upload["reference"] = Reference.of_dataset(core().store, core().settings, query.reference)
+    model, new = core().uploads.add_model(**upload, by=exchange().caller.name)
+    return reply(core().models.described(model), 201 if new else 200, f"/models/{model.id}")
 
 
 @api.get("/models", responses={200: ModelPage})
@@ -73,18 +97,26 @@ def list_models(query: UploadsQuery) -> Response:
 @api.get("/models/<model>", responses={200: ModelReply})
 def read_model(path: ModelPath) -> Response:
     """See how a model was read"""
-    return reply(_described(core().store.models.get(path.model)))
+    return reply(core().models.described(core().store.models.get(path.model)))
 
 
 @api.get("/models/<model>/file", responses={200: _FILE})
 @needs("manage")
 def read_model_file(path: ModelPath, query: ModelFileQuery) -> Response:
     """Download a model's ONNX file, or another file that came with it"""
-    blob, name = core().uploads.model_file(path.model, query.part)
+    blob, name = core().models.file(path.model, query.part)
     response = Response(core().store.blobs.stream(blob), mimetype="application/octet-stream")
     response.content_length = blob.size
     response.headers.set("Content-Disposition", "attachment", filename=name)
     return response
+
+
+@api.patch("/models/<model>", request_body=json_body(Retitling), responses={200: ModelReply})
+@needs("manage")
+def retitle_model(path: ModelPath) -> Response:
+    """Give a model a title"""
+    model = core().store.models.retitle(path.model, read_json(Retitling).title)
+    return reply(core().models.described(model))
 
 
 @api.delete("/models/<model>", responses={204: None})
@@ -94,9 +126,5 @@ def delete_model(path: ModelPath) -> Response:
 
     A name takes with it all its versions. 409 while a job needs one.
     """
-    core().uploads.delete_model(path.model)
+    core().models.delete(path.model)
     return no_content()
-
-
-def _described(model: StoredModel) -> ModelReply:
-    return ModelReply.model_validate(core().uploads.described(model))

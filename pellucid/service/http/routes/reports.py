@@ -20,6 +20,7 @@ from pellucid.schemas.figures import (
     FigureSummary,
     JobFigurePath,
 )
+from pellucid.schemas.replies import JobReply
 from pellucid.schemas.requests import JobPath
 from pellucid.schemas.stored import Job
 from pellucid.service.http.bodies import read_json
@@ -51,7 +52,7 @@ def read_report(path: JobPath) -> Response:
     ids = {"Model id": job.model_id, "Data set id": job.dataset_id, "Job id": job.job_id}
     data = job.dataset_name or (f"Data set {job.dataset_id[:8]}" if job.dataset_id else _IN_REQUEST)
     provenance = Provenance(
-        model=[Source(job.model_name or job.model_id[:8], job.model_sha256)],
+        model=[Source(JobReply.of(job).model_label, job.model_sha256)],
         data=Source(data, job.data_sha256),
         description=results.description(job),
         ids={label: value for label, value in ids.items() if value},
@@ -124,7 +125,7 @@ def _add_instant_routes(method: Instant) -> None:
         result = method.explain(core(), loaded, asked.rows[:MOST_ROWS], options)
         model = loaded.model
         provenance = Provenance(
-            model=[Source(model.name or model.id[:8], model.sha256)],
+            model=[Source(core().models.label(loaded), model.sha256)],
             data=Source.of(_IN_REQUEST, to_json(asked.rows)),
             rows=len(asked.rows),
             description=model.description,

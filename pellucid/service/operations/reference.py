@@ -1,0 +1,45 @@
+"""The typical rows that come with a model."""
+
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from pellucid import tables
+from pellucid.errors import DataError
+from pellucid.model.network import Network
+from pellucid.schemas.settings import Settings
+from pellucid.schemas.stored import Blob
+from pellucid.storage.store import Store
+
+
+class Reference(NamedTuple):
+    table: pa.Table
+    id: str
+    """That of the same rows as a data set."""
+    lenient: bool = False
+    """Whether to leave out the rows that do not fit, as suits a data set made for another use."""
+
+    @classmethod
+    def of_dataset(cls, store: Store, settings: Settings, dataset: str) -> "Reference":
+        found = store.datasets.get(dataset)
+        size = max(found.file.size, 8 * found.rows * len(found.columns))
+        settings.enforce(
+            "max_model_bytes", size, "The reference rows have {} bytes", "Use a sample."
+        )
+        return cls(stored_table(store, found.file), found.id, lenient=True)
+
+    def fitted(self, network: Network) -> tuple[pa.Table, list[str]]:
+        """The rows to keep, and the model's columns under the names that the header gives them."""
+        table = self.table
+        try:
+            if self.lenient and (sound := tables.bind(network, table, lenient=True).sound).any():
+                table = table.filter(sound)
+            rows = tables.bind(network, table)
+        except DataError as error:
+            message = f"The reference rows do not fit the model. {error}"
+            raise DataError(message, code=error.code, **error.details) from None
+        return table, [column.name for column in rows.columns]
+
+
+def stored_table(store: Store, blob: Blob) -> pa.Table:
+    return tables.open_stored(store.blobs.stream(blob)).read_all()
