@@ -51,6 +51,9 @@ def train(table: pd.DataFrame, nominal: list[str], seed: int, path: Path) -> Tra
     return fit_and_export(model, inputs, training, test, path, EPOCHS)
 
 
+RANKINGS = ["fcp", "cvt", "lrp", "random"]
+
+
 def main(client: Client, data: Path | None, seeds: range, folder: Path) -> None:
     """A ResNet with embeddings on German Credit: FCP, CVT and the three audits."""
     table, nominal = sources.german_credit(data)
@@ -80,7 +83,7 @@ def main(client: Client, data: Path | None, seeds: range, folder: Path) -> None:
             }
         )
         for label in ("class", None):
-            result = client.job("faithfulness", **given, label=label, seed=seed)
+            result = client.job("faithfulness", **given, label=label, seed=seed, rankings=RANKINGS)
             beaten = {"random orders that FCP beats": result["rankings"][0]["beats_random"]}
             areas[f"against {result['against']}"].append(study.areas(result) | beaten)
     study.print_table("Gender", {"ResNet": findings})

@@ -10,7 +10,13 @@ from pellucid.arrays import Floats
 from pellucid.errors import DataError, OptionError
 from pellucid.methods.audit.labels import find_option
 from pellucid.methods.fairness.options import FairnessOptions, name_of
-from pellucid.methods.fairness.protected import Protected, features_of, is_encoded, one_hot_codes
+from pellucid.methods.fairness.protected import (
+    Protected,
+    exclusive_of,
+    features_of,
+    is_encoded,
+    one_hot_codes,
+)
 from pellucid.model.columns import Rows
 from pellucid.model.network import Group, Network
 from pellucid.phrases import listing, show
@@ -20,6 +26,7 @@ from pellucid.tables.names import match_names
 _MOST_GROUPS = 200
 _MOST_UNCUT = 10
 _FEW = 4
+_LOOKED_AT = 2000
 _NONE_SET = "none of them"
 
 
@@ -89,8 +96,16 @@ def _column(network: Network, rows: Rows, name: str, cuts: list[float] | None) -
         return protected
     if protected.cuts is not None:
         return replace(protected, stand_ins=np.array(protected.values, float)[:, None])
-    firsts = [(protected.codes == code).argmax() for code in range(len(protected.labels))]
-    return replace(protected, stand_ins=rows.values[np.ix_(firsts, protected.columns)])
+    if partners := exclusive_of(rows, protected):
+        protected = replace(protected, columns=protected.columns + partners, partners=partners)
+    members = (np.flatnonzero(protected.codes == code) for code in range(len(protected.labels)))
+    typical = [_commonest(rows.values[own[:_LOOKED_AT, None], protected.columns]) for own in members]
+    return replace(protected, stand_ins=np.array(typical))
+
+
+def _commonest(values: Floats) -> Floats:
+    distinct, counts = np.unique(values, axis=0, return_counts=True)
+    return np.asarray(distinct[counts.argmax()])
 
 
 def _named_group(network: Network, name: str) -> Group | None:

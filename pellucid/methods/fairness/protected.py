@@ -7,9 +7,12 @@ import numpy as np
 
 from pellucid.arrays import Array, Floats, Indices
 from pellucid.methods.fairness.intervals import Means
+from pellucid.methods.passes import sample
 from pellucid.model.columns import Rows
 from pellucid.model.network import Group, Network
 from pellucid.structs import Label
+
+_FLAG_VALUES, _TELLING = 1 << 20, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +35,8 @@ class Protected:
     """[groups, columns]: each group's typical value, as the model takes it."""
     members: tuple[tuple["Protected", Indices], ...] = ()
     """For an intersection: each column, with its own group in each of these."""
+    partners: tuple[int, ...] = ()
+    """Those of `columns` that only change with it; see `exclusive_of`."""
     reference: int = 0
 
     @cached_property
@@ -52,6 +57,23 @@ class Protected:
             member.give(values, rows, codes[code])
         if self.stand_ins is not None:
             values[np.ix_(self.codes[rows] != code, self.columns)] = self.stand_ins[code]
+
+
+def exclusive_of(rows: Rows, protected: Protected) -> tuple[int, ...]:
+    """For a flag, the other flags that are never set with it, though by chance they would be.
+
+    They are the other levels of a category that was made one-hot and not declared as a group.
+    """
+    if len(protected.columns) != 1 or len(protected.labels) != 2 or protected.numbers is None:
+        return ()
+    chosen = sample(len(rows), _FLAG_VALUES // len(rows.columns), 0)
+    values, own = rows.values[chosen], protected.codes[chosen] == 1
+    high = values == values.max(axis=0)
+    is_flag = (high | (values == values.min(axis=0))).all(axis=0)
+    opposite = (high != own[:, None]).all(axis=0) & (len(values) >= 2 * _TELLING)
+    telling = opposite | (own.mean() * high.sum(axis=0) >= _TELLING)
+    found = is_flag & ~high[own].any(axis=0) & telling
+    return tuple(np.flatnonzero(found).tolist())
 
 
 def is_encoded(network: Network, column: int) -> bool:

@@ -32,7 +32,7 @@ from pellucid.methods.passes import sample
 from pellucid.model.columns import Rows
 from pellucid.model.heads import Head
 from pellucid.model.network import Network
-from pellucid.phrases import count, listing
+from pellucid.phrases import count, listing, show
 
 _POINTS = 1000
 _LISTED_NEURONS = 5
@@ -80,8 +80,17 @@ class ColumnSummary:
             **self._compositions(),
             layers=self._layers(ratios[len(self.network.wires) :]),
             proxies=find_proxies(self.network, self.rows, protected, ratios),
-            notes=_notes(groups),
+            notes=self._partner_notes() + _notes(groups),
         )
+
+    def _partner_notes(self) -> list[str]:
+        members = [member for member, _ in self.protected.members] or [self.protected]
+        return [
+            f"{show(own.name)} is never set together with {listing(names)}, so the flips change "
+            "them as one category."
+            for own in members
+            if (names := [self.network.column_names[column] for column in own.partners])
+        ]
 
     def _defaulted(self) -> list[Literal["cuts", "reference"]]:
         names = [self.entry] if isinstance(self.entry, str) else self.entry

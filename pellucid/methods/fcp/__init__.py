@@ -49,14 +49,10 @@ def explain(
     def work(chunk: slice) -> list[Array]:
         trace = network.run(rows.values[chunk], first_row + chunk.start)
         compose(trace, layers, compositions[chunk], first_row + chunk.start)
-        kept = [
-            head.predict(trace),
-            trace.output,
-            trace.layer(-1),
-            trace.layer(0)[:, :features],
-            *map(trace.layer, hidden),
-        ]
-        return [head.decide(trace), *(array.copy() for array in kept)]
+        classes = head.decide(trace)
+        predicted = classes if head.task == "classification" else head.predict(trace).copy()
+        kept = [trace.output, trace.layer(-1), trace.layer(0)[:, :features]]
+        return [classes, predicted, *(a.copy() for a in (*kept, *map(trace.layer, hidden)))]
 
     chunks = network.chunks(len(rows))
     if len(chunks) == 1:

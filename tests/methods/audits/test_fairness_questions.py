@@ -198,3 +198,15 @@ def test_the_metadata_may_give_the_threshold_and_the_favourable_class(loans):
         audit(told, table, favourable=None).protected[0].groups
         == audit(network, table, threshold=0.1).protected[0].groups
     )
+
+
+def test_an_undeclared_one_hot_column_flips_with_its_other_levels():
+    """Only men are approved. With both flags set, or neither, a row would be approved too."""
+    network = linear([[0.1], [1], [-1.5]], [1], "Sigmoid", features=["owner", "male", "female"])
+    male = np.arange(60) % 3 > 0
+    table = pd.DataFrame({"owner": np.arange(60) % 2, "male": 1 * male, "female": 1 - male})
+
+    [column] = audit(network, table, protected="male", favourable=1).protected
+
+    assert (column.flips.rows, column.groups[0].swap.gained) == (60, 20)
+    assert "never set together with 'female'," in column.notes[0]
