@@ -18,7 +18,7 @@ from pellucid.cli.inputs import (
     load_data,
     load_model,
 )
-from pellucid.cli.output import choose_format, open_output, output_flags
+from pellucid.cli.output import choose_format, open_output, output_flags, write_replies
 from pellucid.cli.reports import REPORT_FLAGS, ReportFiles
 from pellucid.cpus import usable_cpus
 from pellucid.errors import OptionError
@@ -28,7 +28,6 @@ from pellucid.model.columns import Rows
 from pellucid.model.network import Network
 from pellucid.sheets import Sheet
 from pellucid.sheets.fcp import layer_parts, output_parts
-from pellucid.structs import to_json
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -90,7 +89,7 @@ def command(
             _print(explain(network, wanted, options, usable_cpus()), len(rows), sink)
         else:
             with progress_bar("fcp", wanted=not sink.isatty()) as progress:
-                write = _write_json if format_ == "json" else _write_csv
+                write = write_replies if format_ == "json" else _write_csv
                 write(_in_chunks(network, wanted, options, progress), sink)
     report_data(describe_input(network, options.find_head(network), rows))
 
@@ -103,19 +102,6 @@ def _in_chunks(
         chunk = rows.part(start, start + step)
         yield explain(network, chunk, options, usable_cpus(), first_row=start)
         progress((start + len(chunk)) / len(rows))
-
-
-def _write_json(results: Iterable[FcpResult], sink: BinaryIO) -> None:
-    """The service's reply, with what the table's columns were used for."""
-    for number, result in enumerate(results):
-        reply, rows = result.reply(), result.rows
-        explanations = reply.pop("explanations")
-        if number == 0:
-            reply["sources"] = rows.sources
-            reply["unused_columns"] = rows.unused_names
-            sink.write(to_json(reply)[:-1] + b',"explanations":[')
-        sink.writelines([b"," * (number > 0), memoryview(to_json(explanations))[1:-1]])
-    sink.write(b"]}\n")
 
 
 def _write_csv(results: Iterable[FcpResult], sink: BinaryIO) -> None:

@@ -7,14 +7,19 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
 from pellucid.cli.text import printable
+from pellucid.structs import to_json
 
-_ENDINGS = {"table": ".txt", "json": ".json", "csv": ".csv"}
-_ALL = tuple(_ENDINGS)
+if TYPE_CHECKING:
+    from pellucid.methods.fcp import FcpResult
+    from pellucid.methods.shapley import ShapleyResult
+
+_ENDINGS = {"table": ".txt", "json": ".json", "csv": ".csv", "parquet": ".parquet"}
+_ALL = ("table", "json", "csv")
 
 
 def output_flags(formats: Sequence[str] = _ALL) -> list[click.Option]:
@@ -41,6 +46,19 @@ def choose_format(format_: str | None, output: Path | None, formats: Sequence[st
         advice = f"End it in {' or '.join(by_ending)}, or give --format."
         raise click.ClickException(printable(f"The name '{output}' shows no format. {advice}"))
     return by_ending[output.suffix.lower()]
+
+
+def write_replies(results: Iterable["FcpResult | ShapleyResult"], sink: BinaryIO) -> None:
+    """The service's reply, with what the table's columns were used for."""
+    for number, result in enumerate(results):
+        reply, rows = result.reply(), result.rows
+        explanations = reply.pop("explanations")
+        if number == 0:
+            reply["sources"] = rows.sources
+            reply["unused_columns"] = rows.unused_names
+            sink.write(to_json(reply)[:-1] + b',"explanations":[')
+        sink.writelines([b"," * (number > 0), memoryview(to_json(explanations))[1:-1]])
+    sink.write(b"]}\n")
 
 
 @contextmanager

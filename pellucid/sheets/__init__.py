@@ -43,3 +43,12 @@ def cell_text(cell: Cell) -> str:
     if isinstance(cell, float):
         return f"{cell:.4f}" if cell == 0 or 1e-3 <= abs(cell) < 1e9 else f"{cell:.2e}"
     return "" if cell is None else str(cell)
+
+
+def value_text(value: object, digits: int = 10) -> str:
+    """A value of an instance, as it was typed."""
+    if isinstance(value, list):
+        return ", ".join(value_text(entry, digits) for entry in value)
+    if isinstance(value, float):
+        return f"{value:.{digits}g}"
+    return "(missing)" if value is None else str(value)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pellucid.methods.fcp import FcpResult
-from pellucid.sheets import Cell, Sheet
+from pellucid.sheets import Cell, Sheet, value_text
 
 
 def output_parts(result: FcpResult, count: int | None = None) -> Sheet:
@@ -11,11 +11,11 @@ def output_parts(result: FcpResult, count: int | None = None) -> Sheet:
     for row, features in enumerate(result.top_features(count)):
         lead: tuple[Cell, Cell] = (
             result.rows.first_row + row + 1,
-            _value(np.asarray(predictions[row]).tolist(), 6),
+            value_text(np.asarray(predictions[row]).tolist(), 6),
         )
         for feature in features:
             part = float(feature["composition"])
-            value = _value(feature["value"]) + " (unknown)" * (
+            value = value_text(feature["value"]) + " (unknown)" * (
                 marks[row].get(feature["name"]) == "unknown"
             )
             lines.append((*lead, feature["name"], value, part, _bar(part)))
@@ -37,14 +37,6 @@ def layer_parts(result: FcpResult, name: str) -> Sheet:
         lines.append((row + 1, neuron, float(activations[row, neuron]), feature, part))
     header = ["row", "neuron", "activation", "largest feature", "composition"]
     return Sheet(f"Layer {name}", header, lines, shown=50)
-
-
-def _value(value: object, digits: int = 10) -> str:
-    if isinstance(value, list):
-        return ", ".join(_value(entry, digits) for entry in value)
-    if isinstance(value, float):
-        return f"{value:.{digits}g}"
-    return "(missing)" if value is None else str(value)
 
 
 def _bar(part: float) -> str:

@@ -99,7 +99,9 @@ def _column(network: Network, rows: Rows, name: str, cuts: list[float] | None) -
     if partners := exclusive_of(rows, protected):
         protected = replace(protected, columns=protected.columns + partners, partners=partners)
     members = (np.flatnonzero(protected.codes == code) for code in range(len(protected.labels)))
-    typical = [_commonest(rows.values[own[:_LOOKED_AT, None], protected.columns]) for own in members]
+    typical = [
+        _commonest(rows.values[own[:_LOOKED_AT, None], protected.columns]) for own in members
+    ]
     return replace(protected, stand_ins=np.array(typical))
 
 
