@@ -1,4 +1,7 @@
-"""Runs jobs on three workers while killing processes and Redis, and checks every result."""
+"""Runs jobs on three workers while killing processes and servers, and checks every result.
+
+Halfway through, the workers and then the API are replaced, one by one, with another release.
+"""
 
 import argparse
 import os
@@ -14,9 +17,10 @@ import requests
 
 from tests import nets
 from tests.live import ENDED, Process, Redis, Service, descendants, until
+from tests.s3 import S3
 
 WIDTHS = [20, 40, 20, 2]
-_JOBS_BETWEEN_FAULTS = 10
+_JOBS_BETWEEN_FAULTS = 6
 
 
 def _insist(service, method, path, **options):
@@ -33,28 +37,36 @@ def _insist(service, method, path, **options):
     return until(attempt, 120, every=0.2)
 
 
-def _disturb(chance, redis, api, workers):
-    fault = chance.choice(["task", "worker", "api", "redis"])
-    if fault == "redis":
-        redis.kill()
-        time.sleep(chance.uniform(0, 2))
-        redis.start()
-        return fault
+def _upgrade(process):
+    process.stop()
+    process.settings["toy_release"] = "99"
+    process.start()
+
+
+def _disturb(fault, chance, servers, api, workers):
+    if server := servers.get(fault):
+        with server.closed():
+            time.sleep(chance.uniform(0, 2))
+        return
     pid = api.role_pid("api") if fault == "api" else chance.choice(workers).role_pid("worker")
     with suppress(ProcessLookupError):
         os.kill(
             chance.choice(descendants(pid) or [pid]) if fault == "task" else pid, signal.SIGKILL
         )
-    return fault
 
 
-def run(folder, jobs, seed):
+def run(folder, jobs, seed, s3):
     """How many jobs were right, lost and wrong, and the faults that they went through."""
     chance = random.Random(seed)
     rows = nets.Graph(seed).normal(4000, WIDTHS[0]).round(4).tolist()
     with ExitStack() as stack:
         redis = stack.enter_context(Redis(folder / "redis"))
         shared = {"redis_url": redis.url, "lease_seconds": 4, "module": "tests.faulty"}
+        servers = {"redis": redis}
+        if s3:
+            servers["s3"] = server = S3(folder / "s3")
+            os.environ.update(server.environment)
+            shared["blob_url"] = f"{stack.enter_context(server).url}/blobs"
         api = stack.enter_context(Service(folder / "api", "api", **shared))
         workers = [
             stack.enter_context(Process(folder / f"worker{n}", "worker", **shared))
@@ -65,19 +77,28 @@ def run(folder, jobs, seed):
         cases = [
             ("cvt", {"dataset": dataset}),
             ("cvt", {"instances": rows[:300], "top_k": 50}),
+            ("importance", {"dataset": dataset}),
             ("toy", {"dataset": dataset, "blocks": 4, "pause": 0.2}),
             ("toy", {"instances": rows[:50], "blocks": 12, "pause": 0.1}),
         ]
         calm = [api.result(api.submit(kind, model=model, **body)) for kind, body in cases]
 
         tally, expected = Counter(right=0, lost=0, wrong=0), {}
+        faults, outdated = [], [*workers, api]
         for number in range(1, jobs + 1):
             kind, body = cases[case := chance.randrange(len(cases))]
             sent = {"json": {"model": model, **body}, "headers": {"Idempotency-Key": str(number)}}
             expected[_insist(api, "POST", f"/explain/{kind}", **sent)["job_id"]] = calm[case]
             if number % _JOBS_BETWEEN_FAULTS == 0:
                 time.sleep(chance.uniform(0, 0.3))
-                tally[f"killed {_disturb(chance, redis, api, workers)}"] += 1
+                faults = faults or chance.sample(
+                    kinds := ["task", "worker", "api", *servers], len(kinds)
+                )
+                _disturb(fault := faults.pop(), chance, servers, api, workers)
+                tally[f"killed {fault}"] += 1
+            if number > jobs / 2 and number % 3 == 0 and outdated:
+                _upgrade(outdated.pop(0))
+                tally["upgraded"] += 1
 
         def status(job_id):
             return _insist(api, "GET", f"/jobs/{job_id}")["status"]
@@ -98,8 +119,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument(
+        "--s3", action="store_true", help="keep blobs in SeaweedFS, and kill it too"
+    )
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        outcome = run(Path(scratch), arguments.jobs, arguments.seed)
+        outcome = run(Path(scratch), arguments.jobs, arguments.seed, arguments.s3)
     print(", ".join(f"{count} {name}" for name, count in outcome.items()))
     raise SystemExit(outcome["right"] != arguments.jobs or outcome["duplicated"] != 0)

@@ -1,7 +1,15 @@
-"""The `pellucid` command with more kinds of job, which misbehave on request."""
+"""The `pellucid` command with more kinds of job, which misbehave on request.
+
+With the setting `toy_release`, it passes for another release.
+"""
 
 import os
 import time
+
+import pellucid
+
+if __name__ == "__main__":
+    pellucid.__version__ = os.environ.get("PELLUCID_TOY_RELEASE", pellucid.__version__)
 
 from pellucid.cli import main
 from pellucid.jobs.kinds import KINDS, Kind

@@ -1,7 +1,6 @@
 """A real S3 server on loopback: SeaweedFS, whose program is `weed`."""
 
 import json
-import os
 import shutil
 import subprocess
 from contextlib import contextmanager, suppress
@@ -57,7 +56,6 @@ class S3:
             self.process = subprocess.Popen(
                 ["weed", "server", *(f"-{name}={value}" for name, value in flags.items())],
                 cwd=self.folder,
-                env=os.environ | {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"},  # more take 13 s
                 stdout=log,
                 stderr=log,
             )
@@ -89,7 +87,8 @@ class S3:
     def _answers(self):
         with suppress(requests.ConnectionError, BaseError, FileNotFoundError):
             requests.post(f"http://127.0.0.1:{self.ports['filer.port']}/buckets/{_BUCKET}/")
-            return self.client.put("ready", b"yes")
+            # It takes its first write at once, and the next only when it has been up for 15 s.
+            return [self.client.put("ready", b"yes") for _ in range(2)]
 
     def __enter__(self):
         return self.start()

@@ -14,6 +14,7 @@ from pellucid.service.operations.core import Core
 from pellucid.service.operations.uploads import TableFile
 from pellucid.storage.blobs import adopt
 from pellucid.storage.buckets import bucket_at
+from tests.live import free_port
 from tests.storage.steps import add_data, add_model, finish, stock, stored_bytes, submit, sweep
 
 
@@ -76,6 +77,23 @@ def test_with_object_storage_redis_keeps_only_records_and_small_results(redis, s
     sweep(core)
     assert s3.names("apart") == sorted(f"apart/{blob.blob_id}.0" for blob in outside)
     assert len(redis.client.keys("pellucid:blob:*")) == 2  # the result and its description
+
+
+def test_while_object_storage_is_away_uploads_are_refused_and_deletions_wait(
+    s3, tmp_path, monkeypatch
+):
+    settings = Settings(data_dir=tmp_path, blob_url=f"{s3.url}/away")
+    (core := Core(settings)).prepare()
+    add_data(core, "d")
+    with monkeypatch.context() as patch:
+        patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
+        cut_off = Core(settings)
+        with pytest.raises(UnavailableError, match="Object storage"):
+            add_data(cut_off, seed=1)
+        cut_off.store.datasets.delete("d")
+    assert (core.store.datasets.page(10, 0)[1], chunks(core)) == (0, 1)
+    sweep(core)
+    assert chunks(core) == 0
 
 
 def test_what_was_stored_before_a_blob_url_was_set_is_still_read_and_deleted(tmp_path):

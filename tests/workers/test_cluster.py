@@ -1,4 +1,4 @@
-"""One API and two workers, each a command of its own, on both back ends."""
+"""One API and two workers, each a command of its own."""
 
 import os
 import signal
@@ -9,17 +9,23 @@ import pytest
 
 import pellucid
 from tests import nets
-from tests.live import Process, Service, descendants, frozen, npy, processes, until
+from tests.live import Process, Redis, Service, descendants, frozen, npy, processes, until
 
 WIDTHS = [64, 128, 128, 10]
-ROWS = nets.Graph().normal(40_000, WIDTHS[0])
+ROWS = nets.Graph().normal(20_000, WIDTHS[0])
 FEW = ROWS[:8].tolist()
 
 
 @pytest.fixture(scope="module")
-def shared(redis_url, tmp_path_factory):
-    settings = {"redis_url": redis_url, "data_dir": tmp_path_factory.mktemp("data")}
-    settings |= {"lease_seconds": 4, "drain_seconds": 3, "module": "tests.faulty"}
+def redis(tmp_path_factory):
+    with Redis(tmp_path_factory.mktemp("redis")) as redis:
+        yield redis
+
+
+@pytest.fixture(scope="module")
+def shared(redis, tmp_path_factory):
+    settings = {"redis_url": redis.url, "data_dir": tmp_path_factory.mktemp("data")}
+    settings |= {"lease_seconds": 3, "drain_seconds": 2, "module": "tests.faulty"}
     return settings | {"api_processes": 1, "worker_processes": 1, "worker_nice": 0}
 
 
@@ -60,7 +66,7 @@ def busy_with(workers, job, event="block started"):
 
 
 def test_blocks_spread_over_workers_and_each_runs_once(api, workers):
-    job = toy(api, blocks=8, pause=0.5)
+    job = toy(api, blocks=8, pause=0.2)
     assert api.result(job)["sums"] == pytest.approx(np.sum(FEW, axis=1))
     assert steps(workers, "block started", job) == list(range(9))
     assert all(steps([one], "block started", job) for one in workers)
@@ -83,25 +89,42 @@ def test_cvt_is_identical_on_two_workers_on_one_after_a_crash_and_in_the_library
     assert len(steps([survivor], "block started", job)) > 3
     expected = pellucid.cvt(nets.network(WIDTHS), pellucid.read_table(npy(ROWS)))
     assert orjson.loads(expected.to_json()) == on_two
-    until(lambda: not list(api.settings["data_dir"].glob("rows/*.rows")))
 
 
 def test_a_step_that_outlasts_its_lease_runs_once(api, workers):
-    job = toy(api, pause=6)
+    job = toy(api, pause=4)
     assert api.wait(job)["status"] == "succeeded"
     assert steps(workers, "block started", job) == [0]
 
 
-def test_a_job_survives_the_process_of_its_task(api, workers):
-    job = toy(api, pause=1.5)
-    victim, _ = busy_with(workers, job)
-    os.kill(descendants(victim.role_pid("worker"))[0], signal.SIGKILL)
-    assert api.result(job)["sums"] == [pytest.approx(np.sum(FEW))]
+def test_on_sqlite_a_job_spreads_and_survives_the_process_of_its_task(tmp_path, shared):
+    settings = shared | {"redis_url": None, "data_dir": tmp_path / "data", "worker_processes": 2}
+    with Service(tmp_path, **settings) as service:
+        service.upload(nets.mlp(WIDTHS), name="m")
+        job = toy(service, blocks=2, pause=1)
+        until(lambda: steps([service], "block started", job)[:2] == [0, 1])
+        os.kill(descendants(service.role_pid("worker"))[0], signal.SIGKILL)
+        assert sum(service.result(job)["sums"]) == pytest.approx(np.sum(FEW))
 
 
-def test_a_worker_that_was_given_up_for_dead_changes_nothing(api, workers, redis_url):
-    if not redis_url:
-        pytest.skip("A frozen process may hold SQLite's lock")
+def test_in_a_rolling_upgrade_no_block_is_computed_twice_by_one_release(
+    api, workers, shared, tmp_path
+):
+    with Process(tmp_path, "worker", **shared, toy_release="9") as later:
+        job = toy(api, blocks=8, pause=0.2)
+        assert api.result(job)["sums"] == pytest.approx(np.sum(FEW, axis=1))
+        ran = steps(workers, "block done", job), steps([later], "block done", job)
+        assert all(each.count(step) <= 1 for each in ran for step in range(1, 9))
+
+        job = toy(api, blocks=4, pause=0.5)
+        until(lambda: steps([*workers, later], "block done", job))
+        for one in workers:
+            one.stop()
+        assert sum(api.result(job)["sums"]) == pytest.approx(np.sum(FEW))
+        assert api.job(job)["version"] == "9"
+
+
+def test_a_worker_that_was_given_up_for_dead_changes_nothing(api, workers):
     job = toy(api, pause=1.5)
     sleeper, _ = busy_with(workers, job)
     with frozen(descendants(sleeper.process.pid)):

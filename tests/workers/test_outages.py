@@ -1,5 +1,6 @@
 """Storage that is away, full or behind TLS."""
 
+import io
 import os
 import resource
 import subprocess
@@ -7,6 +8,9 @@ import subprocess
 import numpy as np
 import pytest
 
+from pellucid.schemas.errors import UnavailableError
+from pellucid.schemas.settings import Settings
+from pellucid.service.operations.core import Core
 from tests import nets
 from tests.live import Redis, Service, descendants, free_port, npy, until
 
@@ -28,7 +32,7 @@ def service(redis, tmp_path_factory):
         yield service
 
 
-def running_job(service, pause=2):
+def running_job(service, pause=1):
     job = service.submit("toy", model="m", instances=ROWS, pause=pause)
     until(lambda: service.job(job)["status"] != "queued")
     return job
@@ -80,7 +84,7 @@ def assert_refuses_cleanly(service, big):
 
 
 def test_a_full_redis_gives_507_and_damages_nothing(service, redis):
-    big, done = npy(np.ones((400_000, 4))), running_job(service, pause=0)
+    big, done = npy(nets.Graph().normal(800_000, 4)), running_job(service, pause=0)
     assert_succeeds(service, done)
     keys = set(redis.client.keys("pellucid:blob:*"))
     redis.client.config_set("maxmemory", redis.client.info()["used_memory"] + len(big) // 2)
@@ -115,7 +119,7 @@ def test_a_full_disk_gives_507_and_damages_nothing(tmp_path):
         for pid in descendants(service.role_pid(role)):
             resource.prlimit(pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
 
-    big = npy(np.ones((2_500_000, 4), np.uint8))  # 10 MB, and 80 MB once bound
+    big = npy(np.random.default_rng(0).integers(0, 100, (3_000_000, 4), np.uint8))  # 96 MB bound
     with Service(tmp_path, module="tests.faulty", api_processes=1) as service:
         service.upload(nets.mlp([4, 3, 2]), name="m")
         assert_succeeds(service, done := running_job(service, pause=0))
@@ -128,7 +132,9 @@ def test_a_full_disk_gives_507_and_damages_nothing(tmp_path):
         limit_files("worker", 40 << 20)
         assert service.wait(service.submit("toy", **body))["error_code"] == "storage_full"
         limit_files("worker", resource.RLIM_INFINITY)
-        assert service.result(service.submit("toy", **body))["sums"] == [10_000_000]
+        assert service.result(service.submit("toy", **body))["sums"] == [
+            np.load(io.BytesIO(big)).sum()
+        ]
 
 
 def test_tls_works_with_a_trusted_certificate_and_with_no_other(tmp_path, monkeypatch):
@@ -141,10 +147,14 @@ def test_tls_works_with_a_trusted_certificate_and_with_no_other(tmp_path, monkey
     settings = {"redis_url": f"rediss://127.0.0.1:{port}/0", "redis_password": password}
     with Redis(tmp_path, *tls, "--tls-auth-clients", "no") as redis:
         redis.client.config_set("requirepass", password)
-        with Service(tmp_path / "wary", "api", **settings) as wary:
-            assert wary.get("/v2/health/ready").status_code == 503
+        wary = Core(Settings(**settings))
+        for ask in (wary.check_ready, wary.queue.depth):
+            with pytest.raises(UnavailableError):
+                ask()
+        named = settings | {"redis_url": f"{settings['redis_url']}?ssl_ca_certs={certificate}"}
+        assert Core(Settings(**named)).queue.depth() == 0
         monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
-        with Service(tmp_path / "trusting", module="tests.faulty", **settings) as service:
+        with Service(tmp_path, module="tests.faulty", api_processes=1, **settings) as service:
             service.upload(nets.mlp([4, 3, 2]), name="m")
             assert_succeeds(service, running_job(service, pause=0))
-    assert password[-8:] not in wary.output + service.output
+    assert password[-8:] not in service.output

@@ -30,7 +30,7 @@ _STATUSES: dict[type[Exception], tuple[int, Headers]] = {
 
 def refusal(error: Exception) -> Answer:
     reply: dict[str, object]
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         error = errors.StorageFullError("The service's temporary folder is full.")
     if isinstance(error, PellucidError) and error.code == errors.StorageFullError.code:
         error = errors.StorageFullError(str(error), code=error.code, **error.details)
