@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from pellucid.cpus import usable_cpus
-from pellucid.errors import DataError, OptionError
+from pellucid.errors import OptionError
 from pellucid.methods.analysis import Progress, ignore_progress
 from pellucid.methods.shapley import kernel
-from pellucid.methods.shapley.explainer import Explainer
+from pellucid.methods.shapley.explainer import Explainer, about_reference
 from pellucid.methods.shapley.options import ShapleyOptions, ShapleyReply
 from pellucid.methods.shapley.result import ShapleyResult
 from pellucid.methods.shapley.tally import tally
@@ -26,6 +26,7 @@ __all__ = [
     "ShapleyOptions",
     "ShapleyReply",
     "ShapleyResult",
+    "about_reference",
     "bind_reference",
     "explain",
     "find_reference",
@@ -70,12 +71,9 @@ def explain(
 
 
 def bind_reference(network: Network, data: Any) -> Rows | None:
-    """Like `bind`, with errors that say which table they are about."""
-    try:
+    """Like `bind`, for rows that need not be given."""
+    with about_reference():
         return None if data is None else bind(network, data)
-    except DataError as error:
-        message = f"In the reference rows: {error}"
-        raise DataError(message, code=error.code, **error.details) from None
 
 
 def find_reference(network: Network, given: Rows | None, data: Rows | None = None) -> Rows:
@@ -93,8 +91,10 @@ def find_reference(network: Network, given: Rows | None, data: Rows | None = Non
 def warm_up() -> None:
     """Compile the kernels, or load them from numba's cache, so that no request has to."""
     none, row, table = np.zeros(0, np.int64), np.zeros(1), np.zeros((2, 1))
-    pairs = kernel.draw(np.zeros(1, np.uint64), row, table, none, none, none, 1)
-    kernel.mix_columns(row, table, *pairs, none)
+    pairs = kernel.draw(
+        np.zeros(1, np.uint64), row, kernel.read_only(table), none, none, none, none, 1
+    )
+    kernel.mix_columns(row, kernel.read_only(table), *pairs, none)
     for dtype in (np.float32, np.float64):
         kernel.mix_sums(row, table, *pairs, none, table, 1, np.zeros(0, dtype))
     tally((table, table, row), pairs, table[None], table[None])

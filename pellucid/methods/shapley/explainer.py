@@ -1,7 +1,9 @@
 """Shapley values for any rows, against one set of reference rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from pellucid.methods.pool import Pool
 from pellucid.methods.shapley.cost import plan
 from pellucid.methods.shapley.exact import enumerate_all
 from pellucid.methods.shapley.game import Game
+from pellucid.methods.shapley.kernel import read_only
 from pellucid.methods.shapley.options import ShapleyOptions
 from pellucid.methods.shapley.players import Players
 from pellucid.methods.shapley.result import Answer, ShapleyResult
@@ -32,6 +35,8 @@ class Explainer:
         self._labels = self.head.classes or range(len(self.head.outputs))
         self._neuron, self._asked = self._find_target(options.target)
         self._plan = plan(network, len(self.players), len(reference), options.error)
+        self.labels: Sequence[Any] = [options.target] if self._neuron else self._labels
+        """What each target is called."""
         self._games: dict[int, Game] = {}
         if self._neuron is None:
             head_score(network, self.head, 0, options.scale, falls=False)
@@ -66,7 +71,7 @@ class Explainer:
         target = int(self.head.decide(trace)[0]) if self._asked is None else self._asked
         with np.errstate(all="ignore"):
             game = self._game(target)
-            end = game.read(game.columns.run(row))[:, 0].copy()
+            end = game.run(row)[:, 0].copy()
             if self._plan.strata:
                 sampler = Sampler(game, self._plan, row[0], end, self.options.seed)
                 contributions, errors = sampler.run(self.options.error, progress)
@@ -80,9 +85,8 @@ class Explainer:
                 row=index + 1,
             )
         _balance(contributions, errors, end[0] - game.base)
-        label = self.options.target if self._neuron else self._labels[target]
         predicted = self.head.predict(trace)[0]
-        return Answer(predicted, label, game.score.name, end[0], game.base, contributions, errors)
+        return Answer(predicted, target, game.score.name, end[0], game.base, contributions, errors)
 
     def _answers(self, values: Floats, pool: Pool, first_row: int) -> list[Answer]:
         def work(span: slice, progress: Progress = ignore_progress) -> list[Answer]:
@@ -124,11 +128,9 @@ class Explainer:
     @cached_property
     def _reference(self) -> tuple[Floats, float]:
         """The reference rows, which the model is known to run, and their mean class."""
-        values = self._canonical(self.reference.values)
-        try:
+        values = read_only(self.reference.values)
+        with about_reference():
             classes = [self.head.decide(trace).sum() for _, trace in self.network.stream(values)]
-        except DataError as error:
-            raise DataError(f"In the reference rows: {error}", code=error.code) from None
         return values, sum(classes) / len(values)
 
     def _canonical(self, values: Floats) -> Floats:
@@ -139,6 +141,15 @@ class Explainer:
     @cached_property
     def _texts(self) -> Array:
         return np.array([column.kind == "text" for column in self.network.columns])
+
+
+@contextmanager
+def about_reference() -> Iterator[None]:
+    """Makes an error say which table it is about. Its row is then no row of the data."""
+    try:
+        yield
+    except DataError as error:
+        raise DataError(f"In the reference rows: {error}", code=error.code) from None
 
 
 def _balance(contributions: Floats, errors: Floats, total: float) -> None:

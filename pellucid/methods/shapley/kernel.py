@@ -20,6 +20,13 @@ PADDING = 32
 """A multiple of any `LANES`."""
 
 
+def read_only(values: Floats) -> Floats:
+    """A view of the type that a mapped file has, so that one compiled kernel serves all rows."""
+    view = np.ascontiguousarray(values).view()
+    view.flags.writeable = False
+    return view
+
+
 @intrinsic
 def _store_rounded(_: Any, array: Any, index: Any, vector: Any) -> Any:
     """`store` of float64 lanes into an array of either precision."""
@@ -51,20 +58,21 @@ def draw(
     row: Floats,
     reference: Floats,
     owners: Indices,
+    ranked: Indices,
     edges: Indices,
     strata: Indices,
     players: int,
 ) -> tuple[Indices, Indices, Indices]:
     """For each of `strata`, one of its reference rows, an order of players, and their number.
 
-    Stratum s is the rows `edges[s]:edges[s + 1]`. A column whose owner is `players` is ignored.
+    Stratum s is `ranked[edges[s]:edges[s + 1]]`. A column whose owner is `players` is ignored.
     """
     picks, lengths = np.empty(len(strata), np.int64), np.empty(len(strata), np.int64)
     orders = np.empty((len(strata), players + 1), np.int64)
     differs, state = np.zeros(players + 1, np.int64), random[0]
     for pair, stratum in enumerate(strata):
         state, offset = _below(state, edges[stratum + 1] - edges[stratum])
-        picks[pair] = pick = edges[stratum] + offset
+        picks[pair] = pick = ranked[edges[stratum] + offset]
         for column in range(len(row)):
             ours, theirs = row[column], reference[uint64(pick), column]
             same = (ours == theirs) | ((ours != ours) & (theirs != theirs))

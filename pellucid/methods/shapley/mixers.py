@@ -101,7 +101,7 @@ class Sums:
         for part in cut:
             wires = slice(wire, wire := wire + len(part.owners))
             neurons = slice(neuron, neuron := neuron + part.end.width)
-            weights[wires, neurons] = part.dense.constants[0]
+            weights[wires, neurons] = part.dense.constants[0].reshape(len(part.owners), -1)
             weights[-1, neurons] = 0 if part.end is part.dense else part.end.constants[0]
         self._order = np.argsort(owners, kind="stable")
         self._weights, self._bias = weights[self._order], weights[-1].copy()
@@ -125,7 +125,7 @@ class Sums:
 
 def _first_sums(steps: Sequence[Step], owners: dict[Step, Indices]) -> list[_FirstSums]:
     found = []
-    for dense in (step for step in steps if step.op == "Dense"):
+    for dense in (step for step in steps if _is_one_matrix(step)):
         wires = owners.get(dense.inputs[0])
         if wires is None or _MIXED in wires or dense.dtype not in (np.float32, np.float64):
             continue
@@ -135,6 +135,11 @@ def _first_sums(steps: Sequence[Step], owners: dict[Step, Indices]) -> list[_Fir
             _FirstSums(dense, reader if biased and reader.width == dense.width else dense, wires)
         )
     return found
+
+
+def _is_one_matrix(step: Step) -> bool:
+    plain = step.op == "Dense" and step.attributes["shape"][:2] == (1, 1)
+    return plain and isinstance(step.operands[0], Step)
 
 
 def _owners(program: Program, steps: Sequence[Step], columns: Indices) -> dict[Step, Indices]:

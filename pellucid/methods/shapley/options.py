@@ -72,5 +72,7 @@ class ShapleyReply(Struct):
     scale: Scale
     rule: str
     """How the model's scores became its predictions."""
+    left_out: dict[str, str]
+    """The file's outputs that are not explained, each with the reason."""
     reference_rows: int
     explanations: list[ShapleyExplanation]

@@ -40,12 +40,13 @@ class Players:
     def __len__(self) -> int:
         return len(self.names)
 
-    def typed(self, rows: Rows) -> list[Sequence[Any]]:
-        """For each player, its value in each row as the user typed it."""
-        return [_typed(rows, members) for members in self.members]
+    def typed(self, rows: Rows) -> list[tuple[Any, ...]]:
+        """[rows][players]: the values as the user typed them."""
+        return list(zip(*(typed(rows, members) for members in self.members), strict=True))
 
 
-def _typed(rows: Rows, members: tuple[int, ...]) -> Sequence[Any]:
+def typed(rows: Rows, members: tuple[int, ...]) -> Sequence[Any]:
+    """One player's values. One-hot columns are shown by the name of the one that is set."""
     columns = [rows.typed(index) for index in members]
     if len(columns) == 1:
         return columns[0]

@@ -14,6 +14,13 @@ _ROUNDING = 2e-6
 """What float32 arithmetic can add to a score, as a share of the numbers involved."""
 
 
+def margins(contributions: Floats, errors: Floats, scores: Any, base: Any) -> Floats:
+    """By how much the contributions of a row, or of each row, exceed what chance could give."""
+    size = np.maximum(np.abs(scores), np.abs(base)) + np.abs(contributions).sum(axis=-1)
+    beyond: Floats = contributions - _STANDARD_ERRORS * errors - _ROUNDING * size[..., None]
+    return beyond
+
+
 class Citations:
     """All that can be cited: each reason of the metadata, and each other player alone."""
 
@@ -36,29 +43,37 @@ class Citations:
         """Sum the last axis from players into citations."""
         return np.add.reduceat(by_player[..., self._order], self._starts, axis=-1)
 
-    def clear(self, contributions: Floats, errors: Floats, sizes: Floats) -> Array:
-        """[rows, citations]: those that raised a score of some size beyond doubt.
+    def judge(self, margins: Sequence[Floats]) -> tuple[Array, Array]:
+        """Which players, and which citations, pushed beyond doubt on every one of some scales.
 
         The error of a sum is at most the sum of the errors, however they are correlated.
         """
-        rounding = _ROUNDING * (sizes + np.abs(contributions).sum(axis=1))
-        clear: Array = self.add_up(contributions - _STANDARD_ERRORS * errors) > rounding[:, None]
-        return clear
+        pushed: Array = np.min(margins, axis=0) > 0
+        together = (self.add_up(np.array(margins)) > 0).all(axis=0)
+        return pushed, together & (self.add_up(pushed) > 0)
+
+    def ranked(self, contributions: Floats, citable: Array) -> list[int]:
+        """One row's citations, largest first."""
+        order = np.argsort(-self.add_up(contributions), kind="stable")
+        found: list[int] = order[citable[order]].tolist()
+        return found
 
     def cite(
-        self, contributions: Floats, citable: Array, values: Sequence[Any], top: int | None
-    ) -> list[dict[str, Any]]:
-        """One row's reasons. One of several columns names only those of them that pushed."""
-        totals, own = self.add_up(contributions).tolist(), contributions.tolist()
-        cited = []
-        for index in sorted(np.flatnonzero(citable).tolist(), key=lambda i: -totals[i])[:top]:
-            pushed = sorted((p for p in self.members[index] if own[p] > 0), key=lambda p: -own[p])
-            entry = {
-                "name": " & ".join(self._players.names[player] for player in pushed),
-                "value": [values[p] for p in pushed] if len(pushed) > 1 else values[pushed[0]],
-                "contribution": totals[index],
-            }
-            if reason := self.reasons[index]:
-                entry |= {"code": reason.code, "text": reason.text}
-            cited.append(entry)
-        return cited
+        self, index: int, contributions: Floats, pushed: Array, values: Sequence[Any]
+    ) -> dict[str, Any]:
+        """A `CitedReason` for one row. Of several columns, it names those that pushed."""
+        own = {player: float(contributions[player]) for player in self.members[index]}
+        named = sorted((player for player in own if pushed[player]), key=lambda p: -own[p])
+        entry = {
+            "name": " & ".join(self._players.names[player] for player in named),
+            "value": [values[p] for p in named] if len(named) > 1 else values[named[0]],
+            "contribution": sum(own.values()),
+        }
+        reason = self.reasons[index]
+        return entry | {"code": reason.code, "text": reason.text} if reason else entry
+
+    def title(self, index: int) -> str:
+        """What a citation is called apart from any row."""
+        if reason := self.reasons[index]:
+            return ": ".join(filter(None, [reason.code, reason.text]))
+        return self._players.names[self.members[index][0]]

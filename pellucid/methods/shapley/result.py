@@ -10,8 +10,8 @@ import numpy as np
 from pellucid.arrays import Array, Floats
 from pellucid.methods.shapley.options import ShapleyOptions
 from pellucid.methods.shapley.players import Players
-from pellucid.methods.shapley.reasons import Citations
-from pellucid.model.columns import Rows
+from pellucid.methods.shapley.reasons import Citations, margins
+from pellucid.model.columns import Mark, Rows
 from pellucid.model.heads import Head
 from pellucid.model.network import Network
 
@@ -23,7 +23,7 @@ class Answer(NamedTuple):
     """One row's part of a result."""
 
     predicted: Array
-    target: Any
+    target: int
     score_name: str
     score: float
     base: float
@@ -67,7 +67,7 @@ class ShapleyResult:
         predicted, targets, names, *numbers = zip(*answers, strict=True)
         about = by.network, rows, by.options, by.head, by.players, len(by.reference)
         scores, base, contributions, errors = map(np.array, numbers)
-        said = np.array(predicted), list(targets), list(names)
+        said = np.array(predicted), [by.labels[target] for target in targets], list(names)
         return cls(*about, *said, scores, base, contributions, errors, rivals)
 
     def __repr__(self) -> str:
@@ -97,23 +97,31 @@ class ShapleyResult:
     @cached_property
     def values(self) -> list[tuple[Any, ...]]:
         """[rows][C]: as they were typed."""
-        return list(zip(*self.players.typed(self.rows), strict=True))
+        return self.players.typed(self.rows)
+
+    @cached_property
+    def marks(self) -> list[dict[str, Mark]]:
+        """For each row, the raw columns whose value the model does not know, or filled in."""
+        return self.rows.marks()
 
     @cached_property
     def citations(self) -> Citations:
         return Citations(self.network.reasons, self.players, self.network.column_names)
 
     @cached_property
-    def citable(self) -> Array:
-        """[rows, citations]: which of them clearly pushed each row towards its target."""
-        size = np.maximum(np.abs(self.scores), np.abs(self.base))
-        clear = self.citations.clear(self.contributions, self.errors, size)
-        return clear & self.rivals().citable if self.rivals else clear
+    def _judged(self) -> tuple[Array, Array]:
+        scales = [self, self.rivals()] if self.rivals else [self]
+        found = [margins(own.contributions, own.errors, own.scores, own.base) for own in scales]
+        return self.citations.judge(found)
 
     def reasons(self, top: int | None = None) -> list[list[dict[str, Any]]]:
         """For each row, a `CitedReason` as a dictionary for all that raised its score."""
-        rows = zip(self.contributions, self.citable, self.values, strict=True)
-        return [self.citations.cite(*row, top or self.options.top) for row in rows]
+        rows = zip(self.contributions, *self._judged, self.values, strict=True)
+        cite, ranked, top = self.citations.cite, self.citations.ranked, top or self.options.top
+        return [
+            [cite(index, own, pushed, values) for index in ranked(own, citable)[:top]]
+            for own, pushed, citable, values in rows
+        ]
 
     def reply(self) -> dict[str, Any]:
         """A `ShapleyReply` of plain values and views of the arrays, for `structs.to_json`."""
@@ -126,7 +134,7 @@ class ShapleyResult:
             "contributions": list(self.contributions),
             "errors": list(self.errors),
             "values": self.values,
-            "marks": self.rows.marks(),
+            "marks": self.marks,
             "reasons": self.reasons(),
         }
         rows = zip(*fields.values(), strict=True)
@@ -134,6 +142,7 @@ class ShapleyResult:
             "columns": self.columns,
             "scale": self.options.scale,
             "rule": self.head.rule,
+            "left_out": dict(self.network.left_out),
             "reference_rows": self.reference_rows,
             "explanations": [dict(zip(fields, row, strict=True)) for row in rows],
         }

@@ -76,7 +76,14 @@ class Sampler:
     def _draw(self, random: Array, strata: Indices) -> tuple[Indices, Indices, Indices]:
         game = self._game
         return draw(
-            random, self._row, game.reference, game.owners, self._edges, strata, len(game.players)
+            random,
+            self._row,
+            game.reference,
+            game.owners,
+            game.order,
+            self._edges,
+            strata,
+            len(game.players),
         )
 
     def _read(self, mixer: Columns | Sums, *pairs: Array) -> Floats:
@@ -95,9 +102,8 @@ class Sampler:
         if shortcut is None:
             return plain
         picks, *walks = self._draw(self._random.copy(), np.array([0, self._plan.strata - 1]))
-        rows, picks = np.vstack([game.reference[picks], self._row]), np.arange(2)
-        described = shortcut.describe(rows)
-        fast = self._read(shortcut, described[2], described, picks, *walks)[1]
-        slow = self._read(plain, self._row, rows, picks, *walks)[1]
+        described = shortcut.describe(np.vstack([game.reference[picks], self._row]))
+        fast = self._read(shortcut, described[2], described, np.arange(2), *walks)[1]
+        slow = self._read(plain, self._row, game.reference, picks, *walks)[1]
         close = np.abs(fast - slow) <= _TOLERANCE * np.abs(slow).max(initial=abs(self._end[1]))
         return shortcut if close.all() and shortcut.suits(described) else plain
