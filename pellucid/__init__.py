@@ -16,6 +16,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 if TYPE_CHECKING:
     from pellucid.errors import DataError, ModelError, OptionError, PellucidError
     from pellucid.figures import plot, plots, report
+    from pellucid.methods.batch import batch
     from pellucid.methods.cvt import cvt
     from pellucid.methods.fairness import fairness
     from pellucid.methods.faithfulness import faithfulness
@@ -35,6 +36,7 @@ _HOMES = {
     "Network": "model.network",
     "OptionError": "errors",
     "PellucidError": "errors",
+    "batch": "methods.batch",
     "cvt": "methods.cvt",
     "fairness": "methods.fairness",
     "faithfulness": "methods.faithfulness",
@@ -53,6 +55,7 @@ __all__ = [
     "Network",
     "OptionError",
     "PellucidError",
+    "batch",
     "cvt",
     "fairness",
     "faithfulness",

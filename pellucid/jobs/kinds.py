@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import create_model
 
 from pellucid.errors import OptionError
-from pellucid.methods import cvt, fairness, faithfulness, importance
+from pellucid.methods import batch, cvt, fairness, faithfulness, importance, shapley
 from pellucid.methods.analysis import Analysis
 from pellucid.phrases import listing
 from pellucid.schemas.requests import AgainstRequest, JobRequest, ReferenceRequest
@@ -54,6 +54,7 @@ KINDS = [
     Kind(importance.Importance, takes=["reference"]),
     Kind(fairness.Fairness),
     Kind(faithfulness.Faithfulness, takes=["reference"]),
+    Kind(batch.Batch, shapley.warm_up, takes=["reference"]),
 ]
 
 

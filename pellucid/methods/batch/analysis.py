@@ -1,0 +1,145 @@
+"""The batch as a job."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO, Literal
+
+import numpy as np
+import orjson
+
+from pellucid.cpus import usable_cpus
+from pellucid.errors import OptionError
+from pellucid.methods.analysis import Analysis, Part, Progress, ignore_progress
+from pellucid.methods.batch.counts import Counts
+from pellucid.methods.batch.methods import Fcp, Lines, Shapley
+from pellucid.methods.batch.result import BatchOptions, BatchResult
+from pellucid.methods.batch.table import Block, Layout, write_tables
+from pellucid.methods.passes import spans
+from pellucid.methods.pool import Pool, runs
+from pellucid.methods.shapley import bind_reference
+from pellucid.model.columns import Rows
+from pellucid.model.network import Network
+from pellucid.model.relabel import relabelled
+
+Format = Literal["parquet", "csv"]
+
+_BLOCK_SECONDS, _BLOCK_VALUES, _MOST_BLOCKS = 2, 1 << 20, 256
+
+
+class Batch(Analysis[BatchOptions, BatchResult]):
+    """Each block explains a run of rows. Neither the split nor a bad row changes another row."""
+
+    kind = "batch"
+    options_type = BatchOptions
+    result_type = BatchResult
+    takes_bad_rows = True
+
+    def __init__(
+        self, network: Network, rows: Rows, options: BatchOptions, threads: int = 1
+    ) -> None:
+        super().__init__(network, rows, options, threads)
+        self._method = (Fcp if options.method == "fcp" else Shapley)(self.network, rows, options)
+        self._layout = Layout(self._method)
+        by_time = max(_BLOCK_SECONDS / self._method.seconds, len(rows) / _MOST_BLOCKS)
+        self._spans = runs(len(rows), min(by_time, _BLOCK_VALUES / len(self._method.players)))
+
+    @property
+    def seconds(self) -> float:
+        return len(self.rows) * self._method.seconds
+
+    @property
+    def stored_bytes(self) -> int:
+        return len(self.rows) * 16 * (len(self._method.players) + 2 * self._method.top + 6)
+
+    @property
+    def cheaper(self) -> str:
+        split = "Split the rows over several jobs"
+        return (
+            f"{split}." if self.options.method == "fcp" else f"{split}, or allow a larger 'error'."
+        )
+
+    @property
+    def blocks(self) -> int:
+        return len(self._spans)
+
+    @property
+    def exports_rows(self) -> bool:
+        return True
+
+    def compute(self, block: int, progress: Progress) -> Part:
+        span, failed = self._spans[block], dict[int, str]()
+        own = self.rows.part(span.start, span.stop)
+        for fault in own.faults:
+            failed.setdefault(span.start + fault.row, fault.message)
+        rows = span.start + np.flatnonzero(own.sound)
+        tasks = [rows[task] for task in spans(len(rows), self._method.seconds)]
+        done = Pool(self.threads, progress).map(lambda t: self._method.explain(t, failed), tasks)
+        fields = map(np.concatenate, zip(*(lines for task in done for lines in task), strict=True))
+        errors = np.frombuffer(orjson.dumps(sorted(failed.items())), np.uint8)
+        return {"failed": errors, **dict(zip(Lines._fields, fields, strict=False))}
+
+    def finish(self, parts: Sequence[Part], progress: Progress) -> BatchResult:
+        counts = Counts(self._method)
+        for block in self._blocks(parts, progress):
+            counts.add(block)
+        return counts.result(self.describe_input())
+
+    def export_rows(self, parts: Sequence[Part], sink: BinaryIO, progress: Progress) -> None:
+        write_tables(map(self._layout.table, self._blocks(parts, progress)), sink, "parquet")
+
+    def write(
+        self, sink: BinaryIO, format_: Format, progress: Progress = ignore_progress
+    ) -> BatchResult:
+        """All the work in this process, with one block in memory at a time."""
+        counts, stages = Counts(self._method), Pool(1, progress).stages([1] * self.blocks)
+        parts = (self.compute(block, stage.progress) for block, stage in enumerate(stages))
+        blocks = map(counts.add, self._blocks(parts, ignore_progress))
+        write_tables(map(self._layout.table, blocks), sink, format_)
+        return counts.result(self.describe_input())
+
+    def _blocks(self, parts: Iterable[Part], progress: Progress) -> Iterator[Block]:
+        for span, part in zip(self._spans, parts, strict=True):
+            lines = Lines(*(part[name] for name in Lines._fields)) if "rows" in part else None
+            yield Block(span, lines, dict(orjson.loads(part["failed"].tobytes())))
+            progress(span.stop / len(self.rows))
+
+
+def batch(
+    network: Network,
+    data: object,
+    output: str | os.PathLike[str],
+    reference: object = None,
+    *,
+    progress: Progress = ignore_progress,
+    **options: object,
+) -> BatchResult:
+    """Explain every row of `data`, and write the table to a .parquet or .csv file.
+
+    The options are those of `BatchOptions`. The file appears only when it is whole.
+
+    >>> pellucid.batch(network, "loans.csv", "why.parquet", keep=["id"]).failed  # doctest: +SKIP
+    0
+    """
+    chosen, path = BatchOptions.of(**options), Path(output)
+    if (ending := path.suffix.lower()) not in (".parquet", ".csv"):
+        raise OptionError(f"The name '{path}' shows no format. End it in .parquet or .csv.")
+    if path.exists() and any(_is_file(given, path) for given in (data, reference)):
+        raise OptionError(f"'{path}' is one of the inputs. Choose another output file.")
+    rows = Batch.bind(network, data, chosen)
+    network = relabelled(network, rows)
+    network = replace(network, reference=bind_reference(network, reference) or network.reference)
+    analysis = Batch(network, rows, chosen, usable_cpus())
+    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        with draft.open("xb") as sink:
+            result = analysis.write(sink, "csv" if ending == ".csv" else "parquet", progress)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    return result
+
+
+def _is_file(given: object, path: Path) -> bool:
+    return isinstance(given, str | os.PathLike) and Path(given).resolve() == path.resolve()
