@@ -14,6 +14,8 @@ from pellucid.errors import PellucidError
 # Each is `command` in the module of its name, which is imported only when it is run.
 _LOCAL_COMMANDS = {
     "inspect": "Show how a model's graph was read.",
+    "shapley": "Say why each row has its prediction.",
+    "batch": "Explain every row into a Parquet or CSV file.",
     "fcp": "Show what the neurons are made of, in each row.",
     "cvt": "Find the features and paths that matter over a data set.",
     "importance": "Find what the decisions and the neurons are made of.",

@@ -14,10 +14,9 @@ from pellucid.cli.text import printable
 from pellucid.model.description import describe
 
 if TYPE_CHECKING:
-    from pellucid.methods.analysis import Result
-    from pellucid.methods.fcp import FcpResult
+    from pellucid.figures import AnyResult
 
-Writer = Callable[[str, "Result | FcpResult", Model, Data], None]
+Writer = Callable[[str, "AnyResult", Model, Data], None]
 """Writes the files for a kind of result, and what it was computed from."""
 
 REPORT_FLAGS = [
@@ -65,7 +64,7 @@ class ReportFiles:
             _make_folder(self.folder)
         with open_output(self.report, inputs) if self.report else nullcontext() as sink:
 
-            def write(kind: str, result: "Result | FcpResult", model: Model, data: Data) -> None:
+            def write(kind: str, result: "AnyResult", model: Model, data: Data) -> None:
                 if sink is not None:
                     sink.write(_report(result, model, data))
                 if self.folder:
@@ -79,7 +78,7 @@ class ReportFiles:
             yield write
 
 
-def _report(result: "Result | FcpResult", model: Model, data: Data) -> bytes:
+def _report(result: "AnyResult", model: Model, data: Data) -> bytes:
     from pellucid.figures import Provenance, Source, report_with
 
     provenance = Provenance(

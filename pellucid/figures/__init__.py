@@ -7,15 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from pellucid.errors import OptionError
-from pellucid.figures import cvt, fairness, faithfulness, fcp, importance
+from pellucid.figures import batch, cvt, fairness, faithfulness, fcp, importance, shapley
 from pellucid.figures.contents import Contents, Format, Plot
 from pellucid.figures.document import Provenance, Report, Source, render
 from pellucid.methods.analysis import Result, describe_input
+from pellucid.methods.batch import BatchResult
 from pellucid.methods.cvt.result import CvtResult
 from pellucid.methods.fairness.result import FairnessResult
 from pellucid.methods.faithfulness.result import FaithfulnessResult
 from pellucid.methods.fcp import FcpResult
 from pellucid.methods.importance.result import ImportanceResult
+from pellucid.methods.shapley import ShapleyResult
 
 __all__ = [
     "Format",
@@ -30,7 +32,11 @@ __all__ = [
     "report_with",
 ]
 
+AnyResult = Result | FcpResult | ShapleyResult
+
 _KINDS: dict[type, tuple[str, Callable[[Any], Contents]]] = {
+    ShapleyResult: ("Shapley", shapley.contents),
+    BatchResult: ("Batch", batch.contents),
     FcpResult: ("FCP", fcp.contents),
     CvtResult: ("CVT", cvt.contents),
     ImportanceResult: ("Importance", importance.contents),
@@ -39,13 +45,13 @@ _KINDS: dict[type, tuple[str, Callable[[Any], Contents]]] = {
 }
 
 
-def plots(result: Result | FcpResult) -> dict[str, Plot]:
+def plots(result: AnyResult) -> dict[str, Plot]:
     """Every figure of a result, by name."""
     return contents_of(result).plots
 
 
 def plot(
-    result: Result | FcpResult,
+    result: AnyResult,
     name: str | None = None,
     *,
     row: int = 0,
@@ -53,18 +59,23 @@ def plot(
 ) -> Plot:
     """One figure of a result; by default, the first.
 
-    For FCP, `row` is an index into the result, and `neuron` a layer's name and an index in it. The
-    neuron is marked in the figure "network", and is the subject of the figure "neuron".
+    For FCP and Shapley values, `row` is an index into the result. For FCP, `neuron` is a layer's
+    name and an index in it: it is marked in the figure "network", and is the subject of "neuron".
     """
+    if isinstance(result, ShapleyResult) and not neuron:
+        return shapley.row_plot(result, name, row)
     if not isinstance(result, FcpResult):
         if row or neuron:
-            raise OptionError("Only the figures of FCP have a 'row' or a 'neuron'.")
+            raise OptionError(
+                "Only the figures of FCP have a 'neuron', and only those of FCP and of Shapley "
+                "values a 'row'."
+            )
         return contents_of(result).plot(name)
     return fcp.row_plot(result, name or ("neuron" if neuron else "outputs"), row, neuron)
 
 
 def report(
-    result: Result | FcpResult,
+    result: AnyResult,
     *,
     model: str | os.PathLike[str] | None = None,
     data: str | os.PathLike[str] | None = None,
@@ -83,20 +94,20 @@ def report(
     return report_with(result, provenance)
 
 
-def report_with(result: Result | FcpResult, provenance: Provenance) -> Report:
+def report_with(result: AnyResult, provenance: Provenance) -> Report:
     """`report`, for a caller that knows where the result came from."""
     contents, kind = contents_of(result), _KINDS[type(result)][0]
     return render(contents, kind, _described(result), result.options, provenance)  # type: ignore[union-attr]
 
 
-def contents_of(result: Result | FcpResult) -> Contents:
+def contents_of(result: AnyResult) -> Contents:
     if type(result) not in _KINDS:
         raise TypeError(f"A {type(result).__name__} is not a result of one of Pellucid's methods.")
     contents = _KINDS[type(result)][1](result)
     return replace(contents, findings=[*contents.findings, *_described(result).remarks()])
 
 
-def _described(result: Result | FcpResult) -> Result:
+def _described(result: AnyResult) -> Result:
     if isinstance(result, Result):
         return result
     return describe_input(result.network, result.head, result.rows)

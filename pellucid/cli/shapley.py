@@ -1,0 +1,133 @@
+"""`pellucid shapley`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, BinaryIO, cast
+
+import click
+
+from pellucid.cli.display import print_sheets, progress_bar, report_data
+from pellucid.cli.flags import flags_of, options_from
+from pellucid.cli.inputs import (
+    DATA,
+    DATA_HELP,
+    METADATA,
+    MODEL,
+    PREPROCESSOR,
+    Data,
+    load_data,
+    load_model,
+)
+from pellucid.cli.output import choose_format, open_output, output_flags, write_replies
+from pellucid.cli.reports import REPORT_FLAGS, ReportFiles
+from pellucid.cpus import usable_cpus
+from pellucid.methods.analysis import Progress, describe_input
+from pellucid.methods.batch import Batch, BatchOptions
+from pellucid.methods.batch.analysis import Format
+from pellucid.methods.pool import Pool, runs
+from pellucid.methods.shapley import (
+    Explainer,
+    ShapleyOptions,
+    ShapleyResult,
+    about_reference,
+    find_reference,
+)
+from pellucid.model.columns import Rows
+from pellucid.model.network import Network
+from pellucid.model.relabel import relabelled
+from pellucid.sheets.shapley import reasons
+
+REFERENCE = click.Option(
+    ["--reference"],
+    type=click.Path(path_type=Path, readable=False),
+    metavar="FILE",
+    help="Typical rows to compare with, such as a sample of the training data.  [default: DATA]",
+)
+_LIMIT = click.Option(
+    ["-n", "--limit"],
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Explain only the first N rows.  [default: 20 for a table, else all]",
+)
+_FORMATS = ("table", "json", "csv", "parquet")
+_TABLE_ROWS, _CHUNK_NUMBERS = 20, 1 << 16
+
+
+@click.command(
+    "shapley",
+    params=[
+        MODEL,
+        DATA,
+        METADATA,
+        PREPROCESSOR,
+        REFERENCE,
+        *flags_of(ShapleyOptions),
+        _LIMIT,
+        *output_flags(_FORMATS),
+        *REPORT_FLAGS,
+    ],
+    help=f"Say why each row has its prediction, with Shapley values.\n\n{DATA_HELP}",
+)
+def command(
+    model: Path,
+    data: Path,
+    metadata: Path | None,
+    preprocessor: Path | None,
+    reference: Path | None,
+    limit: int | None,
+    output: Path | None,
+    format_: str | None,
+    **flags: Any,
+) -> None:
+    files = ReportFiles.take(flags)
+    options = options_from(ShapleyOptions, flags)
+    format_ = choose_format(format_, output, _FORMATS)
+    loaded = load_model(model, metadata, preprocessor)
+    inputs = [*loaded.files, *filter(None, [data, reference])]
+    with open_output(output, inputs) as sink, files.open(inputs, output) as write_files:
+        network, given = load_rows(loaded.network, data, reference, hashed=bool(files.report))
+        explainer = Explainer(network, find_reference(network, None, given.rows), options)
+        if files.wanted:
+            from pellucid.figures.shapley import MOST_ROWS
+
+            first = given.rows.part(0, limit).part(0, MOST_ROWS)
+            write_files("shapley", explainer.explain(first, usable_cpus()), loaded, given)
+        rows = given.rows.part(0, limit or (_TABLE_ROWS if format_ == "table" else None))
+        with progress_bar("shapley", wanted=not sink.isatty()) as progress:
+            _write(explainer, rows, len(given.rows), format_, sink, progress)
+    report_data(describe_input(network, explainer.head, given.rows))
+
+
+def load_rows(
+    network: Network, data: Path, reference: Path | None, **how: Any
+) -> tuple[Network, Data]:
+    """The data, and the network under the data's names and with the reference rows."""
+    given = load_data(network, data, **how)
+    network = relabelled(network, given.rows)
+    if reference:
+        with about_reference():
+            network = replace(network, reference=load_data(network, reference, hashed=False).rows)
+    return network, given
+
+
+def _write(
+    explainer: Explainer, rows: Rows, total: int, format_: str, sink: BinaryIO, progress: Progress
+) -> None:
+    if format_ == "json":
+        write_replies(_in_chunks(explainer, rows, progress), sink)
+    elif format_ == "table":
+        more = f"The first {len(rows):,} of {total:,} rows. The other formats have them all."
+        sheet = reasons(explainer.explain(rows, usable_cpus(), progress=progress))
+        print_sheets([sheet, *(["", more] if len(rows) < total else [])], sink)
+    else:
+        network = replace(explainer.network, reference=explainer.reference)
+        options = BatchOptions(**explainer.options.model_dump(exclude_none=True))
+        Batch(network, rows, options, usable_cpus()).write(sink, cast("Format", format_), progress)
+
+
+def _in_chunks(explainer: Explainer, rows: Rows, progress: Progress) -> Iterator[ShapleyResult]:
+    chunks = runs(len(rows), _CHUNK_NUMBERS / len(explainer.players))
+    for chunk, stage in zip(chunks, Pool(1, progress).stages([1] * len(chunks)), strict=True):
+        part = rows.part(chunk.start, chunk.stop)
+        yield explainer.explain(part, usable_cpus(), chunk.start, stage.progress)
