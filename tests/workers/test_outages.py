@@ -151,7 +151,8 @@ def test_tls_works_with_a_trusted_certificate_and_with_no_other(tmp_path, monkey
         for ask in (wary.check_ready, wary.queue.depth):
             with pytest.raises(UnavailableError):
                 ask()
-        named = settings | {"redis_url": f"{settings['redis_url']}?ssl_ca_certs={certificate}"}
+        # On another database, because kombu keeps one pool for each address.
+        named = settings | {"redis_url": f"{settings['redis_url']}?db=1&ssl_ca_certs={certificate}"}
         assert Core(Settings(**named)).queue.depth() == 0
         monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
         with Service(tmp_path, module="tests.faulty", api_processes=1, **settings) as service:
