@@ -18,8 +18,9 @@ class Site:
 
     source: Step
     columns: Indices
-    """Their weighted sums are these columns of `source`, times `direction`."""
     direction: Array
+    sums: Step
+    """Their weighted sums: those columns of `source`, times `direction`."""
     values: Step
     read: Step
     scale: Array
@@ -57,6 +58,11 @@ class Circuit:
     @cached_property
     def from_columns(self) -> Runner:
         return Runner(self.program, self.program.input, self.traced, self.dtype)
+
+    @cached_property
+    def sums(self) -> Runner:
+        """From the wires, the weighted sums of every neuron."""
+        return Runner(self.program, self.traced[0], [site.sums for site in self.sites], self.dtype)
 
     @cached_property
     def from_wires(self) -> Runner:

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from pellucid.model.grid import Grid
 from pellucid.model.heads import Scale, Task
 from pellucid.model.network import Network
 from pellucid.structs import Label, Struct
@@ -84,6 +85,7 @@ class Description(Struct):
     """What each output neuron stands for."""
     left_out: dict[str, str] = {}  # noqa: RUF012
     """The file's outputs that cannot be explained, each with the reason."""
+    grid: Grid | None = None
 
 
 def describe(network: Network) -> Description:
@@ -131,5 +133,6 @@ def describe(network: Network) -> Description:
             for head in network.heads
         ],
         output_names=list(network.output_names),
+        grid=network.grid,
         left_out=dict(network.left_out),
     )

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pellucid.arrays import Array, Floats
+from pellucid.errors import OptionError
 from pellucid.model.circuit import Circuit, Site
 from pellucid.model.network import Layer, Network, Trace
 from pellucid.model.program import Program, Step, ancestors
@@ -18,6 +19,8 @@ def with_layers(network: Network, layers: Sequence[Layer]) -> Network:
 
     The layers keep their widths. A LayerNorm's gains stay those of the old weights.
     """
+    if not network.plain:
+        raise OptionError("Only a network of dense layers has weight matrices that can be edited.")
     circuit, last = network.circuit, len(layers) - 1
     copy = _Copy(circuit, len(network.columns))
     places = [(index, range(layers[index].width)) for index in range(1, last)]
@@ -86,7 +89,13 @@ class _Copy:
             traced=traced,
             gains=tuple(map(self, old.gains)),
             sites=tuple(
-                replace(s, source=self(s.source), values=self(s.values), read=self(s.read))
+                replace(
+                    s,
+                    source=self(s.source),
+                    sums=self(s.sums),
+                    values=self(s.values),
+                    read=self(s.read),
+                )
                 for s in old.sites
             ),
             outputs=tuple(replace(o, step=s) for o, s in zip(old.outputs, outputs, strict=True)),

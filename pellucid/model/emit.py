@@ -107,21 +107,23 @@ class Writer:
                 rest = step.cells[self._columns[step.cells] < 0]
                 waiting += [owner for owner, _, _ in self._program.owners(rest)]
             elif not self._is_given(step.cells):
-                waiting += [self._unrounded(step)] if step.op == "Rounded" else step.inputs
+                waiting += [self._stand_in(step)] if "value" in step.attributes else step.inputs
         return sorted(found, key=lambda step: step.order)
 
     def _is_given(self, cells: Indices) -> bool:
         return bool((self._columns[cells] >= 0).all())
 
-    def _unrounded(self, step: Step) -> Step:
-        chosen: Step = step.inputs[0] if self._exact else step.attributes["value"]
+    def _stand_in(self, step: Step) -> Step:
+        chosen: Step = (
+            step.inputs[0] if self._exact and step.op == "Rounded" else step.attributes["value"]
+        )
         return chosen
 
     def _step(self, step: Step) -> str:
         if step.op == "Select" or self._is_given(step.cells):
             return self._select(step)
-        if step.op == "Rounded":
-            return self._names[self._unrounded(step)]
+        if "value" in step.attributes:
+            return self._names[self._stand_in(step)]
         if step.op == "Constant":
             shape = self._add("Concat", self._add("Shape", self._name, end=1), [1], axis=0)
             return self._add("Expand", self._constant(step.constants[0]), shape)

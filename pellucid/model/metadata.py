@@ -5,6 +5,7 @@ from typing import Self
 import numpy as np
 from pydantic import Field, FiniteFloat, model_validator
 
+from pellucid.model.grid import Axis
 from pellucid.model.heads import Task
 from pellucid.phrases import show
 from pellucid.structs import Label, Options
@@ -81,6 +82,8 @@ class Metadata(Options):
     threshold: float | dict[str, float] | None = None
     """For two classes: the second is predicted when its output is above this, whatever label the
     file gives. For several heads, keyed by output name."""
+    axes: list[Axis] | None = Field(None, min_length=2, max_length=2)
+    """For an input of time steps by variables: both of its axes, in its own order."""
     encoding: list[Encoded] | None = Field(None, min_length=1)
     """How raw columns became the model's inputs, in the order of those inputs."""
     reasons: list[Reason] | None = None

@@ -9,9 +9,12 @@ import numpy as np
 
 from pellucid.arrays import Floats, Indices
 from pellucid.errors import DataError, OptionError
+from pellucid.model.blocks import Block, Term
 from pellucid.model.circuit import Circuit
 from pellucid.model.columns import Column, Input, Rows
+from pellucid.model.grid import Grid
 from pellucid.model.heads import Head
+from pellucid.model.maps import Matrix, Times
 from pellucid.model.metadata import Reason
 from pellucid.phrases import listing, show
 
@@ -45,9 +48,13 @@ class Layer:
     connections: tuple[Connection, ...]
     bias: Floats
     """[gains, width]; each instance's bias is `Trace.gains @ bias`."""
+    block: Block | None = None
+    """In a network that is not plain, what stands in place of the connections and the bias."""
 
     @property
     def sources(self) -> list[int]:
+        if self.block:
+            return self.block.sources
         return sorted({connection.source for connection in self.connections})
 
 
@@ -83,9 +90,12 @@ class Network:
     """In topological order, the input layer first and the output layer last."""
     heads: tuple[Head, ...]
     circuit: Circuit
+    factors: int = 0
+    """How many more of an instance's numbers the blocks read. In a trace they follow the gains."""
     left_out: Mapping[str, str] = field(default_factory=dict)
     """The file's outputs that cannot be explained, each with the reason."""
     reasons: tuple[Reason, ...] = ()
+    grid: Grid | None = None
     reference: Rows | None = None
     """Typical rows, against which Shapley values are taken by default."""
 
@@ -93,7 +103,7 @@ class Network:
     def offsets(self) -> tuple[int, ...]:
         """Where each layer starts in `Trace.values`, then the gains, output, labels and end."""
         widths = [len(self.wires), *(layer.width for layer in self.layers[1:])]
-        gains, outputs = len(self.layers[-1].bias), self.heads[-1].outputs.stop
+        gains, outputs = len(self.layers[-1].bias) + self.factors, self.heads[-1].outputs.stop
         labels = sum(len(head.label.places) for head in self.heads if head.label)
         return tuple(accumulate([*widths, gains, outputs, labels], initial=0))
 
@@ -107,12 +117,33 @@ class Network:
         """How many numbers a run yields for each row."""
         return self.offsets[-1]
 
+    @property
+    def plain(self) -> bool:
+        """True when constant matrices join the layers. Gates, attention and windows are blocks."""
+        return self.layers[-1].block is None
+
+    @cached_property
+    def blocks(self) -> dict[int, Block]:
+        """By layer, its weights as maps, whether the network is plain or not."""
+
+        def term(connection: Connection) -> Term:
+            source, width = connection.weights.shape
+            gain = Times(np.full(width, self.gains_offset + connection.gain))
+            matrix = Matrix(connection.weights, (1, 1, source, width))
+            return Term(connection.source, source, (matrix, gain) if connection.gain else (matrix,))
+
+        return {
+            index: layer.block or Block((tuple(map(term, layer.connections)),), layer.width)
+            for index, layer in enumerate(self.layers[1:], start=1)
+        }
+
     @cached_property
     def weight_counts(self) -> tuple[int, int]:
-        """How many weights read the input layer, and how many read a hidden one."""
+        """The multiply-adds of a run: those that FCP does once, and those that it does N times."""
         connections = [c for layer in self.layers for c in layer.connections]
         first = sum(c.weights.size for c in connections if c.source == 0)
-        return first, sum(c.weights.size for c in connections) - first
+        later = sum(c.weights.size for c in connections if c.source)
+        return first, later + sum(layer.block.work for layer in self.layers if layer.block)
 
     @cached_property
     def column_names(self) -> tuple[str, ...]:
@@ -181,7 +212,7 @@ class Network:
 
     def sum_groups(self, by_feature: Floats) -> Floats:
         """Sum the last axis from features into groups."""
-        if len(self.groups) == len(self.features):
+        if len(self.groups) == len(self.features) and not self.grid:
             return by_feature
         order, starts = self._group_runs
         return np.add.reduceat(by_feature[..., order], starts, axis=-1)
@@ -240,12 +271,30 @@ class Trace:
 
     def sums(self, index: int) -> Floats:
         """A layer's weighted sums, bias included, before its activation."""
+        if not self.network.plain:
+            return self._all_sums[:, self.network.neurons_of(index)]
         layer = self.network.layers[index]
         total: Floats = self.gains @ layer.bias
         for connection in layer.connections:
             gain = self.gains[:, connection.gain, None]
             total = total + gain * (self.layer(connection.source) @ connection.weights)
         return total
+
+    def push(self, index: int, sources: Mapping[int, Floats]) -> Floats:
+        """A layer's weights for each row, applied to [cells, vectors, rows] from each source."""
+        return self.network.blocks[index].push(sources, self._by_column)
+
+    def pull(self, index: int, y: Floats) -> dict[int, Floats]:
+        """The transpose of `push`: from [neurons, vectors, rows] back to each source."""
+        return self.network.blocks[index].pull(y, self._by_column)
+
+    @cached_property
+    def _by_column(self) -> Floats:
+        return np.ascontiguousarray(self.values.T)
+
+    @cached_property
+    def _all_sums(self) -> Floats:
+        return self.network.circuit.sums(self.layer(0))
 
     def _part(self, index: int) -> Floats:
         offsets = self.network.offsets

@@ -16,6 +16,7 @@ from pellucid.errors import ModelError
 
 TEXT = np.dtype(np.int32)
 """Text travels as codes. Real integers are all widened to int64, so this type marks it."""
+_MOST_CELLS, _MOST_STEPS = 1 << 24, 50_000
 _NOT_CELLWISE = {"Constant", "Dense", "Input", "Lookup", "Product", "Select"}
 
 
@@ -25,6 +26,10 @@ class Node:
 
     name: str
     op: str
+    scope: str = ""
+    """The module or layer that its builder wrote, as far as the exporter kept that."""
+    role: str = ""
+    """For a node that becomes many layers: which of them."""
 
     def refuse(self, why: str) -> ModelError:
         return ModelError(
@@ -50,6 +55,7 @@ class Step:
     - Product: the same, with matrices that are its second operand.
     - Lookup: a constant table's row for each cell.
     - Map: each cell's entry in `attributes["keys"]` and `["values"]`.
+    - Curve: a function of its operand in several steps, which end at `attributes["value"]`.
     - Rounded: its operand as a quantiser leaves it, which is `attributes["value"]`.
     """
 
@@ -72,6 +78,11 @@ class Step:
     @property
     def constants(self) -> list[Array]:
         return [operand for operand in self.operands if not isinstance(operand, Step)]
+
+    @property
+    def repeats(self) -> bool:
+        """Whether it holds a cell more than once, as a broadcast or overlapping windows do."""
+        return self.op == "Select" and len(np.unique(self.cells)) < self.width
 
     @property
     def reduces(self) -> bool:
@@ -112,6 +123,10 @@ class Program:
         """Append a step that makes `width` new cells."""
         if not width:
             raise node.refuse("gives an empty tensor.")
+        if self.size + width > _MOST_CELLS or len(self.steps) > _MOST_STEPS:
+            raise node.refuse(
+                f"takes a row past {_MOST_CELLS:,} numbers or {_MOST_STEPS:,} steps, the limits."
+            )
         cells = np.arange(self._starts[-1], self._starts[-1] + width)
         step = Step(len(self.steps), op, tuple(operands), cells, dtype, node, attributes)
         self.steps.append(step)
@@ -153,8 +168,42 @@ class Program:
     def constant(self, values: Array, node: Node) -> Step:
         return self.add("Constant", [values.reshape(1, -1)], values.size, values.dtype, node)
 
+    def value(self, step: Step) -> Array | None:
+        """The cells of a step that is the same for every instance."""
+        if any(
+            owner.op != "Constant" for owner in (step.inputs if step.op == "Select" else [step])
+        ):
+            return None
+        values = np.empty(step.width, step.dtype)
+        for owner, columns, places in self.owners(step.cells):
+            values[places] = owner.constants[0][0, columns]
+        return values
+
     def code(self, word: str) -> int:
         return self.words.setdefault(word, len(self.words))
+
+
+def affine(step: Step) -> tuple[Array, Array] | None:
+    """The scale and shift of a step that only does that to each cell."""
+    if len(step.inputs) != 1 or step.dtype.kind != "f":
+        return None
+    one, zero = np.ones(()), np.zeros(())
+    constant = step.constants[0].astype(float) if step.constants else one
+    leads = step.operands[0] is step.inputs[0]
+    match step.op:
+        case "Cast" | "Rounded":
+            return one, zero
+        case "Neg":
+            return -one, zero
+        case "Add":
+            return one, constant
+        case "Sub":
+            return (one, -constant) if leads else (-one, constant)
+        case "Mul":
+            return constant, zero
+        case "Div" if leads and constant.all():
+            return 1 / constant, zero
+    return None
 
 
 def ancestors(steps: Iterable[Step], until: Iterable[Step] = ()) -> list[Step]:

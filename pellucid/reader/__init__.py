@@ -68,7 +68,8 @@ def read_network(
     if verify:
         rows = probe_rows(network)
         check_outputs(lowered, network, rows)
-        check_weights(network, rows)
+        if network.plain:  # a block is not folded: its maps are those of the steps themselves
+            check_weights(network, rows)
     return network
 
 

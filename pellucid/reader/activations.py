@@ -7,8 +7,8 @@ import numpy as np
 
 from pellucid.arrays import Array, Indices
 from pellucid.model.emit import Runner
-from pellucid.model.program import Program, Step, ancestors, dominator
-from pellucid.reader.algebra import Algebra, affine
+from pellucid.model.program import Program, Step, affine, ancestors, dominator
+from pellucid.reader.algebra import Algebra
 
 _SPELLED_OUT = ("Clip", "Normalizer", "QuickGelu", "Swish")
 """Operators that become several steps, and are better known by their own names."""
@@ -35,6 +35,11 @@ class Neurons:
     source: Step
     columns: Indices
     """`sums` are these columns of `source`, all of which the activation may read."""
+    even: bool = False
+    """True for an activation such as a square, which reads only the size of its sum.
+
+    Its weights take the sign of the instance's sum, and `direction` is that for positive sums.
+    """
 
     @classmethod
     def between(
@@ -49,7 +54,29 @@ class Neurons:
         rising = cls(sums, values, activation, np.ones(len(columns)), source, columns)
         if not steps:
             return rising
-        return replace(rising, direction=_direction(rising.respond(program, GRID[:, None])))
+        response = rising.respond(program, GRID[:, None])
+        outward = response[len(GRID) // 2 :]
+        direction = _direction(outward)
+        with np.errstate(invalid="ignore"):
+            steady = (np.diff(outward, axis=0) * direction >= 0).all() and np.ptp(outward, 0).all()
+        if steady and sums.dtype.kind == "f" and np.array_equal(response, response[::-1]):
+            return replace(rising, direction=direction, even=True)
+        return replace(rising, direction=_direction(response))
+
+    def signs(self, program: Program) -> Step | None:
+        """The signs of the sums, if the weights take them."""
+        sums = self.sums
+        return program.add("Sign", [sums], sums.width, sums.dtype, sums.node) if self.even else None
+
+    def rising_sums(self, program: Program) -> Step:
+        """The sums with the sign with which the activations rise: those that the weights give."""
+        sums = self.sums
+        if self.even:
+            sums = program.add("Abs", [sums], sums.width, sums.dtype, sums.node)
+        if (self.direction == 1).all():
+            return sums
+        signs = self.direction.astype(sums.dtype)
+        return program.add("Mul", [sums, signs], sums.width, sums.dtype, sums.node)
 
     def part(self, program: Program, chosen: list[int]) -> "Neurons":
         values = program.select(self.values.cells[chosen], self.values.node)

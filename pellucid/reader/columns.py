@@ -1,5 +1,6 @@
 """What each raw column may hold, as its input's type and the graph's encoders tell."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -36,7 +37,7 @@ def read_columns(
 
 
 def mark_unused(
-    columns: list[Column], inputs: tuple[Input, ...], program: Program, wanted: list[Step]
+    columns: list[Column], inputs: tuple[Input, ...], program: Program, wanted: Sequence[Step]
 ) -> list[Column]:
     """The columns, with those of each input that no wanted step depends on marked as unused."""
     readers = [step for step in ancestors(wanted) if program.input in step.inputs]

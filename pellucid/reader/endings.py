@@ -36,7 +36,7 @@ def split_output(algebra: Algebra, output: Step) -> list[Step]:
     """An output that joins heads with activations of their own, taken apart."""
     if output.op != "Select" or len(output.inputs) == 1:
         return [output]
-    if not any(algebra.bent(part) or not algebra.linear(part) for part in output.inputs):
+    if all(_is_sum(algebra, part, *part.inputs) for part in output.inputs if part.inputs):
         return [output]
     if _is_pair(algebra, find_path(algebra, output)[0], output):
         return [output]
@@ -58,14 +58,23 @@ def find_path(algebra: Algebra, output: Step) -> list[Step]:
 def read_ending(algebra: Algebra, name: str, path: list[Step]) -> Ending:
     """The sums run on for as long as the path is linear; the rest is their activation.
 
-    A later sum over neurons, as in an ensemble's mean, makes those neurons a hidden layer.
+    A later step that joins neurons, as an ensemble's mean or a gate does, makes them a hidden
+    layer.
     """
-    sums = path[0]
+    sums, drivers = path[0], _drivers(algebra, path[0], path[-1])
     for earlier, step in pairwise(path):
-        pools = step.width < earlier.width and step.op != "Select"
-        if _is_linear(algebra, step, earlier) and (earlier is sums or pools):
-            sums = sums if (earlier.width, step.width) == (1, 2) else step
+        joins = _SUMMARY in drivers[step] and algebra.linear(step) is not None
+        goes_on = earlier is sums and (earlier.width, step.width) != (1, 2)
+        if joins or (goes_on and _is_sum(algebra, step, earlier)):
+            sums, drivers = step, _drivers(algebra, step, path[-1])
     return Ending(name, path, sums, _neurons(algebra, sums, path[path.index(sums) :]))
+
+
+def is_summary(ending: Ending) -> bool:
+    """Whether it is one number about a softmax or a choice, as a confidence or an entropy is."""
+    steps = ancestors([ending.sums], until=ending.path[:1])[1:]
+    whole = [step.op for step in steps if step.attributes.get("size") == ending.path[0].width]
+    return ending.output.width == 1 and not {"ReduceMean", "ReduceSum"}.issuperset(whole)
 
 
 def distinct(algebra: Algebra, endings: list[Ending]) -> list[Ending]:
@@ -106,11 +115,15 @@ def _neurons(algebra: Algebra, sums: Step, tail: list[Step]) -> Neurons:
 def _drivers(algebra: Algebra, sums: Step, output: Step) -> dict[Step, Indices]:
     """For each step on the way, the cell of `sums` that each of its cells stands for."""
     drivers: dict[Step, Indices] = {sums: np.arange(sums.width)}
-    for step in ancestors([output], until=[sums])[1:]:
-        if step.op == "Select":
+    for step in ancestors([output], until=[sums]):
+        if step is sums:
+            continue
+        if step.op == "Constant":
+            drivers[step] = np.full(step.width, _SUMMARY)
+        elif step.op == "Select":
             runs = algebra.program.runs(step.cells)
             drivers[step] = np.concatenate([drivers[owner][cells] for owner, cells, _ in runs])
-        elif step.reduces:
+        elif step.reduces or step.op == "Product":
             drivers[step] = np.full(step.width, _SUMMARY)
         else:
             given = np.array([drivers[operand] for operand in step.inputs])
@@ -128,12 +141,12 @@ def _is_pair(algebra: Algebra, sums: Step, output: Step) -> bool:
     return bool(both.direction[0] != both.direction[1])
 
 
-def _is_linear(algebra: Algebra, step: Step, start: Step) -> bool:
-    waiting, seen = [step], {start}
+def _is_sum(algebra: Algebra, step: Step, *starts: Step) -> bool:
+    waiting, seen = [step], set(starts)
     while waiting:
         if (step := waiting.pop()) not in seen:
             seen.add(step)
-            if not (linear := algebra.linear(step)):
+            if algebra.bent(step) or not (linear := algebra.linear(step)) or linear.kind != "sum":
                 return False
             waiting += [operand for operand, _ in linear.terms]
     return True

@@ -2,12 +2,14 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
 from pellucid.arrays import Indices
 from pellucid.errors import ModelError
-from pellucid.model.columns import Column
+from pellucid.model.columns import Column, Input
+from pellucid.model.grid import Axis, Grid
 from pellucid.model.metadata import Metadata, Reason
 from pellucid.model.network import Group
 from pellucid.model.program import Step
@@ -26,9 +28,19 @@ class Wiring:
     """One for each feature."""
 
 
-def find_wiring(sources: list[Step], origins: Origins) -> Wiring:
-    """Each cell is a feature, except that all the cells of an embedded column are one."""
+def find_wiring(sources: list[Step], origins: Origins, *, by_column: bool) -> Wiring:
+    """Each cell is a feature, except that all the cells of an embedded column are one.
+
+    Features come in the order in which they are read, unless that is scrambled by windows or by
+    time, and the order of the columns is asked for.
+    """
     found = {c: o for step in sources for c, o in zip(step.cells, origins[step], strict=True)}
+    embedded = {origin.columns for origin in found.values() if origin.embedded}
+    for cell, origin in found.items():
+        if origin.columns in embedded and origin.category is None:
+            found[cell] = replace(origin, embedded=True)
+    if by_column:
+        found = dict(sorted(found.items(), key=lambda item: (sorted(item[1].columns), item[0])))
     features: dict[object, int] = {}
     firsts: list[tuple[int, int]] = []
     others: list[tuple[int, int]] = []
@@ -39,6 +51,37 @@ def find_wiring(sources: list[Step], origins: Origins) -> Wiring:
         )
     cells, owners = np.array(firsts + others).T
     return Wiring(cells, owners, [found[cell] for cell, _ in firsts])
+
+
+def find_grid(inputs: tuple[Input, ...], axes: list[Axis] | None) -> Grid | None:
+    """The one input whose shape the metadata's axes have. Axes of length 1 do not count."""
+    if not axes:
+        return None
+    first, second = axes
+    shape = (len(first.labels), len(second.labels))
+    fitting = [one for one in inputs if _long(one.shape) == _long(shape)]
+    if len(fitting) != 1:
+        shapes = ", ".join(f"{show(one.name)} is {list(one.shape)}" for one in inputs[:8])
+        raise _invalid(f"The metadata's `axes` need one input of shape {list(shape)}: {shapes}.")
+    if first.name == second.name or any(len(set(a.labels)) < len(a.labels) for a in axes):
+        raise _invalid("The metadata's `axes` repeat a name or a label.")
+    columns = fitting[0].start + np.arange(shape[0] * shape[1]).reshape(shape)
+    return Grid(axes=(first, second), columns=columns.tolist())
+
+
+def name_by_grid(columns: list[Column], grid: Grid | None) -> list[Column]:
+    """A column of the grid is called by its two labels: "march.balance"."""
+    if grid is None:
+        return columns
+    names = map(".".join, product(*(axis.labels for axis in grid.axes)))
+    named = dict(zip(np.ravel(grid.columns).tolist(), names, strict=True))
+    return [
+        replace(c, name=named[i], named=True) if i in named else c for i, c in enumerate(columns)
+    ]
+
+
+def _long(shape: tuple[int, ...]) -> list[int]:
+    return [size for size in shape if size > 1]
 
 
 def name_features(

@@ -161,8 +161,8 @@ class _Tail:
     def _winners(self, sign: int) -> list[float] | None:
         """The label that each neuron brings about, if no two share one."""
         count, ahead = self._neurons.sums.width, 2 * np.eye(self._given.width) - 1
-        for size in (4, 40, 4000):
-            seen = self.run(size * np.vstack([ahead, -ahead]))
+        for middle, size in ((0.5, 0.45), (0, 4), (0, 40), (0, 4000)):  # the sums may be shares
+            seen = self.run(middle + size * np.vstack([ahead, -ahead]))
             winner, clear = _leader(sign * seen.scores)
             pairs = np.unique(np.stack([winner, seen.labels[:, 0]], axis=1)[clear], axis=0)
             if len(pairs) == len(set(pairs[:, 0])) == len(set(pairs[:, 1])) == count:

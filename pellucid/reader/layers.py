@@ -1,33 +1,33 @@
-"""Finds the hidden layers, and folds all that lies between two layers into weights.
+"""Finds the hidden layers.
 
-A layer ends at an activation. A weighted sum without one is a layer too when a dense node reads
-it, or when it feeds more than one layer, as the stream of a residual network does.
+A layer ends at an activation. A weighted sum, a product or a softmax without one is a layer too
+when a dense node or a product reads it, or when it feeds more than one layer, as the stream of a
+residual network does.
 """
 
 from collections import defaultdict
-from dataclasses import dataclass, field
-from typing import TypeVar
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from pellucid.arrays import Array
 from pellucid.model.program import Step
 from pellucid.reader.activations import Neurons, follows_activation, read_activation
-from pellucid.reader.algebra import Algebra, full, scaled
+from pellucid.reader.algebra import Algebra
+from pellucid.reader.linear import Linear
 
-Key = TypeVar("Key")
+_Feeds = frozenset[Step | None]
 
 
-@dataclass
-class Sums:
-    """Some neurons' weighted sums, in terms of earlier layers. A gain of None is 1."""
+@dataclass(frozen=True, eq=False)
+class Found:
+    """The neurons of a hidden layer or of a head."""
 
     neurons: Neurons
-    read: tuple[Step, Array] | None = None
-    """For a hidden layer: the step at which it is read, and the scale that this has on top."""
-    weights: dict[tuple[Step, Step | None], Array] = field(default_factory=dict)
-    """By source and gain. A source is a hidden layer's `values`, or a step of preprocessing."""
-    bias: dict[Step | None, Array] = field(default_factory=dict)
+    read: Step
+    scale: Array
+    """Later steps read `read`, which is the neurons' activations times `scale`."""
 
 
 class Layers:
@@ -35,15 +35,66 @@ class Layers:
 
     def __init__(self, algebra: Algebra, outputs: list[Neurons]) -> None:
         self._algebra = algebra
-        self._ends: dict[Step, tuple[Neurons, Array]] = {}
-        """The steps at which a layer is read, each with the scale that it has on top."""
+        self._ends: dict[Step, Found] = {}
         self._readers: dict[Step, list[Step | None]] = defaultdict(list)
-        self._products: dict[tuple[Step, Step], Step] = {}
         self._explore([neurons.sums for neurons in outputs])
         self._close_linear_layers()
-        ends = sorted(self._ends, key=lambda step: step.order)
-        self.hidden = [self._fold(self._ends[end][0], end) for end in ends]
-        self.outputs = [self._fold(neurons, None) for neurons in outputs]
+        self.hidden = [self._ends[end] for end in sorted(self._ends, key=lambda step: step.order)]
+        self.heads = [Found(neurons, neurons.values, np.ones(())) for neurons in outputs]
+
+    @cached_property
+    def plain(self) -> bool:
+        """Whether constant matrices are all that lies between the layers."""
+        everyone = [*self.hidden, *self.heads]
+        steps = (linear for found in everyone for linear in self.between(found)[0].values())
+        return not any(found.neurons.even for found in everyone) and all(s.folds for s in steps)
+
+    @cached_property
+    def numbered(self) -> bool:
+        """Whether the layers are best known by their order, as a multi-layer perceptron's are."""
+        return self.plain and not any(found.neurons.values.node.role for found in self.hidden)
+
+    def inputs(self) -> list[Step]:
+        """The preprocessing that the layers read, and then any that only their choices go by."""
+        parts = [self.between(found) for found in (*self.hidden, *self.heads)]
+        ordered = (sorted(sources.items(), key=lambda pair: pair[0].order) for _, sources in parts)
+        inputs = [step for sources in ordered for step, layer in sources if layer is None]
+        read = np.concatenate([step.cells for step in inputs])
+        waiting = [one.test for steps, _ in parts for one in steps.values() if one.test]
+        seen, program = set(self._readers), self._algebra.program
+        while waiting:
+            if (step := waiting.pop()) in seen or np.isin(step.cells, read).all():
+                continue
+            seen.add(step)
+            if self._algebra.origins.is_source(step) and step.dtype != bool:
+                inputs.append(step)
+            elif step.op == "Select":
+                pieces = [owner.cells[columns] for owner, columns, _ in program.owners(step.cells)]
+                whole = len(pieces) == 1
+                waiting += step.inputs if whole else [program.select(c, step.node) for c in pieces]
+            else:
+                waiting += step.inputs
+        return inputs
+
+    def between(self, found: Found) -> tuple[dict[Step, Linear], dict[Step, Found | None]]:
+        """The linear steps that make some neurons' sums, in running order, and their sources.
+
+        A source is a hidden layer, or else (None) a step of preprocessing.
+        """
+        steps: dict[Step, Linear] = {}
+        sources: dict[Step, Found | None] = {}
+        waiting = [found.neurons.sums]
+        while waiting:
+            if (step := waiting.pop()) in steps or step in sources:
+                continue
+            if self._ends.get(step, found) is not found:
+                sources[step] = self._ends[step]
+            elif self._algebra.origins.is_source(step) and step.op != "Rounded":
+                sources[step] = None
+            else:
+                steps[step] = self._linear(step)
+                waiting += [operand for operand, _ in steps[step].terms]
+        return dict(sorted(steps.items(), key=lambda item: item[0].order)), sources
 
     def _explore(self, outputs: list[Step]) -> None:
         """Walk back to the preprocessing, noting the activations and who reads each step."""
@@ -51,91 +102,62 @@ class Layers:
         while waiting:
             step, reader = waiting.pop()
             self._readers[step].append(reader)
-            if len(self._readers[step]) > 1 or step in self._algebra.origins:
+            if len(self._readers[step]) > 1 or self._algebra.origins.is_source(step):
                 continue
             if self._algebra.bent(step) and not follows_activation(step):
-                self._ends[step] = read_activation(self._algebra, step)
-                waiting.append((self._ends[step][0].sums, step))
+                neurons, scale = read_activation(self._algebra, step)
+                self._ends[step] = Found(neurons, step, scale)
+                waiting.append((neurons.sums, step))
             else:
-                waiting += [(operand, step) for operand in self._operands(step)]
+                waiting += [(operand, step) for operand, _ in self._linear(step).terms]
 
     def _close_linear_layers(self) -> None:
-        steps = sorted(self._readers, key=lambda step: step.order)
-        feeds: dict[Step, list[frozenset[Step | None]]] = {}
+        steps = [step for step in self._readers if not self._algebra.origins.is_source(step)]
+        steps.sort(key=lambda step: step.order)
+        feeds: dict[Step, list[_Feeds]] = {}
         for step in reversed(steps):
             feeds[step] = [self._fed_through(reader, feeds) for reader in self._readers[step]]
 
-        pending: set[Step] = set()  # weighted sums that are in no layer yet
+        pending: set[Step] = set()  # what is in no layer yet
         for step in steps:
-            if step in self._ends or step in self._algebra.origins:
+            if step in self._ends:
                 continue
-            if step.op != "Dense" and pending.isdisjoint(self._operands(step)):
+            linear = self._linear(step)
+            starts = self._weighs(step) or linear.kind == "softmax"
+            if not starts and pending.isdisjoint(operand for operand, _ in linear.terms):
                 continue
             readers = zip(self._readers[step], feeds[step], strict=True)
-            if len(set(feeds[step])) > 1 or any(_reads_a_layer(*pair) for pair in readers):
-                self._ends[step] = Neurons.between(self._algebra.program, step, step), np.ones(())
+            if len(set(feeds[step])) > 1 or any(
+                self._reads_a_layer(step, *pair) for pair in readers
+            ):
+                neurons = Neurons.between(self._algebra.program, step, step)
+                self._ends[step] = Found(neurons, step, np.ones(()))
             else:
                 pending.add(step)
 
-    def _fed_through(
-        self, reader: Step | None, feeds: dict[Step, list[frozenset[Step | None]]]
-    ) -> frozenset[Step | None]:
-        """The dense nodes, activations and outputs (None) that a reader leads to first."""
-        if reader is None or reader.op == "Dense" or reader in self._ends:
+    def _fed_through(self, reader: Step | None, feeds: dict[Step, list[_Feeds]]) -> _Feeds:
+        """The weights, products, activations and outputs (None) that a reader leads to first."""
+        if reader is None or reader in self._ends or self._weighs(reader):
             return frozenset([reader])
         return frozenset().union(*feeds[reader])
 
-    def _operands(self, step: Step) -> list[Step]:
+    def _reads_a_layer(self, step: Step, reader: Step | None, feeds: _Feeds) -> bool:
+        """Whether a reader weighs what it reads, or joins or repeats it for one that does."""
+        if reader is None or not any(one and self._weighs(one) for one in feeds):
+            return False
+        joins = reader.op == "Select" and len(reader.inputs) > 1
+        return joins or self._weighs(reader) or (reader.repeats and not step.reduces)
+
+    def _weighs(self, step: Step) -> bool:
+        linear = self._algebra.linear(step)
+        return step.op == "Dense" or (linear is not None and linear.kind == "product")
+
+    def _linear(self, step: Step) -> Linear:
         if linear := self._algebra.linear(step):
-            return [operand for operand, _ in linear.terms]
-        if step.cellwise:
-            raise step.node.refuse(
-                "combines two learned branches other than by adding them, as a gate or a cross "
-                "layer does. FCP and CVT have no rule for that."
-            )
+            return linear
         raise step.node.refuse(
-            "mixes the neurons of a hidden layer. Between dense layers, only sums, LayerNorm, "
-            "RMSNorm and operators that act on each neuron alone are supported."
+            "joins neurons by something other than sums, products, a softmax, a maximum or a "
+            "norm, so there are no weights to follow through it. If it only prepares the inputs, "
+            "upload it as a `preprocessor`. If it comes after the scores, export those too, and "
+            "name them in the metadata's `outputs`."
         )
-
-    def _fold(self, neurons: Neurons, end: Step | None) -> Sums:
-        """Pull the identity back from the sums, latest step first, until it reaches layers."""
-        sums = Sums(neurons, (end, self._ends[end][1]) if end else None)
-        pulled: dict[Step, dict[Step | None, Array]] = {neurons.sums: {None: neurons.direction}}
-        while pulled:
-            step = max(pulled, key=lambda s: s.order)
-            for gain, weights in pulled.pop(step).items():
-                if step in self._ends and step is not end:
-                    source, scale = self._ends[step]
-                    _add(sums.weights, (source.values, gain), full(scaled(scale, weights)))
-                elif step in self._algebra.origins and step.op != "Rounded":
-                    _add(sums.weights, (step, gain), full(weights))
-                elif linear := self._algebra.linear(step):
-                    shift = np.broadcast_to(linear.shift, step.width)
-                    _add(sums.bias, gain, shift * weights if weights.ndim == 1 else shift @ weights)
-                    inner = self._product(gain, linear.gain)
-                    for operand, pull in linear.terms:
-                        _add(pulled.setdefault(operand, {}), inner, pull(weights), matrices=True)
-        return sums
-
-    def _product(self, first: Step | None, second: Step | None) -> Step | None:
-        if first is None or second is None:
-            return first or second
-        if (first, second) not in self._products:
-            product = self._algebra.program.add("Mul", [first, second], 1, first.dtype, first.node)
-            self._products[first, second] = product
-        return self._products[first, second]
-
-
-def _reads_a_layer(reader: Step | None, feeds: frozenset[Step | None]) -> bool:
-    """Whether a reader is a dense node, or a concatenation on the way to one."""
-    if reader is None or not any(step and step.op == "Dense" for step in feeds):
-        return False
-    return reader.op == "Dense" or (reader.op == "Select" and len(reader.inputs) > 1)
-
-
-def _add(totals: dict[Key, Array], key: Key, value: Array, *, matrices: bool = False) -> None:
-    if key not in totals:
-        totals[key] = value
-    else:
-        totals[key] = full(totals[key]) + full(value) if matrices else totals[key] + value

@@ -129,6 +129,8 @@ def _collect(
             own = data.cells >= 0
             step = program.select(data.cells[own], Node(name, "Output"))
             outputs.append(Output(name, step, own, data.keys))
+        elif isinstance(data, list):
+            values[name] = ModelError("It is a sequence. Export each of its items as an output.")
     failed = {name: values[name] for name in names if isinstance(values.get(name), ModelError)}
     for name, error in failed.items():
         if not outputs or not _is_aside(needed(nodes, [name]), outputs):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pellucid.arrays import Array
-from pellucid.model.program import Program, Step
+from pellucid.model.program import Program, Step, affine
 
 
 @dataclass(frozen=True)
@@ -19,8 +19,11 @@ class Origin:
     category: float | None = None
     """Set when the cell says whether its column has this value. NaN stands for missing."""
     embedded: bool = False
+    """True for one of the several cells that a table or a learned curve makes of a column."""
     coded: bool = False
     """True when its column's value was only compared or looked up, and is no amount."""
+    spread: bool = False
+    """True for one of several scaled and shifted copies of a cell. Those scales are weights."""
     statistic: bool = False
     """True for a summary of several columns, such as the length that a row is divided by."""
 
@@ -35,19 +38,29 @@ class Origins:
     def __init__(self, program: Program, steps: list[Step]) -> None:
         self._program = program
         self._known: dict[Step, list[Origin]] = {}
+        self._spread: set[Step] = set()
         for step in steps:
-            if step.op in ("Constant", "Select", "Dense") or not all(
+            if step.op in ("Constant", "Product", "Select") or not all(
                 s in self for s in step.inputs
             ):
                 continue
             origins = self._derive(step)
-            if not any(origin.embedded and len(origin.columns) > 1 for origin in origins):
+            if origins and not any(o.embedded and len(o.columns) > 1 for o in origins):
                 self._known[step] = origins
+                self._spread |= {step} if any(origin.spread for origin in origins) else set()
+
+    def is_source(self, step: Step) -> bool:
+        """Whether a step is preprocessing whose cells can be the input layer's."""
+        return step in self and self._spread.isdisjoint(
+            step.inputs if step.op == "Select" else [step]
+        )
 
     def __contains__(self, step: Step) -> bool:
         return all(s in self._known for s in (step.inputs if step.op == "Select" else [step]))
 
     def __getitem__(self, step: Step) -> list[Origin]:
+        if step.op != "Select":
+            return self._known[step]
         runs = self._program.runs(step.cells)
         return [self._known[owner][column] for owner, columns, _ in runs for column in columns]
 
@@ -58,6 +71,8 @@ class Origins:
         if step.op == "Input":
             return [Origin(frozenset([column]), verbatim=True) for column in range(step.width)]
         first = self[step.inputs[0]]
+        if step.op == "Dense":
+            return _embedding(step, first)
         if step.op == "Lookup":
             found = [
                 Origin(o.columns, embedded=step.attributes["embeds"], coded=True) for o in first
@@ -67,11 +82,36 @@ class Origins:
             size = step.attributes["size"]
             merged = [_merge(first[start : start + size]) for start in range(0, len(first), size)]
             return [replace(origin, statistic=len(origin.columns) > 1) for origin in merged]
+        if "size" in step.attributes and any(o.embedded or o.spread for o in first):
+            return []
         if len(step.inputs) > 1:
             cells = zip(*(self[operand] for operand in step.inputs), strict=True)
             return [_combine(step, list(origins)) for origins in cells]
+        if affine(step) is None:
+            first = [_bent(origin, step) for origin in first]
+        elif step.constants and step.constants[0].ndim and step.inputs[0].repeats:
+            first = [replace(origin, spread=bool(origin.columns)) for origin in first]
         constants = _cell_constants(step)
         return [_follow(step, *pair) for pair in zip(first, constants.tolist(), strict=True)]
+
+
+def _embedding(dense: Step, first: list[Origin]) -> list[Origin]:
+    """Weights that act on each of several columns alone are part of its embedding."""
+    stack, rows, inner, columns = dense.attributes["shape"]
+    vectors = [first[start : start + inner] for start in range(0, len(first), inner)]
+    if stack * rows == 1 or any(len(_merge(vector).columns) != 1 for vector in vectors):
+        return []
+    found = [
+        replace(_merge(vector), embedded=any(o.embedded for o in vector)) for vector in vectors
+    ]
+    return [replace(o, spread=not o.embedded) for o in found for _ in range(columns)]
+
+
+def _bent(origin: Origin, step: Step) -> Origin:
+    """A curve through each of a column's scaled copies makes an embedding of it."""
+    if not origin.spread:
+        return origin
+    return replace(origin, spread=False, embedded=origin.embedded or step.dtype != bool)
 
 
 def _cell_constants(step: Step) -> Array:
@@ -96,7 +136,7 @@ def _combine(step: Step, origins: list[Origin]) -> Origin:
     if len(merged.columns) > 1:
         return merged
     if step.op == "Where" and len(origins) == 2:  # a constant replaces some values: an imputer
-        return origins[1]
+        return _bent(origins[1], step)
     if step.op == "Or" and step.inputs[1].attributes.get("alias"):
         return origins[0]
     if step.op == "Equal" and step.inputs[0] is step.inputs[1] and origins[0].verbatim:
@@ -107,7 +147,7 @@ def _combine(step: Step, origins: list[Origin]) -> Origin:
 def _merge(origins: list[Origin]) -> Origin:
     return Origin(
         frozenset().union(*(origin.columns for origin in origins)),
-        embedded=any(origin.embedded for origin in origins),
+        embedded=any(origin.embedded or origin.spread for origin in origins),
         coded=all(origin.coded for origin in origins),
         statistic=all(origin.statistic for origin in origins),
     )

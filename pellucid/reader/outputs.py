@@ -13,6 +13,7 @@ from pellucid.reader.endings import (
     distinct,
     find_path,
     is_mirrored,
+    is_summary,
     read_ending,
     split_output,
 )
@@ -44,6 +45,11 @@ class Outputs:
                 endings += [] if name in labels else [self._ending(name, path)]
             except ModelError as error:
                 unread[name] = error
+        roots = {path[0] for path in labels.values()}
+        roots |= {ending.path[0] for ending in endings if not is_summary(ending)}
+        for ending in [one for one in endings if is_summary(one) and one.path[0] in roots]:
+            endings.remove(ending)
+            self.left_out[ending.name] = "It is one number from several of another output's scores."
         self.heads = distinct(algebra, self._without_columns(endings, labels))
         for name, path in labels.items():
             self._match(name, path)
@@ -57,7 +63,8 @@ class Outputs:
         decided = {step for step in self._discrete for step in ancestors(step.inputs)}
         for output in self._lowered.outputs:
             if any(step.op == "Dense" for step in ancestors([output.step])):
-                whole = output.step in decided or output.step in self._discrete
+                alone = find_path(self._algebra, output.step)[0] not in self._discrete
+                whole = output.step in decided or (output.step in self._discrete and alone)
                 parts = [output.step] if whole else split_output(self._algebra, output.step)
                 for index, part in enumerate(parts):
                     name = f"{output.name}[{index}]" if len(parts) > 1 else output.name
@@ -106,9 +113,10 @@ class Outputs:
     def _candidates(self, name: str, path: list[Step]) -> Iterator[Ending]:
         yield from self.heads
         for stop, step in reversed(list(enumerate(path, start=1))):
-            if step not in self._discrete and len(set(step.cells.tolist())) == step.width:
+            if step not in self._discrete and not step.repeats:
                 with suppress(ModelError):
-                    yield self._ending(name, path[:stop])
+                    if not is_summary(ending := self._ending(name, path[:stop])):
+                        yield ending
 
     def _second_label(self, head: Ending, first: Decision, second: Decision) -> None:
         """Two spellings of one rule are one label, and names are better than numbers."""

@@ -8,8 +8,12 @@ import numpy as np
 from pellucid.arrays import Array
 from pellucid.model.heads import Scale, Task
 from pellucid.model.program import Program, Step
-from pellucid.reader.activations import GRID, Neurons
-from pellucid.reader.layers import Sums
+from pellucid.reader.activations import GRID
+from pellucid.reader.layers import Found, Layers
+from pellucid.reader.linear import Linear
+
+_FAR, _SLACK = 1e12, 2e-3
+_NO_VALUES = np.empty((0, 1))
 
 
 @dataclass(frozen=True)
@@ -21,44 +25,92 @@ class Scores:
     """The score at which two classes are equally likely, if it has one."""
 
 
-def read_scores(program: Program, sums: Sums, hidden: list[Sums], seen: Array) -> Scores:
-    """`seen` has the head's activations on some probe rows."""
-    neurons, several = sums.neurons, sums.neurons.sums.width > 1
-    seen = seen[np.isfinite(seen).all(axis=1)]
+def read_scores(
+    program: Program, layers: Layers, head: Found, seen: Array, output: Array
+) -> Scores:
+    """`seen` and `output` are the head's activations and its output on some probe rows."""
+    neurons, several = head.neurons, head.neurons.sums.width > 1
+    seen, output = (values[np.isfinite(values).all(axis=1)] for values in (seen, output))
+    are_pairs = not several and output.shape[1] == 2 and _are_shares(output)
     if several and _are_shares(seen):
         return Scores("probability", "classification", 0.5)
     if several and (seen < 1e-3).all() and _are_shares(np.exp(seen)):
         return Scores("log-probability", "classification", math.log(0.5))
 
-    least, most = _reach(program, sums, {layer.neurons.values: layer.neurons for layer in hidden})
-    averages, linear = _near(least, 0) and _near(most, 1), neurons.activation == "Identity"
+    least, most = _reach(program, layers, head)
+    linear = neurons.activation == "Identity"
+    if linear and _is_mixture(program, layers, head):
+        least, most = np.zeros_like(least), np.ones_like(most)
+    averages = _near(least, 0) and _near(most, 1)
     tried = np.clip(GRID[:, None], least, most) if averages or linear else GRID[:, None]
     values = neurons.respond(program, tried)
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     at_rest = values[len(GRID) // 2]
     task: Task = "multilabel" if several else "classification"
+    bounded = bool((low > -_SLACK).all() and (high < 1 + _SLACK).all())
+    squashed = not linear and (_near(at_rest, 0.5) or _ends_in_sigmoid(neurons.values))
+    if bounded and (averages or squashed or are_pairs):
+        return Scores("probability", task, 0.5)
     if _near(low, 0) and _near(high, 1):
-        return Scores("probability", task if averages or _near(at_rest, 0.5) else None, 0.5)
+        return Scores("probability", None, 0.5)
     if _near(high, 0) and (low < -5).all() and (averages or _near(np.exp(at_rest), 0.5)):
         return Scores("log-probability", task, math.log(0.5))
     odd = linear or np.allclose(low, -high, rtol=1e-3)
     return Scores(middle=0.0 if odd and (low < 0).all() and (high > 0).all() else None)
 
 
-def _reach(program: Program, sums: Sums, hidden: dict[Step, Neurons]) -> tuple[Array, Array]:
-    """The least and the most that some sums can be, given the range of what they add up."""
-    neurons = sums.neurons
-    least = most = np.zeros(neurons.sums.width) + sums.bias.get(None, 0)
-    for (source, gain), weights in sums.weights.items():
-        if gain or source not in hidden:
-            return np.array(-np.inf), np.array(np.inf)
-        values = hidden[source].respond(program, GRID[:, None])
-        bounds = np.nan_to_num([np.fmin.reduce(values), np.fmax.reduce(values)])
-        rising, falling = np.maximum(weights, 0), np.minimum(weights, 0)
-        least = least + bounds[0] @ rising + bounds[1] @ falling
-        most = most + bounds[1] @ rising + bounds[0] @ falling
-    ends = np.array([least, most]) * neurons.direction
-    return ends.min(axis=0), ends.max(axis=0)
+def _reach(program: Program, layers: Layers, found: Found) -> Array:
+    """[2, width]: the least and the most that some sums can be, by the range of what they add."""
+    steps, sources = layers.between(found)
+    known = {step: _range(program, layers, step, source) for step, source in sources.items()}
+    for step, linear in steps.items():
+        known[step] = _through(step, linear, known)
+    return known[found.neurons.sums]
+
+
+def _range(program: Program, layers: Layers, step: Step, source: Found | None) -> Array:
+    if source is None:
+        return _unbounded(step)
+    if source.neurons.activation == "Identity":
+        softmax = any(one.kind == "softmax" for one in layers.between(source)[0].values())
+        return _reach(program, layers, source) if softmax else _unbounded(step)
+    values = np.nan_to_num(source.neurons.respond(program, GRID[:, None])).clip(-_FAR, _FAR)
+    return np.sort([values.min(axis=0), values.max(axis=0)] * source.scale, axis=0)
+
+
+def _through(step: Step, linear: Linear, known: dict[Step, Array]) -> Array:
+    if linear.kind == "softmax":
+        return np.repeat([[0.0], [1.0]], step.width, axis=1)
+    if linear.kind != "sum" or linear.gain:
+        return _unbounded(step)
+    middle, radius = np.zeros(step.width) + np.clip(linear.shift, -_FAR, _FAR), np.zeros(step.width)
+    for operand, maps in linear.terms:
+        low, high = known[operand][..., None, None]
+        centre, half = (low + high) / 2, (high - low) / 2
+        for one in maps:
+            centre, half = one.push(centre, _NO_VALUES), one.absolute().push(half, _NO_VALUES)
+        middle, radius = middle + centre.ravel(), radius + half.ravel()
+    return np.array([middle - radius, middle + radius])
+
+
+def _unbounded(step: Step) -> Array:
+    return np.repeat([[-_FAR], [_FAR]], step.width, axis=1)
+
+
+def _is_mixture(program: Program, layers: Layers, head: Found) -> bool:
+    """Whether the sums weigh probabilities by a softmax, as a mixture of experts does."""
+    steps, sources = layers.between(head)
+    ranges = [_range(program, layers, *source) for source in sources.items()]
+    shares = all(_near(low, 0) and _near(high, 1) for low, high in ranges)
+    kinds = [linear.kind for step, linear in steps.items() if step.op != "Select"]
+    gated = any(s and s.neurons.sums.op == "Softmax" for s in sources.values())
+    return shares and gated and kinds in (["product"], ["product", "sum"])
+
+
+def _ends_in_sigmoid(step: Step) -> bool:
+    while step.op in ("Cast", "Rounded", "Select"):
+        step = step.inputs[0]
+    return step.op == "Sigmoid"
 
 
 def _are_shares(values: Array) -> bool:
@@ -68,4 +120,4 @@ def _are_shares(values: Array) -> bool:
 
 
 def _near(values: Array, wanted: float) -> bool:
-    return bool((np.abs(values - wanted) < 2e-3).all())
+    return bool((np.abs(values - wanted) < _SLACK).all())

@@ -1,6 +1,6 @@
 """The few operations on symbolic tensors to which every ONNX operator is reduced."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +9,10 @@ import onnx
 from onnx import helper
 
 from pellucid.arrays import Array, Indices
-from pellucid.model.program import TEXT, Node, Program, Step
+from pellucid.model.emit import Runner
+from pellucid.model.program import TEXT, Program, Step
 from pellucid.model.runtime import evaluate
+from pellucid.reader.scopes import describe_node
 from pellucid.structs import Label
 
 COMPARISONS = {"Equal", "Greater", "GreaterOrEqual", "IsInf", "IsNaN", "Less", "LessOrEqual"}
@@ -43,6 +45,11 @@ class Data:
 
 
 Value = Data | Array
+
+
+def moved(value: Value, move: Callable[[Array], Array]) -> Any:
+    """A tensor rearranged, whether it is computed or constant."""
+    return value.moved(move(value.cells)) if isinstance(value, Data) else move(value)
 
 
 def carrier(dtype: np.dtype[Any]) -> np.dtype[Any]:
@@ -126,23 +133,47 @@ class Call:
         return self._place("Map", [self.step(x)], x.cells >= 0, dtype, **table)
 
     def dense(self, x: Data, weights: Array) -> Data:
-        """The last axis times a constant [from, to] matrix."""
-        if weights.ndim != 2 or x.shape[-1:] != weights.shape[:1]:
+        """The last axis times a constant [from, to] matrix, or times a stack of them."""
+        if weights.ndim < 2 or x.shape[-1:] != weights.shape[-2:-1]:
             raise ValueError(f"shapes {x.shape} and {weights.shape} cannot be multiplied")
         dtype = x.dtype if x.dtype.kind == "f" else np.dtype(np.float32)
-        source, own = self._vectors(self.cast(x, dtype))
-        matrix = self._numbers(weights, dtype)
-        if not np.isfinite(matrix).all():
+        if not np.isfinite(weights).all():
             raise self.node.refuse("has weights that are NaN or infinite. Did training diverge?")
-        if (copies := int(own.sum())) > 1:  # the same weights on each of several vectors
-            matrix = np.kron(np.eye(copies, dtype=dtype), matrix)
-        return self._place(
-            "Dense",
-            [source, matrix],
-            _widened(own, weights.shape[1]),
-            dtype,
-            shape=(1, 1, *matrix.shape),
-        )
+        matrices = weights.astype(dtype, copy=False)
+        count = int(np.prod(weights.shape[:-2]))
+        which = np.arange(count).reshape(weights.shape[:-2] + (1,) * (weights.ndim > 2))
+        places = np.broadcast_shapes(x.shape[:-1], which.shape)
+        cells = np.broadcast_to(self.cast(x, dtype).cells, (*places, x.shape[-1]))
+        own = self._own_vectors(cells)
+        order = np.argsort(chosen := np.broadcast_to(which, places)[own], kind="stable")
+        used, shares = np.unique(chosen, return_counts=True)
+        self._require_one_row(not np.ptp(shares))
+        if weights.ndim > 2:
+            matrices = matrices.reshape(count, *weights.shape[-2:])[
+                used if len(used) > 1 else used[0]
+            ]
+        source = self.program.select(cells[own][order], self.node)
+        shape = (len(used), int(shares[0]), *weights.shape[-2:])
+        y = self._place("Dense", [source, matrices], _widened(own, shape[-1]), dtype, shape=shape)
+        y.cells[own] = y.cells[own][np.argsort(order)]
+        return y
+
+    def product(self, a: Data, b: Data) -> Data:
+        """`a @ b` for two computed stacks of matrices."""
+        if a.shape[-1] != b.shape[-2]:
+            raise ValueError(f"shapes {a.shape} and {b.shape} cannot be multiplied")
+        stack = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+        sides = [np.broadcast_to(x.cells, stack + x.shape[-2:]) for x in (a, b)]
+        own, other = (self._own_vectors(cells.reshape(*stack, -1)) for cells in sides)
+        self._require_one_row(np.array_equal(own, other))
+        shape = (int(own.sum()), *a.shape[-2:], b.shape[-1])
+        operands = [self.program.select(cells[own], self.node) for cells in sides]
+        own = _widened(_widened(own, shape[1]), shape[3])
+        return self._place("Product", operands, own, a.dtype, shape=shape)
+
+    def constant_cells(self, values: Array, dtype: np.dtype[Any]) -> Indices:
+        """Cells for constants, so that they can stand among computed ones."""
+        return self.program.constant(self._numbers(values, dtype), self.node).cells
 
     def lookup(self, table: Array, indices: Data) -> Data:
         """`table[indices]`."""
@@ -154,6 +185,9 @@ class Call:
         own = _widened(indices.cells >= 0, rows.shape[1])
         operands: list[Step | Array] = [self.step(indices), rows.astype(dtype)]
         found = self._place("Lookup", operands, own, dtype, embeds=table.ndim > 1)
+        if rows.shape[1] == 1 and (x := _knots_of(self.step(indices))) is not None:
+            x = self.program.select(x.cells[:1], self.node)
+            found = self._place("Curve", [x], own, dtype, value=self.step(found))
         return found.moved(found.cells.reshape(indices.shape + table.shape[1:]))
 
     def along(self, op: str, x: Data, axes: Sequence[int]) -> Data:
@@ -161,7 +195,7 @@ class Call:
         ends = range(-len(axes), 0)
         cells = np.moveaxis(x.cells, axes, ends)
         kept, inner = cells.shape[: cells.ndim - len(axes)], cells.shape[cells.ndim - len(axes) :]
-        source, own = self._vectors(x.moved(cells.reshape(*kept, -1)))
+        source, own = self.step(x.moved(cells)), self._own_vectors(cells.reshape(*kept, -1))
         size = int(np.prod(inner))
         inner = (1,) * len(axes) if op.startswith(("Reduce", "Arg")) else inner
         dtype = np.dtype(np.int64) if op.startswith("Arg") else x.dtype
@@ -176,7 +210,16 @@ class Call:
         dtype: np.dtype[Any],
         **rest: Any,
     ) -> Data:
+        known = [self.program.value(o) if isinstance(o, Step) else o for o in operands]
+        fixed = all(value is not None for value in known)
+        if not fixed and op != "Product":
+            operands = [
+                o if value is None else value for o, value in zip(operands, known, strict=True)
+            ]
         step = self.program.add(op, operands, int(np.sum(own)), dtype, self.node, **rest)
+        if fixed:  # a class token or a first state, before it has met the instance
+            run = Runner(self.program, self.program.input, [step], dtype)
+            step = self.program.constant(run(np.zeros((1, self.program.input.width))), self.node)
         cells = np.full(np.shape(own), -1)
         cells[own] = step.cells
         return Data(cells, dtype)
@@ -192,11 +235,11 @@ class Call:
         each: Array = np.broadcast_to(value, own.shape)[own]
         return each
 
-    def _vectors(self, x: Data) -> tuple[Step, Array]:
-        """The first row's vectors along the last axis, and where they are among the others."""
-        own = np.asarray((x.cells >= 0).all(axis=-1))
-        self._require_one_row(np.array_equal(own, (x.cells >= 0).any(axis=-1)))
-        return self.step(x), own
+    def _own_vectors(self, cells: Indices) -> Array:
+        """Which of the vectors along the last axis are the first row's."""
+        own = np.asarray((cells >= 0).all(axis=-1))
+        self._require_one_row(np.array_equal(own, (cells >= 0).any(axis=-1)))
+        return own
 
     def _require_one_row(self, holds: bool) -> None:
         if not holds:
@@ -213,8 +256,14 @@ class Call:
         return array.astype(dtype)
 
 
-def describe_node(proto: onnx.NodeProto) -> Node:
-    return Node(proto.name or next(iter(proto.output), ""), proto.op_type)
+def _knots_of(index: Step) -> Step | None:
+    """The one number whose nearest knot an index is, as in an isotonic calibration."""
+    if index.op not in ("ArgMax", "ArgMin") or index.width > 1:
+        return None
+    step = index.inputs[0]
+    while step.cellwise and len(step.inputs) == 1:
+        step = step.inputs[0]
+    return None if np.ptp(step.cells) else step
 
 
 def _widened(own: Array, width: int) -> Array:

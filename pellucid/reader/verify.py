@@ -53,11 +53,10 @@ def check_outputs(lowered: Lowered, network: Network, rows: Floats) -> None:
 def check_weights(network: Network, rows: Floats) -> None:
     """Each layer's folded weights must give the sums that the graph computes."""
     program, sites = network.circuit.program, network.circuit.sites
-    sums = [program.select(site.source.cells[site.columns], site.source.node) for site in sites]
+    sums = [site.sums for site in sites]
     wanted = [*network.circuit.traced, *sums]
     values = Runner(program, program.input, wanted, network.circuit.dtype, exact=True)(rows)
     values, computed = np.hsplit(values[np.isfinite(values).all(axis=1)], [network.trace_width])
-    computed = computed * np.concatenate([site.direction for site in sites])
     trace = Trace(network, values)
     for index, layer in enumerate(network.layers[1:], start=1):
         own, computed = np.hsplit(computed, [layer.width])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from graphlib import TopologicalSorter
 from typing import Any
 
@@ -12,23 +13,26 @@ from onnx import numpy_helper
 from pellucid.errors import ModelError
 from pellucid.model.program import Program
 from pellucid.model.runtime import RUNTIME_ERRORS, reason
+from pellucid.reader.control import CONTROL
 from pellucid.reader.operators import OPERATORS
-from pellucid.reader.symbolic import Call, Data, describe_node
+from pellucid.reader.scopes import describe_node
+from pellucid.reader.symbolic import Call, Data
 
 DOMAINS = {"", "ai.onnx", "ai.onnx.ml", "com.microsoft"}
-_DENSE_ONLY = "Pellucid explains feed-forward networks of dense layers."
 RANDOM = {"Bernoulli", "Multinomial"} | {
     f"Random{law}{like}" for law in ("Normal", "Uniform") for like in ("", "Like")
 }
 _ADVICE = {
     tuple(RANDOM): "draws random numbers, so that an instance has no one answer.",
-    ("ConvInteger", "ConvTranspose", "FusedConv", "QLinearConv"): (
-        f"is a convolution. {_DENSE_ONLY}"
-    ),
-    ("GRU", "LSTM", "Loop", "RNN", "Scan"): f"is recurrent. {_DENSE_ONLY}",
-    ("Attention", "MultiHeadAttention"): f"is attention. {_DENSE_ONLY}",
+    (
+        "ConvInteger",
+        "QLinearConv",
+    ): "is a quantised convolution. Upload the model from before that.",
     ("TreeEnsemble", "TreeEnsembleClassifier", "TreeEnsembleRegressor"): (
-        f"is a tree ensemble, which has no neurons. {_DENSE_ONLY}"
+        "is a tree ensemble, which has no neurons. Pellucid explains neural networks."
+    ),
+    ("SVMClassifier", "SVMRegressor"): (
+        "is a support vector machine, which has no neurons. Pellucid explains neural networks."
     ),
     ("Expm1", "Log1p"): "is newer than onnxruntime. Write it with Exp or Log, and export again.",
     ("Erfc",): (
@@ -70,16 +74,30 @@ def _follow(
         return (refusal,) * len(node.output)
     _check_allowed(node)
     call = Call(program, node, inputs, opsets)
-    if node.op_type == "If":  # exporters use it to test shapes, which are known by now
-        branch = call.attributes["then_branch" if call.constant(0) else "else_branch"]
-        values |= read_constants(branch)
-        walk(branch.node, values, program, opsets)
-        return tuple(values[output.name] for output in branch.output)
+    if node.op_type in CONTROL:
+        return CONTROL[node.op_type](call, partial(_enter, values, program, opsets))
     if any(isinstance(value, Data | list) for value in inputs):
         return OPERATORS[node.op_type](call)
     if node.op_type == "Constant" and "value" in call.attributes:
         return call.attributes["value"]
     return tuple(call.evaluate(inputs))
+
+
+def _enter(
+    outer: dict[str, Any],
+    program: Program,
+    opsets: dict[str, int],
+    graph: onnx.GraphProto,
+    inputs: Sequence[Any],
+) -> list[Any]:
+    """The outputs of a branch or of a loop's body."""
+    given = dict(zip((value.name for value in graph.input), inputs, strict=True))
+    values = outer | read_constants(graph) | given
+    walk(graph.node, values, program, opsets)
+    results = [values[output.name] for output in graph.output]
+    if refusal := next((value for value in results if isinstance(value, ModelError)), None):
+        raise refusal
+    return results
 
 
 def needed(nodes: Sequence[onnx.NodeProto], tensors: Sequence[str]) -> list[onnx.NodeProto]:
@@ -104,12 +122,16 @@ def _reads(node: onnx.NodeProto) -> Iterator[str]:
 
 
 def _check_allowed(node: onnx.NodeProto) -> None:
-    if node.domain in DOMAINS and (node.op_type in OPERATORS or node.op_type == "If"):
+    if node.domain in DOMAINS and (node.op_type in OPERATORS or node.op_type in CONTROL):
         for attribute in node.attribute:
             for inner in attribute.g.node:
                 _check_allowed(inner)
         return
-    other = f"is not a supported operator. {_DENSE_ONLY} Export the network without this node."
+    other = (
+        "is not a supported operator. If it prepares the inputs, export the network from after it, "
+        "and give that step as an `encoding`. If it comes after the scores, export those too, and "
+        "name them in the metadata's `outputs`."
+    )
     if not node.domain and not onnx.defs.has(node.op_type):
         other = "is not an ONNX operator, so no runtime can load this file. Export without it."
     why = next((why for ops, why in _ADVICE.items() if node.op_type in ops), other)

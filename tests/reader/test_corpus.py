@@ -10,11 +10,9 @@ from tests.nets import CORPUS
 
 CASES = {path.parent.name: json.loads(path.read_text()) for path in CORPUS.glob("*/case.json")}
 REFUSALS = {
-    "refuse_conv": r"'node_conv2d' \(Conv\) is a convolution",
     "refuse_forest": "tree ensemble",
     "refuse_keras_erfc": r"\(Erfc\).*approximate=True",
     "refuse_keras_lost_mean": "Sub/y:0.*left out of the file",
-    "refuse_lstm": r"\(LSTM\) is recurrent",
 }
 
 
@@ -22,7 +20,7 @@ def named(*kinds):
     return sorted(name for name, case in CASES.items() if case["expect"] in kinds)
 
 
-@pytest.mark.parametrize("name", named("explain", "extend"))
+@pytest.mark.parametrize("name", named("explain", "extend", "blocks"))
 def test_a_model_gives_its_sources_answers(name):
     case, network = CASES[name], pellucid.load(CORPUS / name / "model.onnx")
 
@@ -30,7 +28,7 @@ def test_a_model_gives_its_sources_answers(name):
 
     outputs = [np.hstack([*o.values()]) if isinstance(o, dict) else o for o in case["output"]]
     assert result.output == pytest.approx(np.array(outputs), abs=case["tolerance"], rel=0)
-    if case["expect"] == "explain":
+    if "compositions" in case:
         widths = [layer.width for layer in network.layers]
         assert widths == case.get("layer_widths", widths)
         expected = np.array(case["compositions"])

@@ -19,12 +19,9 @@ SPLIT_MODEL = nets.CORPUS / "torch_default/model.onnx"
 @pytest.mark.parametrize(
     ("between", "cause"),
     [
-        (lambda g, x, h: g.Mul(h, g.Sigmoid(g.dense(x, 4, 4))), r"\(Mul\) combines two learned"),
-        (lambda g, x, h: g.Mul(h, x), r"\(Mul\) combines two learned"),
-        (lambda g, x, h: g.Div(h, g.ReduceL2(g.dense(x, 4, 4), [1])), r"\(Div\) combines"),
-        (lambda g, x, h: g.Mul(h, g.Tanh(g.ReduceMean(h, [1]))), r"\(Mul\) combines"),
-        (lambda g, x, h: g.Softmax(h), r"\(Softmax\) mixes the neurons"),
-        (lambda g, x, h: g.MatMul(g.Transpose(h), h), r"\(MatMul\) multiplies two computed"),
+        (lambda g, x, h: g.Pow(g.Exp(h), x), r"\(Pow\) joins neurons by something other"),
+        (lambda g, x, h: g.Det(h), r"\(Det\) is not a supported operator. If it prepares"),
+        (lambda g, x, h: g.MatMul(g.Transpose(h), h), r"\(MatMul\) mixes the rows"),
         (lambda g, x, h: g.Sub(h, g.ReduceMean(h, [0])), r"\(ReduceMean\) mixes the rows"),
         (lambda g, x, h: g.Add(h, g.RandomNormalLike(h)), "RandomNormalLike.*random numbers"),
         (lambda g, x, h: g.Dropout(h, 0.5, True), "evaluation mode"),
@@ -39,13 +36,6 @@ def test_a_node_without_a_rule_is_named(between, cause):
     x = g.input(4)
     with pytest.raises(ModelError, match=cause):
         g.network(g.dense(between(g, x, g.dense(x, 4, 4)), 4, 2))
-
-
-def test_a_gate_on_the_output_is_refused():
-    g = Graph()
-    value, gate = g.Split(g.dense(g.input(4), 4, 4), [2, 2], axis=1, outputs=2)
-    with pytest.raises(ModelError, match="one number from several"):
-        g.network(g.Mul(value, g.Sigmoid(gate)))
 
 
 def test_a_graph_without_a_dense_layer_is_refused():
@@ -90,7 +80,7 @@ def test_sidecars_match_by_file_name_and_must_be_whole():
 
 
 def test_a_misreading_is_caught_on_probe_rows(monkeypatch):
-    monkeypatch.setattr("pellucid.reader.layers.scaled", lambda scale, weights: 2 * weights)
+    monkeypatch.setattr("pellucid.reader.weights._full", lambda weights: 2 * weights)
     with pytest.raises(ModelError, match="weighted sums that were read"):
         nets.network([3, 4, 2])
 

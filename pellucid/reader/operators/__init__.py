@@ -5,20 +5,28 @@ This table is also the allow-list: no other operator is ever run.
 
 from pellucid.reader.operators import (
     arithmetic,
-    dense,
+    attention,
     encoders,
+    linear_models,
     movement,
     normalisation,
+    products,
     quantisation,
+    recurrence,
+    windows,
 )
 from pellucid.reader.operators.registry import OPERATORS
 
 __all__ = [
     "OPERATORS",
     "arithmetic",
-    "dense",
+    "attention",
     "encoders",
+    "linear_models",
     "movement",
     "normalisation",
+    "products",
     "quantisation",
+    "recurrence",
+    "windows",
 ]

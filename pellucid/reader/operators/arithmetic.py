@@ -1,6 +1,6 @@
 """Operators that act on each cell alone, softmax and reductions."""
 
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,8 @@ from onnx import helper
 from pellucid.model.program import TEXT
 from pellucid.reader.operators.registry import operator
 from pellucid.reader.symbolic import COMPARISONS, Call, Data, carrier
+
+_MOST_WEIGHTS = 1 << 24
 
 
 @operator(
@@ -21,7 +23,27 @@ from pellucid.reader.symbolic import COMPARISONS, Call, Data, carrier
 def cellwise(call: Call) -> Any:
     if len(call.inputs) != onnx.defs.get_schema(call.node.op).max_input:
         raise ValueError(f"it has {len(call.inputs)} inputs")
+    if call.node.op == "Where" and not isinstance(call.input(0), Data) and _is_mask(call):
+        return _masked(call, *call.inputs)
     return call.apply(call.node.op, *call.inputs, **call.attributes)
+
+
+def _is_mask(call: Call) -> bool:
+    """A constant choice among tokens, or between two computed tensors."""
+    data = [value for value in call.inputs if isinstance(value, Data)]
+    return len(data) == 2 or len(data[0].shape) > 2
+
+
+def _masked(call: Call, test: Any, *sides: Any) -> Data:
+    like = next(side for side in sides if isinstance(side, Data))
+    own = np.broadcast_to(like.cells, np.broadcast_shapes(*(v.shape for v in call.inputs))) >= 0
+    cells = [
+        side.cells
+        if isinstance(side, Data)
+        else np.where(own, call.constant_cells(side, like.dtype).reshape(side.shape), -1)
+        for side in sides
+    ]
+    return like.moved(np.where(test, cells[0], cells[1]))
 
 
 @operator("Max Min Sum Mean")
@@ -146,6 +168,11 @@ def reduce_over(call: Call, op: str, x: Data, axes: list[int]) -> Any:
         return call.apply("Sqrt", reduce_over(call, "ReduceSumSquare", x, axes))
     if np.prod([x.shape[axis] for axis in axes]) == 1:
         return x
+    if op == "ReduceProd":
+        for axis in axes:
+            factors = map(x.moved, np.split(x.cells, x.shape[axis], axis))
+            x = reduce(partial(call.apply, "Mul"), factors)
+        return x
     result = call.along(op, x, axes)
     return _as_dense(call, result) if op == "ReduceSum" else result
 
@@ -155,6 +182,8 @@ def _as_dense(call: Call, total: Data) -> Data:
     step = call.step(total)
     (product, columns, _), *others = call.program.runs(step.inputs[0].cells)
     if others or product.op != "Mul" or [c.ndim for c in product.constants] != [1]:
+        return total
+    if product.width * step.width > _MOST_WEIGHTS:
         return total
     matrix = np.zeros((product.width, step.width))
     neurons = np.arange(len(columns)) // step.attributes["size"]

@@ -3,10 +3,11 @@
 from typing import Any
 
 import numpy as np
+from onnx import helper
 
 from pellucid.arrays import Array
 from pellucid.reader.operators.registry import operator
-from pellucid.reader.symbolic import Call, Data
+from pellucid.reader.symbolic import Call, Data, moved
 
 
 @operator("Identity Dropout")
@@ -22,7 +23,7 @@ def measure(call: Call) -> Any:
 
 
 @operator(
-    "Compress Expand Flatten GatherElements GatherND Reshape Slice Split SplitToSequence Squeeze "
+    "Compress Expand Flatten GatherND Reshape ReverseSequence Slice Split SplitToSequence Squeeze "
     "Tile Transpose Unsqueeze"
 )
 def move(call: Call) -> Any:
@@ -32,14 +33,21 @@ def move(call: Call) -> Any:
 @operator("Concat")
 def concatenate(call: Call) -> Any:
     like = next(value for value in call.inputs if isinstance(value, Data))
-    first = like.moved(like.cells.take([0], call.attributes["axis"]))
     call.inputs = [
-        value
-        if isinstance(value, Data) or not value.size
-        else call.apply("Add", call.apply("Mul", first, 0), value)  # a constant, once a row
+        value if isinstance(value, Data) or not value.size else _once_a_row(call, value, like)
         for value in call.inputs
     ]
     return _rearrange(call, carrying=tuple(range(len(call.inputs))))
+
+
+def _once_a_row(call: Call, value: Array, like: Data) -> Any:
+    """A constant among columns is a feature, as a column of ones is. A class token is none."""
+    first = like.moved(like.cells.take([0], call.attributes["axis"]))
+    if value.ndim <= 2 and value.any():
+        return call.apply("Add", call.apply("Mul", first, 0), value)
+    cells, own = np.full(value.shape, -1), np.broadcast_to(first.cells, value.shape) >= 0
+    cells[own] = call.constant_cells(value[own], like.dtype)
+    return like.moved(cells)
 
 
 @operator("ScatterElements ScatterND")
@@ -57,6 +65,18 @@ def gather(call: Call) -> Any:
     return call.lookup(table, indices)
 
 
+@operator("GatherElements")
+def pick(call: Call) -> Any:
+    """Computed indices, as when the best experts are chosen, leave one term of a sum."""
+    (x, indices), axis = call.inputs, call.attributes.get("axis", 0)
+    if not isinstance(indices, Data):
+        return move(call)
+    chosen = call.apply("Equal", moved(indices, lambda v: v[..., None]), np.arange(x.shape[axis]))
+    choices = moved(x, lambda cells: cells[..., None].swapaxes(axis % cells.ndim, -1))
+    total = call.along("ReduceSum", call.apply("Where", chosen, choices, 0.0), [-1])
+    return total.moved(total.cells[..., 0])
+
+
 @operator("ArrayFeatureExtractor")
 def extract(call: Call) -> Any:
     table, indices = call.inputs
@@ -70,13 +90,41 @@ def item(call: Call) -> Any:
     return call.input(0)[int(call.constant(1).item())]
 
 
+@operator("SequenceConstruct")
+def sequence(call: Call) -> list[Any]:
+    return call.inputs
+
+
+@operator("SequenceInsert")
+def insert(call: Call) -> list[Any]:
+    items = list(call.input(0))
+    items.insert(int(call.constant(2, np.array(len(items))).item()), call.input(1))
+    return items
+
+
+@operator("SequenceLength")
+def length(call: Call) -> Array:
+    return np.array(len(call.input(0)))
+
+
+@operator("ConcatFromSequence")
+def join(call: Call) -> Any:
+    items, axis = call.input(0), call.attributes["axis"]
+    if call.attributes.get("new_axis"):
+        items = [moved(one, lambda cells: np.expand_dims(cells, axis)) for one in items]
+    if not any(isinstance(one, Data) for one in items):
+        return np.concatenate(items, axis)
+    node = helper.make_node("Concat", [], call.proto.output, call.proto.name, axis=axis)
+    return concatenate(Call(call.program, node, items, call.opsets))
+
+
 @operator("FeatureVectorizer")
 def vectorise(call: Call) -> Data:
     parts = [call.cast(x, np.dtype(np.float32)) for x in call.inputs]
     return parts[0].moved(np.hstack([x.cells.reshape(x.shape[0], -1) for x in parts]))
 
 
-@operator("Constant ConstantOfShape EyeLike NonZero Range Trilu")
+@operator("Constant ConstantOfShape EyeLike NonZero Range SequenceEmpty Trilu")
 def constants_only(call: Call) -> Any:
     raise call.node.refuse("depends on the instance, and is supported on constants alone.")
 

@@ -32,6 +32,16 @@ def instance_norm(call: Call) -> Any:
     return _normalise(call, x, list(range(2, len(x.shape))), scale, bias, centre=True)
 
 
+@operator("GroupNormalization")
+def group_norm(call: Call) -> Any:
+    x, groups = call.input(0), call.attributes["num_groups"]
+    grouped = x.moved(x.cells.reshape(len(x.cells), groups, -1))
+    y = _normalise(call, grouped, [2], 1.0, None, centre=True)
+    scale, bias = (call.constant(i).repeat(x.shape[1] // call.constant(i).size) for i in (1, 2))
+    y = call.apply("Mul", y.moved(y.cells.reshape(x.shape)), _per_channel(x, scale))
+    return call.apply("Add", y, _per_channel(x, bias))
+
+
 @operator("LayerNormalization RMSNormalization SimplifiedLayerNormalization")
 def layer_norm(call: Call) -> Any:
     x = call.input(0)

@@ -11,7 +11,7 @@ import numpy as np
 from onnx import helper
 
 from pellucid.arrays import Array
-from pellucid.reader.operators.dense import product, scaled_product
+from pellucid.reader.operators.products import product, scaled_product
 from pellucid.reader.operators.registry import operator
 from pellucid.reader.symbolic import Call, Data
 
