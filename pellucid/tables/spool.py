@@ -17,7 +17,8 @@ import pyarrow as pa
 from pellucid.errors import PellucidError
 
 MEMORY_BYTES = 80 << 20
-_SHED_SECONDS = 0.02
+_SHED_SECONDS = 0.005
+"""A scan maps some 100 MB in this time."""
 
 
 class NoRoomError(PellucidError):
