@@ -1,6 +1,7 @@
 """What a model takes: its raw columns, and rows of them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import isfinite, prod
@@ -132,12 +133,16 @@ class Rows:
     """The fields of each `Fault`, in order of rows, which count from the top of the data."""
     first_row: int = 0
     """How many rows of the data are above these."""
+    release: Callable[[], None] | None = None
+    """Gives back the memory of what was read so far, for rows that are mapped from a file."""
 
     def __len__(self) -> int:
         return len(self.values)
 
     def part(self, start: int, stop: int | None = None) -> Self:
         """A run of these rows, with their other columns and their faults."""
+        if self.release:
+            self.release()
         start, stop, _ = slice(start, stop).indices(len(self))
         return replace(
             self,
@@ -145,6 +150,17 @@ class Rows:
             unused=None if self.unused is None else self.unused[start:stop],
             first_row=self.first_row + start,
         )
+
+    def parts(self) -> Iterator[Self]:
+        """All the rows in runs, for a scan that holds little of them in memory."""
+        step = max(1024, _CHUNK_VALUES // len(self.columns))
+        if len(self) <= step:
+            return iter([self])
+        return (self.part(start, start + step) for start in range(0, len(self), step))
+
+    def column(self, index: int) -> NDArray[np.float64]:
+        """A copy of one column of `values`."""
+        return np.concatenate([part.values[:, index].copy() for part in self.parts()])
 
     def typed(self, index: int) -> list[Label | None]:
         """One column as the user typed it; None stands for a missing value."""
@@ -187,8 +203,8 @@ class Rows:
         """Only a lenient binding has any. Their cells are NaN in `values`."""
         if self.bad_cells is None:
             return []
-        rows = self.bad_cells["row"].to_numpy()
-        start, stop = rows.searchsorted([self.first_row, self.first_row + len(self)])
+        rows, ends = self.bad_cells["row"], (self.first_row, self.first_row + len(self))
+        start, stop = (bisect_left(rows, end, key=lambda row: row.as_py()) for end in ends)
         found = zip(*self.bad_cells[start:stop].to_pydict().values(), strict=True)
         return [Fault(row - self.first_row, *rest) for row, *rest in found]
 
@@ -231,12 +247,10 @@ class Rows:
             for index, column in enumerate(self.columns)
             if (column.missing is not None or column.categories) and column.may_have_gaps
         ]
-        step = max(1024, _CHUNK_VALUES // len(self.columns))
-        for start in range(0, len(self) if watched else 0, step):
-            part = self.part(start, start + step) if len(self) > step else self
+        for part in self.parts() if watched else ():
             for index in watched:
                 unknown, missing = self.columns[index].find_gaps(part.values[:, index])
                 if (unknown | missing).any():
                     missing[[fault.row for fault in part.faults if fault.column == index]] = False
                     if (unknown | missing).any():
-                        yield index, start, unknown, missing
+                        yield index, part.first_row - self.first_row, unknown, missing

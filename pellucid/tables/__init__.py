@@ -12,13 +12,7 @@ from pellucid.tables.bind.checks import check_order
 
 if TYPE_CHECKING:
     from pellucid.tables.bind.batches import bind_window
-    from pellucid.tables.lookup import (
-        column_cells,
-        column_codes,
-        column_numbers,
-        column_values,
-        find_column,
-    )
+    from pellucid.tables.lookup import column_cells, column_codes, column_numbers, find_column
     from pellucid.tables.read import read_table, sha256_of
     from pellucid.tables.stored import (
         open_stored,
@@ -31,7 +25,7 @@ if TYPE_CHECKING:
 # These need PyArrow, which a caller with an array or a JSON instance never waits for.
 _HOMES = {
     "bind.batches": ["bind_window"],
-    "lookup": ["column_cells", "column_codes", "column_numbers", "column_values", "find_column"],
+    "lookup": ["column_cells", "column_codes", "column_numbers", "find_column"],
     "read": ["read_table", "sha256_of"],
     "stored": ["open_stored", "pack_rows", "unpack_rows", "write_stored"],
     "writing": ["write_csv"],
@@ -44,7 +38,6 @@ __all__ = [
     "column_cells",
     "column_codes",
     "column_numbers",
-    "column_values",
     "find_column",
     "open_stored",
     "pack_rows",

@@ -59,8 +59,9 @@ def column_numbers(rows: Rows, name: str) -> Values:
     """A column as numbers, with NaN for a missing value. Other text is a `DataError`."""
     found = find_column(rows, name)
     if found.column is not None and rows.columns[found.column].kind != "text":
-        values = rows.values[:, found.column]
-        return np.where(values == rows.columns[found.column].missing, np.nan, values)
+        values = rows.column(found.column)
+        values[values == rows.columns[found.column].missing] = np.nan
+        return values
     return _numbers(rows, column_cells(rows, name), found)
 
 
@@ -71,9 +72,9 @@ def column_codes(rows: Rows, name: str) -> tuple[list[Label | None], Indices]:
     """
     found = find_column(rows, name)
     if found.column is not None:
-        cells = pa.chunked_array([np.ascontiguousarray(rows.values[:, found.column])])
-        numbers = np.unique(cells.unique().to_numpy())
-        codes = numbers.searchsorted(cells.to_numpy())
+        values = rows.column(found.column)
+        numbers = np.unique(pa.array(values).unique().to_numpy())  # unlike a sort, this copies none
+        codes = numbers.searchsorted(values)
         numbers[numbers == rows.columns[found.column].missing] = np.nan
         return rows.labels(found.column, numbers), codes
     cells = column_cells(rows, name)
@@ -85,12 +86,6 @@ def column_codes(rows: Rows, name: str) -> tuple[list[Label | None], Indices]:
     labels = _labels(rows, distinct, found) if is_text(cells) else distinct.to_pylist()
     places = {label: place for place, label in enumerate(dict.fromkeys(labels))}
     return list(places), np.array([places[x] for x in labels])[pc.index_in(cells, distinct)]
-
-
-def column_values(rows: Rows, name: str) -> list[Label | None]:
-    """`column_codes` as a value for each row."""
-    labels, codes = column_codes(rows, name)
-    return [labels[code] for code in codes.tolist()]
 
 
 def _labels(rows: Rows, texts: pa.Array, found: Found) -> list[Label | None]:

@@ -19,6 +19,7 @@ from pellucid.errors import PellucidError
 MEMORY_BYTES = 80 << 20
 _SHED_SECONDS = 0.005
 """A scan maps some 100 MB in this time."""
+_mappings: list["weakref.ref[mmap.mmap]"] = []
 
 
 class NoRoomError(PellucidError):
@@ -56,7 +57,8 @@ class Spool:
         with needing_room():
             self._file.flush()
         mapping = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
-        threading.Thread(target=_shed, args=[weakref.ref(mapping)], daemon=True).start()
+        _mappings.append(reference := weakref.ref(mapping, _mappings.remove))
+        threading.Thread(target=_keep_shedding, args=[reference], daemon=True).start()
         return mapping
 
 
@@ -78,12 +80,20 @@ class TableSpool:
         source, tables = pa.BufferReader(pa.py_buffer(self._spool.view())), []
         while source.tell() < source.size():
             tables.append(pa.ipc.open_stream(source).read_all())
+            shed()
         return tables + self._held
 
     def joined(self) -> pa.Table | None:
         """As one table, for those of one schema."""
         tables = self.tables()
         return pa.concat_tables(tables) if tables else None
+
+
+def shed() -> None:
+    """Leave the mapped pages that were read to the system's cache, which frees them at need."""
+    for reference in _mappings.copy():
+        if (mapping := reference()) is not None:
+            mapping.madvise(mmap.MADV_DONTNEED)
 
 
 def return_memory() -> None:
@@ -103,8 +113,8 @@ def needing_room() -> Iterator[None]:
         ) from error
 
 
-def _shed(reference: "weakref.ref[mmap.mmap]") -> None:
-    """Keep leaving the pages that were read to the system's cache, which frees them at need."""
+def _keep_shedding(reference: "weakref.ref[mmap.mmap]") -> None:
+    """For the scans that NumPy and Arrow make in one call, where `shed` cannot be put."""
     while (mapping := reference()) is not None:
         mapping.madvise(mmap.MADV_DONTNEED)
         del mapping

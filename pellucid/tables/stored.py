@@ -15,6 +15,7 @@ from pellucid.tables.arrow import batch_rows
 from pellucid.tables.layout import Layout
 from pellucid.tables.read.notation import typed
 from pellucid.tables.read.parts import gather
+from pellucid.tables.spool import shed
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -70,7 +71,9 @@ def _packed(table: pa.Table | None) -> bytes:
 def _write(table: pa.Table, sink: IO[bytes], compression: str | None = None) -> None:
     options = pa.ipc.IpcWriteOptions(compression=compression)
     with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
-        writer.write_table(table, 4 * batch_rows(table.num_columns))
+        for batch in table.to_batches(4 * batch_rows(table.num_columns)):
+            writer.write_batch(batch)
+            shed()
 
 
 class _Joined(io.RawIOBase):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pellucid import tables
 from pellucid.model.columns import Column, Input
 
 FLOAT32 = float(np.finfo(np.float32).max)
@@ -31,6 +32,11 @@ def model(*columns, shape=None):
 
 def unnamed(width, shape=None, **rest):
     return model(*(number(f"x{i}", named=False, **rest) for i in range(width)), shape=shape)
+
+
+def column_values(rows, name):
+    labels, codes = tables.column_codes(rows, name)
+    return [labels[code] for code in codes]
 
 
 def typed(rows):

@@ -9,8 +9,8 @@ import pytest
 
 from pellucid import DataError, OptionError
 from pellucid.model.columns import Input
-from pellucid.tables import bind, column_numbers, column_values, find_column, read_table
-from tests.tables.models import Model, model, number, text, typed, unnamed
+from pellucid.tables import bind, column_numbers, find_column, read_table
+from tests.tables.models import Model, column_values, model, number, text, typed, unnamed
 
 PLAIN = model("a", "monthly_spend")
 MIXED = model(

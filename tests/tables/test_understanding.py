@@ -1,5 +1,6 @@
 """Data that a model takes without understanding it is refused, counted or marked."""
 
+from dataclasses import replace
 from math import nan
 
 import numpy as np
@@ -10,9 +11,9 @@ import pytest
 from pellucid import DataError
 from pellucid.model.columns import Input
 from pellucid.model.relabel import relabelled
-from pellucid.tables import bind, bind_tensors, column_cells, column_values, find_column
+from pellucid.tables import bind, bind_tensors, column_cells, find_column
 from tests import nets
-from tests.tables.models import Model, model, number, text, typed, unnamed
+from tests.tables.models import Model, column_values, model, number, text, typed, unnamed
 from tests.tables.saving import stored
 
 CREDIT = model(
@@ -103,6 +104,13 @@ def test_a_model_without_names_takes_those_of_the_header():
 def test_it_keeps_its_own_if_the_header_has_none_to_give(content):
     network = nets.network([2, 4, 2])
     assert relabelled(network, bind(network, stored(content))) is network
+
+
+def test_features_that_are_made_from_columns_follow_them():
+    made = ("x0=x1", "x1 is missing", "x0 & x1", "x1[0]", "x10", "constant")
+    network = replace(nets.network([2, 4, 2]), features=made)
+    named = relabelled(network, bind(network, stored("job,age\n1,2\n")))
+    assert named.features == ("job=x1", "age is missing", "job & age", "age[0]", "x10", "constant")
 
 
 def test_a_label_or_an_id_is_not_counted_as_an_input():

@@ -1,5 +1,7 @@
 """Stored data sets, as one model reads them."""
 
+from functools import partial
+
 import pyarrow as pa
 
 from pellucid import tables
@@ -19,6 +21,7 @@ def preview(
     settings.enforce("max_reply_numbers", cells, "The reply would hold {} values")
     stream = tables.open_stored(store.blobs.stream(dataset.file))
     rows, header_rows = tables.bind_window(loaded.network, stream, window, query.aside)
+    tables.check_order(rows, partial(store.models.claim_header, loaded.model.id))
     instances = [list(row) for row in zip(*map(rows.typed, range(len(rows.columns))), strict=True)]
     bad_cells: list[list[BadCell]] = [[] for _ in instances]
     for fault in rows.faults:

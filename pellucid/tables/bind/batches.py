@@ -19,7 +19,7 @@ from pellucid.tables.bind.lists import list_inputs, spread
 from pellucid.tables.bind.matching import match_columns, numeric_header
 from pellucid.tables.layout import Layout
 from pellucid.tables.read.notation import typed
-from pellucid.tables.spool import Spool, TableSpool
+from pellucid.tables.spool import Spool, TableSpool, shed
 
 _BLOCK_VALUES = 1 << 17
 
@@ -91,11 +91,12 @@ class _Binding:
                 numbers.write(self._values(batch, first + skipped).data.cast("B"))
             if kept and (len(batch) or not first):
                 unused.add(pa.Table.from_arrays([_copy(batch[p]) for p in kept], schema=others))
+            shed()
             if stop is not None and top >= stop:
                 break
         values = np.frombuffer(numbers.view(), np.float64).reshape(-1, len(columns))
         rows = checker.rows(values, unused.joined())
-        return replace(rows, columns=columns, sources=sources, first_row=start)
+        return replace(rows, columns=columns, sources=sources, first_row=start, release=shed)
 
     def _values(self, batch: pa.Table, first_row: int) -> Values:
         checker, places = self._checker, self._matching.places

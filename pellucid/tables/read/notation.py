@@ -15,6 +15,7 @@ from pellucid.arrays import Array
 from pellucid.tables.arrow import is_text, plain
 from pellucid.tables.layout import DecimalMark, Layout, with_mark
 from pellucid.tables.numerals import read_both_ways
+from pellucid.tables.spool import shed
 
 _SAMPLE_CELLS, _FEWEST_ROWS = 1 << 15, 64
 _RARE = 20
@@ -55,6 +56,7 @@ def _survey(table: pa.Table, hinted: int) -> tuple[Array, Array, Array, int]:
         if len(rows := np.arange(-start % step, len(batch), step)):
             batch_of_text = pa.record_batch(list(map(plain, batch.columns)), batch.schema.names)
             picked.append(batch_of_text.take(rows))
+            shed()
         start += len(batch)
     sample = pa.Table.from_batches(picked)
     cells = pa.concat_arrays([c.cast(pa.string()) for each in sample.columns for c in each.chunks])

@@ -1,0 +1,79 @@
+"""Reading and uploading tables, and the memory that files at the limit take."""
+
+import io
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import csv, parquet
+
+import pellucid
+from benchmarks.common import Line, random_rows, wall_time
+from tests import nets
+from tests.live import Service
+from tests.tables.memory import added_mib, write_zeros
+
+WIDTH = 20
+
+
+def lines():
+    with TemporaryDirectory() as name, Service(folder := Path(name), api_processes=1) as service:
+        yield from _speeds(service)
+        model = service.upload(nets.mlp([WIDTH, 8, 2]), features=[f"c{c}" for c in range(WIDTH)])
+        zeros = write_zeros(folder / "zeros.parquet", 13, WIDTH)
+        yield _memory(service, model, zeros, "1 MB Parquet of 13,000,000 rows of zeros")
+        yield _memory(service, model, _write_csv(folder / "large.csv"), "400 MB CSV")
+
+
+def _table(rows):
+    return pa.table({f"c{place}": column for place, column in enumerate(rows.T)})
+
+
+def _speeds(service):
+    def upload(content):
+        assert service.delete(f"/datasets/{service.upload_data(content)}").ok
+
+    rows = random_rows(100_000, 90).astype(float)
+    for kind, values in (("4 decimals", rows.round(4)), ("0 and 1", (rows > 1).astype(int))):
+        csv.write_csv(table := _table(values), text := io.BytesIO())
+        parquet.write_table(table, packed := io.BytesIO())
+        text, packed = text.getvalue(), packed.getvalue()
+        by_pandas, _ = wall_time(lambda text=text: pd.read_csv(io.BytesIO(text)))
+        by_library, _ = wall_time(partial(pellucid.read_table, packed))
+        ours, read = wall_time(partial(pellucid.read_table, text))
+        assert np.array_equal(read.column(-1).cast("double"), values[:, -1])
+        size = f"100,000 x 90, {kind}"
+        yield Line(f"Read CSV, {size}; pandas", ours, by_pandas)
+        yield Line(f"Upload CSV, {size}; pandas", wall_time(partial(upload, text))[0], by_pandas)
+        uploaded, _ = wall_time(partial(upload, packed))
+        yield Line(f"Upload Parquet, {size}; the library", uploaded, by_library)
+
+
+def _write_csv(path):
+    table = _table(random_rows(100_000, WIDTH).astype(float).round(4))
+    table = table.append_column("id", pa.array(map("k{}".format, range(len(table)))))
+    with csv.CSVWriter(path, table.schema) as writer:
+        while path.stat().st_size < 400e6:
+            writer.write_table(table)
+    return path
+
+
+def _memory(service, model, path, title):
+    def preview():
+        query = {"model": model, "offset": 2_000_000}
+        assert service.get(f"/datasets/{dataset}/instances", params=query).json()["instances"]
+
+    def run():
+        job = service.submit("importance", model=model, dataset=dataset)
+        assert service.wait(job, 1800)["status"] == "succeeded"
+
+    with path.open("rb") as file:
+        uploading, dataset = added_mib(service, lambda: service.upload_data(file))
+    peaks = [uploading, added_mib(service, preview)[0], added_mib(service, run)[0]]
+    return Line(
+        f"Most memory added to a process by upload, preview, job: {title}",
+        f"{' / '.join(map(str, peaks))} MiB",
+    )
