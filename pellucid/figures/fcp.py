@@ -60,8 +60,8 @@ def _plots(row: Row, neuron: Neuron | None = None) -> list[Plot]:
         Plot(
             "outputs",
             "What each output neuron is made of",
-            f"The model gives {row.outcome}. Blue, to the right: more of the feature excites the "
-            "output. Orange, to the left: it inhibits it.",
+            f"The model gives {row.outcome}. Blue, to the right: more of a number, or this level "
+            "of a category, excites the output. Orange, to the left: it inhibits it.",
             partial(_draw_outputs, row),
         ),
         Plot(

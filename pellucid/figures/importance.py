@@ -1,6 +1,7 @@
 """The figures and findings of the importance audit."""
 
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
@@ -10,13 +11,13 @@ from pellucid.figures.drawing import heatmap
 from pellucid.figures.drawing.bars import Panel, bar_chart, largest
 from pellucid.figures.drawing.canvas import Canvas, Heading
 from pellucid.figures.rankings import disagreements, leaders
-from pellucid.figures.wording import decimal, left_out, number, percent, quote
-from pellucid.methods.importance.result import ImportanceResult, LayerImportance
+from pellucid.figures.wording import decimal, left_out, number, percent, quote, typed
+from pellucid.methods.importance.result import ClassImportance, ImportanceResult, LayerImportance
 from pellucid.phrases import count
 from pellucid.sheets import filled
 from pellucid.sheets.importance import SHEETS
 
-_MOST_CLASSES, _MOST_LAYERS = 4, 12
+_MOST_CLASSES, _MOST_LAYERS, _MOST_LEVELS = 4, 12, 30
 _signed = partial(number, spec="+.3f")
 
 
@@ -26,7 +27,6 @@ def contents(result: ImportanceResult) -> Contents:
     shown = predicted[:_MOST_CLASSES]
     note = left_out(len(shown), len(predicted), "predicted classes", "the most frequent")
     sizes = [Panel(str(c.label), np.asarray(c.group_importance)) for c in shown]
-    signs = [Panel(str(c.label), np.asarray(c.group_composition)) for c in shown]
     panels = [Panel("", scores)]
     caption = "Each feature's mean share, without its sign, in the predicted output's composition."
     if check := result.shapley:
@@ -39,21 +39,28 @@ def contents(result: ImportanceResult) -> Contents:
         caption,
         lambda heading: bar_chart(heading, groups, panels),
     )
-    by_class = [
-        Plot(
-            "classes",
-            "Importance for each class",
-            "The same share, over the rows that are predicted as each class.",
-            lambda heading: bar_chart(heading, groups, sizes, rank=scores, note=note),
-        ),
-        Plot(
-            "directions",
-            "Direction for each class",
-            "The mean composition with its sign. Blue: more of the feature excites the class. "
-            "Orange: it inhibits it.",
-            lambda heading: bar_chart(heading, groups, signs, rank=scores, show=_signed, note=note),
-        ),
-    ]
+    by_class = Plot(
+        "classes",
+        "Importance for each class",
+        "The same share, over the rows that are predicted as each class.",
+        lambda heading: bar_chart(heading, groups, sizes, rank=scores, note=note),
+    )
+    directions = Plot(
+        "directions",
+        "Direction for each class",
+        "The mean composition with its sign. Blue: more of the feature excites the class. "
+        "Orange: it inhibits it.",
+        partial(_draw_directions, result, shown, note),
+    )
+    levels = Plot(
+        "levels",
+        "The levels of each category",
+        "A category's mean composition in the predicted output's neuron, over the rows that have "
+        "one level. Blue: that level excites the neuron. Orange: it inhibits it.",
+        partial(_draw_levels, result, shown, note),
+    )
+    wanted = [True, shown, shown and result.quantities != [], result.levels]
+    features = list(compress([overall, by_class, directions, levels], wanted))
     maps = [
         Plot(
             f"neurons-{index}",
@@ -73,7 +80,7 @@ def contents(result: ImportanceResult) -> Contents:
         _findings(result, sizes),
         list(filter(None, cautions)),
         [
-            Section("Features", [overall, *(by_class if shown else [])], filled(SHEETS, result)),
+            Section("Features", features, filled(SHEETS, result)),
             Section("Neurons", maps),
         ],
         "Forward Composition Propagation (FCP) gives every neuron, in every row, signed shares of "
@@ -108,6 +115,35 @@ def _findings(result: ImportanceResult, classes: list[Panel]) -> list[str]:
         total = sum(layer.width for layer in hidden)
         findings.append(f"On these rows, {silent:,} of {total:,} hidden neurons never fire.")
     return findings
+
+
+def _draw_directions(
+    result: ImportanceResult, classes: list[ClassImportance], note: str, heading: Heading
+) -> Canvas:
+    """A result of 0.1.0 does not say what is a category, but its one-hot features are levels."""
+    own = result.quantities or list(range(len(result.features)))
+    panels = [Panel(str(c.label), np.asarray(c.feature_composition)[own]) for c in classes]
+    names, rank = [result.features[at] for at in own], result.feature_importance[own]
+    return bar_chart(heading, names, panels, rank=rank, show=_signed, note=note)
+
+
+def _draw_levels(
+    result: ImportanceResult, classes: list[ClassImportance], note: str, heading: Heading
+) -> Canvas:
+    table = np.array([level.composition for level in result.levels], float).T
+    labels = [c.label for c in result.by_class]
+    panels = [Panel(str(c.label), table[labels.index(c.label)]) for c in classes]
+    return bar_chart(
+        heading,
+        [level.group for level in result.levels],
+        panels or [Panel("", table[0])],
+        rank=-np.arange(float(len(result.levels))),
+        values=[typed(level.level) for level in result.levels],
+        show=_signed,
+        nouns="levels",
+        note=note,
+        most=_MOST_LEVELS,
+    )
 
 
 def _draw_layer(result: ImportanceResult, layer: LayerImportance, heading: Heading) -> Canvas:

@@ -19,6 +19,16 @@ def _importance(result: ImportanceResult) -> Sheet:
     return Sheet(title, ["feature", *columns], lines, shown=25)
 
 
+def _levels(result: ImportanceResult) -> Sheet:
+    classes = [f"predicted {label}" for label in result.classes or ()] or ["composition"]
+    lines = [
+        (one.group, one.level, sum(one.rows), *one.composition[:_SHOWN_CLASSES])
+        for one in result.levels
+    ]
+    header = ["category", "level", "rows", *classes[:_SHOWN_CLASSES]]
+    return Sheet("The mean composition of each level of a category", header, lines, shown=25)
+
+
 def disagreements(result: CheckedResult) -> Sheet:
     lines = (
         [(d.name, d.fcp, d.shapley) for d in result.shapley.disagreements] if result.shapley else []
@@ -42,6 +52,7 @@ def _neurons(result: ImportanceResult) -> Sheet:
 
 SHEETS: Sheets[ImportanceResult] = {
     "importance": _importance,
+    "levels": _levels,
     "disagreements": disagreements,
     "neurons": _neurons,
 }

@@ -19,7 +19,7 @@ from pellucid.figures.drawing.style import (
     WASH,
     width_of,
 )
-from pellucid.figures.wording import abridge, decimal, left_out, number
+from pellucid.figures.wording import ABSENT, abridge, decimal, left_out, number
 
 ROW, VALUE_ROOM = 19.0, 100.0
 _MOST_ROWS, _GAP, _BAR = 15, 16.0, 11.0
@@ -53,10 +53,15 @@ def bar_chart(
     nouns: str = "features",
     note: str = "",
     width: float = WIDTH,
+    most: int = _MOST_ROWS,
 ) -> Canvas:
-    """Panels on one scale. The rows are the largest by `rank`, or by any panel's value."""
+    """Panels on one scale. The rows are the largest by `rank`, or by any panel's value.
+
+    NaN stands for a value that does not exist.
+    """
     table = np.array([panel.values for panel in panels], float)
-    rows = largest(np.abs(table).max(axis=0) if rank is None else rank, _MOST_ROWS)
+    absent, table = np.isnan(table), np.nan_to_num(table)
+    rows = largest(np.abs(table).max(axis=0) if rank is None else rank, most)
     top = ROW + 2 if any(panel.title for panel in panels) else 0
     note = left_out(len(rows), len(names), nouns, "the largest") + note
     canvas = Canvas(heading, top + ROW * len(rows), note, width)
@@ -84,8 +89,9 @@ def bar_chart(
             for y, amount in zip(middles, amounts, strict=True)
         )
         canvas.lines([((zero, top), (zero, top + ROW * len(rows)))], GREY)
-        for y, amount in zip(middles, amounts, strict=True):
-            canvas.text(zero + max(amount, 0) * scale + 4, y, show(amount), size=SMALL)
+        for y, amount, row in zip(middles, amounts, rows, strict=True):
+            text = ABSENT if absent[place, row] else show(amount)
+            canvas.text(zero + max(amount, 0) * scale + 4, y, text, size=SMALL)
     return canvas
 
 

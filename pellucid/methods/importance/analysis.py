@@ -11,6 +11,7 @@ from pellucid.methods.analysis import Part, Progress, ignore_progress
 from pellucid.methods.audit.base import RowAudit
 from pellucid.methods.audit.yardstick import Yardstick
 from pellucid.methods.cost import fcp_seconds
+from pellucid.methods.importance.levels import Levels
 from pellucid.methods.importance.result import (
     ClassImportance,
     ImportanceOptions,
@@ -40,6 +41,7 @@ class Importance(RowAudit[ImportanceOptions, ImportanceResult]):
     ) -> None:
         super().__init__(network, rows, options, threads)
         self._yardstick = Yardstick(self.network, self.head, rows, options)
+        self._levels = Levels(self.network, len(self.head.classes or [None]))
 
     @property
     def seconds(self) -> float:
@@ -52,7 +54,7 @@ class Importance(RowAudit[ImportanceOptions, ImportanceResult]):
 
     @property
     def sum_bytes(self) -> int:
-        return 8 * self._neurons * self._sums.width
+        return 8 * self._neurons * self._sums.width + self._levels.zeros().nbytes
 
     @property
     def stored_bytes(self) -> int:
@@ -62,10 +64,11 @@ class Importance(RowAudit[ImportanceOptions, ImportanceResult]):
         network, sums, classes = self.network, self._sums, len(self.head.classes or [None])
         by_class, by_neuron = (np.zeros((n, sums.width)) for n in (classes, self._neurons))
         decided, active = np.zeros(classes, np.int64), np.zeros(self._neurons, np.int64)
-        layers = range(1, len(network.layers))
-        for _, trace, parts in compositions(network, self.rows.values, span, layers):
+        layers, by_level = range(1, len(network.layers)), self._levels.zeros()
+        for rows, trace, parts in compositions(network, self.rows.values, span, layers):
             chosen = self.head.decide(trace)
             own = self.head.composition(parts[:, -network.layers[-1].width :], chosen)
+            self._levels.add(by_level, self.rows.values[rows], chosen, own)
             for index in np.unique(chosen).tolist():
                 sums.add(by_class[index : index + 1], own[chosen == index, None])
             sums.add(by_neuron, parts)
@@ -74,6 +77,7 @@ class Importance(RowAudit[ImportanceOptions, ImportanceResult]):
         return {
             "sum classes": by_class,
             "sum neurons": by_neuron,
+            "sum levels": by_level,
             "sum decided": decided,
             "sum active": active,
         }
@@ -99,6 +103,8 @@ class Importance(RowAudit[ImportanceOptions, ImportanceResult]):
                 ClassImportance(label=label, rows=n, **(self._sums.fields(sums / n) if n else {}))
                 for label, n, sums in by_class
             ],
+            quantities=self._levels.quantities,
+            levels=self._levels.report(found["sum levels"], overall["group_importance"]),
             layers=self._layers(found["sum neurons"] / rows, found["sum active"] / rows),
             outputs=list(self.network.output_names),
             options=self.options,

@@ -23,6 +23,16 @@ class ClassImportance(Struct):
     """[groups]"""
 
 
+class Level(Struct):
+    """The rows that have one level of a category. The lists are by predicted class."""
+
+    group: str
+    level: Label
+    rows: list[int]
+    composition: list[float | None]
+    """The category's mean composition in the class's neuron; positive if this level excites."""
+
+
 class LayerImportance(Struct):
     """What the neurons of one layer are made of, on average over the rows."""
 
@@ -53,6 +63,10 @@ class ImportanceResult(CheckedResult):
     """[groups]: like `feature_importance`, with each row's one-hot columns summed first."""
     by_class: list[ClassImportance]
     """One for each of `classes`; none for a regression."""
+    quantities: list[int] | None = None
+    """The features that belong to no category, so that there can be more or less of them."""
+    levels: list[Level] = []  # noqa: RUF012
+    """For each category, the most important first, its 20 most frequent levels."""
     layers: list[LayerImportance]
     """The hidden layers, and last the output layer."""
     outputs: list[str]
