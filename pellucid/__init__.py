@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from pellucid.methods.fcp import fcp
     from pellucid.methods.importance import importance
     from pellucid.methods.shapley import shapley
+    from pellucid.methods.validation import validation
     from pellucid.model.network import Network
     from pellucid.reader import load
     from pellucid.tables import read_table
@@ -48,6 +49,7 @@ _HOMES = {
     "read_table": "tables",
     "report": "figures",
     "shapley": "methods.shapley",
+    "validation": "methods.validation",
 }
 __all__ = [
     "DataError",
@@ -67,6 +69,7 @@ __all__ = [
     "read_table",
     "report",
     "shapley",
+    "validation",
 ]
 
 

@@ -28,6 +28,8 @@ def _keyed(flag: click.Parameter, several: bool) -> None:
             for entry in context.params["protected"]
             for name in ([entry] if isinstance(entry, str) else [*entry, name_of(entry)])
         ]
+        if given and not columns:
+            raise click.BadParameter("it needs a --protected column.")
         keyed: dict[str, list[str]] = {}
         for text in given:
             column = max((c for c in columns if text.startswith(f"{c}=")), key=len, default=None)
@@ -40,11 +42,16 @@ def _keyed(flag: click.Parameter, several: bool) -> None:
     flag.callback, flag.multiple, flag.metavar = convert, True, "[COLUMN=]VALUE"
 
 
-command = job_command(
-    Fairness, "Compare how a model treats the groups of protected columns.", SHEETS
+def with_keyed_flags(command: click.Command) -> click.Command:
+    """For a command that has the fairness audit's options."""
+    flags = {flag.name: flag for flag in command.params}
+    flags["protected"].is_eager = True  # the other two read it
+    flags["protected"].callback = lambda _, __, given: tuple(map(_entry, given))
+    _keyed(flags["cuts"], several=True)
+    _keyed(flags["reference"], several=False)
+    return command
+
+
+command = with_keyed_flags(
+    job_command(Fairness, "Compare how a model treats the groups of protected columns.", SHEETS)
 )
-_flags = {flag.name: flag for flag in command.params}
-_flags["protected"].is_eager = True  # the other two read it
-_flags["protected"].callback = lambda _, __, given: tuple(map(_entry, given))
-_keyed(_flags["cuts"], several=True)
-_keyed(_flags["reference"], several=False)

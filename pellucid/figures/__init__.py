@@ -7,7 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from pellucid.errors import OptionError
-from pellucid.figures import batch, cvt, fairness, faithfulness, fcp, importance, shapley
+from pellucid.figures import (
+    batch,
+    cvt,
+    fairness,
+    faithfulness,
+    fcp,
+    importance,
+    shapley,
+    validation,
+)
 from pellucid.figures.contents import Contents, Format, Plot
 from pellucid.figures.document import Provenance, Report, Source, render
 from pellucid.methods.analysis import Result, describe_input
@@ -18,6 +27,7 @@ from pellucid.methods.faithfulness.result import FaithfulnessResult
 from pellucid.methods.fcp import FcpResult
 from pellucid.methods.importance.result import ImportanceResult
 from pellucid.methods.shapley import ShapleyResult
+from pellucid.methods.validation import ValidationResult
 
 __all__ = [
     "Format",
@@ -42,6 +52,7 @@ _KINDS: dict[type, tuple[str, Callable[[Any], Contents]]] = {
     ImportanceResult: ("Importance", importance.contents),
     FairnessResult: ("Fairness", fairness.contents),
     FaithfulnessResult: ("Faithfulness", faithfulness.contents),
+    ValidationResult: ("Validation", validation.contents),
 }
 
 

@@ -2,8 +2,9 @@
 
 import io
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -79,6 +80,12 @@ class Contents:
     """What to bear in mind when reading them."""
     sections: Sequence[Section]
     method: str
+    topics: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Further findings, under headings."""
+
+    @property
+    def all_findings(self) -> list[str]:
+        return [*self.findings, *chain.from_iterable(self.topics.values())]
 
     @property
     def plots(self) -> dict[str, Plot]:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import create_model
 
 from pellucid.errors import OptionError
-from pellucid.methods import batch, cvt, fairness, faithfulness, importance, shapley
+from pellucid.methods import batch, cvt, fairness, faithfulness, importance, shapley, validation
 from pellucid.methods.analysis import Analysis
 from pellucid.phrases import listing
 from pellucid.schemas.requests import AgainstRequest, JobRequest, ReferenceRequest
@@ -50,6 +50,7 @@ class Kind:
 
 
 KINDS = [
+    Kind(validation.Validation),
     Kind(cvt.Cvt, cvt.warm_up, {"correlations": "correlations", "edges": "edge_importance"}),
     Kind(importance.Importance, takes=["reference"]),
     Kind(fairness.Fairness),

@@ -71,7 +71,7 @@ def list_figures(path: JobPath) -> Response:
         FigureSummary(name=plot.name, title=plot.title, caption=plot.caption)
         for plot in contents.plots.values()
     ]
-    findings, cautions = list(contents.findings), list(contents.cautions)
+    findings, cautions = contents.all_findings, list(contents.cautions)
     return reply(FigureList(findings=findings, cautions=cautions, figures=listed))
 
 
