@@ -1,18 +1,25 @@
 PYTHON ?= python3
+FUZZ_SCALE ?= 3
 VENV := .venv
 BIN := $(VENV)/bin
 CLIENTS := .venv-clients
 KUBERNETES := .tools/kubernetes
+SEAWEED := .tools/seaweedfs
+export PATH := $(PATH):$(CURDIR)/$(SEAWEED)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: serve test test-clients test-deploy lint bench chaos soak pins
+.PHONY: serve test fuzz test-clients test-deploy lint bench chaos soak pins
 
 # The service, with a small Iris model and data set loaded.
 serve: $(VENV)/.service
 	$(BIN)/pellucid serve --demo
 
-test: $(VENV)/.dev redis-server.program chromium.program
-	$(BIN)/pytest
+test: $(VENV)/.dev $(SEAWEED)/bin/weed redis-server.program chromium.program
+	$(BIN)/pytest --numprocesses auto --dist loadfile
+
+# Generated requests and damaged files. FUZZ_SEED and FUZZ_SCALE make another or a longer search.
+fuzz: $(VENV)/.dev
+	FUZZ_SCALE=$(FUZZ_SCALE) $(BIN)/pytest --numprocesses auto -m "" tests/*/test_fuzz.py
 
 # The stock KServe and Triton clients. Their pins clash with ours, so they have their own venv.
 test-clients: $(VENV)/.service $(CLIENTS)/.installed
@@ -31,8 +38,8 @@ lint: $(VENV)/.dev
 bench: $(VENV)/.dev redis-server.program wrk.program
 	$(BIN)/python -m benchmarks $(ONLY)
 
-chaos: $(VENV)/.dev redis-server.program
-	$(BIN)/python -m benchmarks.chaos
+chaos: $(VENV)/.dev $(SEAWEED)/bin/weed redis-server.program
+	$(BIN)/python -m benchmarks.chaos $(if $(JOBS),--jobs $(JOBS))
 
 # Ten minutes, or DURATION seconds.
 soak: $(VENV)/.dev
@@ -67,6 +74,12 @@ $(KUBERNETES)/bin/helm:
 		echo "Install micromamba, which fetches helm, kube-apiserver, kubectl and etcd." >&2; exit 1; }
 	micromamba create --yes --quiet --prefix "$(CURDIR)/$(KUBERNETES)" --channel conda-forge \
 		kubernetes-helm=4.2.0 kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16
+
+# An S3 server. Without micromamba to fetch it, the tests that need it are skipped.
+$(SEAWEED)/bin/weed:
+	@if command -v micromamba >/dev/null; then \
+		micromamba create --yes --quiet --prefix "$(CURDIR)/$(SEAWEED)" --channel conda-forge seaweedfs=4.18; \
+	else echo "Install micromamba to test against S3 too." >&2; fi
 
 %.program:
 	@scripts/need-program $*
