@@ -33,8 +33,9 @@ class Exchange:
         self._tracing, self._span = ExitStack(), None
         if core.tracer:
             method = environ["REQUEST_METHOD"]
-            about = {"http.request.method": method, "request_id": self.id}
-            span = core.tracer.span(f"{method} {route}", environ.get("HTTP_TRACEPARENT"), about)
+            about = {"http.request.method": method, "http.route": route, "request_id": self.id}
+            parent = f"{environ.get('HTTP_TRACEPARENT', '')} {environ.get('HTTP_TRACESTATE', '')}"
+            span = core.tracer.span(f"{method} {route}", parent, about, "SERVER")
             self._span = self._tracing.enter_context(span)
         _current.set(self)
 

@@ -75,6 +75,7 @@ def run_api(settings: Settings, listener: socket.socket, demo: bool) -> None:
         "control_socket_disable": True,
         "logger_class": _Logger,
         "post_worker_init": start_process,
+        "worker_exit": lambda _, __: core.tracer and core.tracer.flush(),
         "when_ready": announce,
     }
     _Gunicorn(app, options).run()
