@@ -1,6 +1,6 @@
 """The Flask app: its hooks, its error handler and its OpenAPI document."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from flask import Response, redirect, request
@@ -10,6 +10,7 @@ from pydantic.json_schema import models_json_schema
 
 from pellucid import __version__
 from pellucid.errors import OptionError
+from pellucid.phrases import listing, show
 from pellucid.schemas.errors import ErrorReply
 from pellucid.service.http import routes
 from pellucid.service.http.access import Access, needs_key
@@ -44,6 +45,8 @@ def create_app(core: Core, other_protocols: Sequence[APIBlueprint]) -> Intake:
     def admit() -> None:
         route = request.url_rule.rule if request.url_rule else "none"
         Exchange(core, request.environ, route).admit(access)
+        if request.args and request.endpoint:
+            _check_query(app.view_functions[request.endpoint])
 
     @app.after_request
     def close(response: Response) -> Response:
@@ -75,6 +78,19 @@ def _complete(document: dict[str, Any]) -> None:
             responses["4XX"] = {"description": "The request is refused.", **error}
             responses["503"] = {"description": "Busy, or storage does not answer; retry.", **error}
             responses["507"] = {"description": "Storage is full.", **error}
+
+
+def _check_query(view: Callable[..., object]) -> None:
+    """A misspelt filter must not pass for no filter. KServe's clients may add what they like."""
+    if not needs_key(request.path) or request.path.startswith(("/v1", "/v2")):
+        return
+    known = getattr(view.__annotations__.get("query"), "model_fields", {})
+    for name, values in request.args.lists():
+        if name not in known:
+            takes = f"This route takes {listing(known)}" if known else "This route takes none"
+            raise OptionError(f"There is no query parameter {show(name)}. {takes}.")
+        if len(values) > 1:
+            raise OptionError(f"The query parameter {show(name)} is given more than once.")
 
 
 def _refuse_parameters(error: ValidationError) -> NoReturn:
