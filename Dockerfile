@@ -15,18 +15,22 @@ print(*p['dependencies'], *p['optional-dependencies']['otel'], sep='\n')" > requ
 COPY LICENSE README.md ./
 COPY pellucid pellucid
 RUN pip install --no-deps . \
-    && python -P -c "from pellucid.methods import cvt, fcp; fcp.warm_up(); cvt.warm_up()"
+    && NUMBA_CACHE_DIR=/opt/pellucid/kernels python -P -c \
+        "from pellucid.service.processes.launch import compile_kernels; compile_kernels()" \
+    && chmod -R a+rX /opt/pellucid/kernels
 
 FROM ${BASE}
 LABEL org.opencontainers.image.title="Pellucid" \
       org.opencontainers.image.description="See inside a tabular neural network given as ONNX" \
       org.opencontainers.image.licenses="Apache-2.0"
 COPY --from=build /opt/pellucid /opt/pellucid
+COPY scripts/image-pellucid /opt/pellucid/entry/pellucid
 RUN useradd --uid 10001 --user-group --home-dir /tmp --no-create-home pellucid \
     && install --directory --owner pellucid --group 0 --mode 770 /data
 
-# Only /tmp and /data are written to. The caches of numba and matplotlib go under HOME.
-ENV PATH=/opt/pellucid/bin:$PATH \
+# Only /tmp and /data are written to. matplotlib's cache goes under HOME.
+ENV PATH=/opt/pellucid/entry:/opt/pellucid/bin:$PATH \
+    NUMBA_CACHE_DIR=/tmp/kernels \
     HOME=/tmp \
     PYTHONUNBUFFERED=1 \
     PELLUCID_HOST=0.0.0.0 \

@@ -11,12 +11,17 @@ x-pellucid: &pellucid
   <<: *hardened
   build: .
   init: true
-  tmpfs: [/tmp]
+  volumes: [/tmp] # on disk: uploads and large tables wait here
+  mem_limit: 4g
   stop_grace_period: 30s
   depends_on:
     redis: {condition: service_healthy}
 
-x-redis-client: &redis-client
+# The same as the Helm chart's; docs/deployment.md says how they add up.
+x-settings: &settings
+  PELLUCID_API_PROCESSES: 2
+  PELLUCID_WORKER_PROCESSES: 2
+  PELLUCID_MAX_DATASET_BYTES: 1GiB
   PELLUCID_REDIS_URL: redis://redis:6379/0
   PELLUCID_REDIS_PASSWORD: ${REDIS_PASSWORD:?Choose a password for Redis}
 
@@ -25,14 +30,14 @@ services:
     <<: *pellucid
     command: [api]
     environment:
-      <<: *redis-client
+      <<: *settings
       PELLUCID_API_KEYS: ${PELLUCID_API_KEYS:?Choose an API key}
     ports: ["127.0.0.1:8000:8000"]
 
   worker:
     <<: *pellucid
     command: [worker]
-    environment: *redis-client
+    environment: *settings
     healthcheck:
       test: [CMD, pellucid, probe]
 
@@ -40,6 +45,7 @@ services:
     <<: *hardened
     image: redis:7.2-alpine
     user: redis
+    mem_limit: 4g
     command: [
       redis-server,
       --requirepass, "${REDIS_PASSWORD}",

@@ -8,15 +8,13 @@ spec:
   predictor:
     model:
       modelFormat: {name: onnx}
+      protocolVersion: v2
       storageUri: pvc://models/repository
   explainer:
     enableServiceLinks: false
-    securityContext:
-      runAsNonRoot: true
-      seccompProfile: {type: RuntimeDefault}
     containers:
       - name: kserve-container
-        image: pellucid:0.1.0
+        image: pellucid:0.2.0
         # KServe appends --model_name, --predictor_host and --http_port, which the shell drops.
         command: [sh, -c, exec pellucid api --host 0.0.0.0 --port 8080, sh]
         env:
@@ -34,8 +32,11 @@ spec:
           httpGet: {path: /v2/health/ready, port: 8080}
         resources:
           requests: {cpu: 500m, memory: 1Gi}
-          limits: {cpu: "2", memory: 2Gi}
+          limits: {cpu: "2", memory: 4Gi}
+        # On the container, because Knative refuses a securityContext on the pod by default.
         securityContext:
+          runAsNonRoot: true
+          seccompProfile: {type: RuntimeDefault}
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true
           capabilities: {drop: [ALL]}

@@ -19,14 +19,20 @@ auth:
   # Your own Secret, in place of the three above. It has `api-key`, and may have `explain-keys`
   # and `manage-keys`, comma-separated.
   existingSecret: ""
+  # A Secret whose entry `keys.json` gives further keys a name, a team and scopes. A change to it
+  # takes effect without a restart.
+  keysFileSecret: ""
   # false serves without keys, behind a gateway that authenticates.
   enabled: true
 
-# Any PELLUCID_* setting, in lower case and without the prefix.
+# Any PELLUCID_* setting, in lower case and without the prefix. These fit the memory limits below;
+# docs/deployment.md says how they add up.
 settings:
   api_processes: 2
   worker_processes: 2
   drain_seconds: 20
+  # Half of `redis.maxMemory`. With a `blob_url`, data sets are not in Redis and it can be raised.
+  max_dataset_bytes: 1GiB
 
 # For the API and the workers alike, such as a volume of models for `settings.preload_models`.
 extraEnv: []
@@ -141,7 +147,7 @@ serviceMonitor:
   labels: {}
 
 # The Secret `name` and the `key` in it, of the API key with which Prometheus and KEDA read
-# /metrics. Any scope will do. By default, `api-key`.
+# /metrics. One from `keys.json` needs the scope `metrics`. By default, `api-key`.
 metricsKey: {}
 
 # Where the platform assigns user ids, as OpenShift does, set the three ids to null.

@@ -33,6 +33,12 @@ spec:
               valueFrom:
                 secretKeyRef: {name: {{ quote $keys }}, key: {{ . }}-keys, optional: true}
             {{- end }}
+            {{- if .Values.auth.keysFileSecret }}
+            - name: PELLUCID_KEYS_FILE
+              value: /etc/pellucid-keys/keys.json
+            {{- end }}
+            {{- else if .Values.auth.keysFileSecret }}
+            {{- fail "auth.keysFileSecret needs auth.enabled" }}
             {{- else }}
             - name: PELLUCID_ALLOW_ANONYMOUS
               value: "true"
@@ -65,8 +71,18 @@ spec:
             {{- toYaml .Values.api.resources | nindent 12 }}
           volumeMounts:
             {{- include "pellucid.volumeMounts" . | nindent 12 }}
+            {{- if .Values.auth.keysFileSecret }}
+            - {name: keys-file, mountPath: /etc/pellucid-keys, readOnly: true}
+            {{- end }}
       volumes:
         {{- include "pellucid.volumes" . | nindent 8 }}
+        {{- with .Values.auth.keysFileSecret }}
+        - name: keys-file
+          secret:
+            secretName: {{ quote . }}
+            items:
+              - {key: keys.json, path: keys.json}
+        {{- end }}
 ---
 apiVersion: v1
 kind: Service

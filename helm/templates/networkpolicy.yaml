@@ -4,6 +4,10 @@
 {{- if and $policy.restrictEgress (not $bundled) (not $policy.extraEgress) }}
 {{- fail "With networkPolicy.restrictEgress, networkPolicy.extraEgress must allow the external Redis" }}
 {{- end }}
+{{- $bucket := and $.Values.settings.blob_url (not (hasPrefix "file:" (toString $.Values.settings.blob_url))) }}
+{{- if and $policy.restrictEgress $bucket (not $policy.extraEgress) }}
+{{- fail "With networkPolicy.restrictEgress, networkPolicy.extraEgress must allow settings.blob_url" }}
+{{- end }}
 {{- range $component := list "api" "worker" }}
 ---
 apiVersion: networking.k8s.io/v1
@@ -32,6 +36,9 @@ spec:
     - ports:
         - {port: 53, protocol: UDP}
         - {port: 53, protocol: TCP}
+        # OpenShift's DNS pods listen here, and a policy sees the pod's port, not the Service's.
+        - {port: 5353, protocol: UDP}
+        - {port: 5353, protocol: TCP}
     {{- if $bundled }}
     - ports:
         - {port: {{ $.Values.redis.port }}}

@@ -12,7 +12,7 @@ spec:
           {{- include "pellucid.image" . | nindent 10 }}
           command: [pellucid, worker]
           env:
-            # Holds nothing but the heartbeat that the probes read.
+            # Holds the heartbeat that the probes read, and copies of the data sets in use.
             - name: PELLUCID_DATA_DIR
               value: /tmp/worker
             {{- include "pellucid.env" . | nindent 12 }}

@@ -115,12 +115,17 @@ def _load_ahead() -> None:
         record.model_rebuild()
 
 
-def _warm_up() -> None:
+def compile_kernels() -> None:
+    """Or load them from the cache."""
     from pellucid.jobs.kinds import KINDS
     from pellucid.service.operations.instant import INSTANT
 
-    logs.log("loading kernels; the first start compiles them")
     for warm_up in filter(None, [one.warm_up for one in INSTANT] + [one.warm_up for one in KINDS]):
         warm_up()
+
+
+def _warm_up() -> None:
+    logs.log("loading kernels; the first start compiles them")
+    compile_kernels()
     _load_ahead()
     gc.freeze()  # or each child's collector would copy, and keep scanning, what they share
