@@ -5,7 +5,7 @@ from pathlib import Path
 
 import sources
 import study
-from client import Client
+from pellucid import Client
 from training import train_chain
 
 RANKINGS = ["fcp", "cvt", "lrp", "shap", "random_forest", "random"]
@@ -21,15 +21,14 @@ def main(client: Client, data: Path | None, seeds: range, folder: Path) -> None:
             for seed in seeds:
                 path = folder / f"{name}-{activation.lower()}-{seed}.onnx"
                 trained = train_chain(table, [2 * width, width], activation, seed, path)
-                result = client.job(
-                    "faithfulness",
-                    model=client.add_model(path, trained.metadata),
-                    dataset=client.add_dataset(trained.test),
+                result = client.faithfulness(
+                    client.upload_model(path, trained.metadata),
+                    client.upload_dataset(trained.test),
                     label="class",
                     rankings=RANKINGS,
                     seed=seed,
                 )
-                figures = {"intact kappa": result["rankings"][0]["curve"][0], **study.areas(result)}
+                figures = {"intact kappa": result.rankings[0].curve[0], **study.areas(result)}
                 by_set[name].append(figures)
                 by_activation[activation].append(figures)
     study.print_table("Area", by_set)

@@ -7,7 +7,8 @@ import numpy as np
 
 import sources
 import study
-from client import Client
+from pellucid import Client
+from pellucid.client import Dataset, Model
 from training import train_chain
 
 
@@ -15,24 +16,26 @@ def main(client: Client, data: Path | None, seeds: range, folder: Path) -> None:
     """Age and gender in N-2N-N-2 networks on German Credit, with four activations."""
     table, _ = sources.german_credit(data)
     table.to_csv(folder / "german.csv", index=False)
-    everyone, width = client.add_dataset(table), len(table.columns) - 1
+    everyone, width = client.upload_dataset(table), len(table.columns) - 1
     ages, genders = defaultdict(list), defaultdict(list)
     for activation in ("ELU", "Leaky ReLU", "Sigmoid", "Tanh"):
         for seed in seeds:
             path = folder / f"german-{activation.lower().replace(' ', '-')}-{seed}.onnx"
             trained = train_chain(table, [2 * width, width], activation, seed, path)
-            model = client.add_model(path, trained.metadata)
+            model = client.upload_model(path, trained.metadata)
             age = _audit(client, model, everyone, protected=["age"], cuts=[25])
-            gender = _audit(client, model, client.add_dataset(trained.test), protected=["gender"])
+            gender = _audit(
+                client, model, client.upload_dataset(trained.test), protected=["gender"]
+            )
             ages[activation].append({"accuracy": trained.accuracy, **_age_figures(age)})
             genders[activation].append(_gender_figures(gender))
     study.print_table("Age", ages)
     study.print_table("Gender", genders)
 
 
-def _audit(client: Client, model: str, dataset: str, **options: object) -> dict:
-    result = client.job("fairness", model=model, dataset=dataset, favourable="good", **options)
-    return result["protected"][0]
+def _audit(client: Client, model: Model, dataset: Dataset, **options: object) -> dict:
+    result = client.fairness(model, dataset, favourable="good", **options)
+    return result.protected[0].model_dump()
 
 
 def _age_figures(audit: dict) -> dict:

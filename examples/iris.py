@@ -8,7 +8,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 import sources
 import study
-from client import Client
+from pellucid import Client
 from training import train_chain
 
 ESTIMATORS = {"CVT": {}, "CVT, copulas on 20 bins": {"estimator": "copula", "bins": 20}}
@@ -17,13 +17,13 @@ ESTIMATORS = {"CVT": {}, "CVT, copulas on 20 bins": {"estimator": "copula", "bin
 def main(client: Client, data: Path | None, seeds: range, folder: Path) -> None:
     """CVT's feature importance for a 4-6-6-3 network on Iris, against a Random Forest's."""
     table = sources.iris(data)
-    dataset, features = client.add_dataset(table), list(table.columns.drop("class"))
+    dataset, features = client.upload_dataset(table), list(table.columns.drop("class"))
     importances, checks = defaultdict(list), []
     for seed in seeds:
         trained = train_chain(table, [6, 6], "ReLU", seed, folder / f"iris-{seed}.onnx", 1000)
-        model = client.add_model(trained.path, trained.metadata)
+        model = client.upload_model(trained.path, trained.metadata)
         found = {
-            name: client.job("cvt", model=model, dataset=dataset, **options)["feature_importance"]
+            name: client.cvt(model, dataset, **options).feature_importance
             for name, options in ESTIMATORS.items()
         }
         forest = RandomForestClassifier(random_state=seed)

@@ -9,7 +9,9 @@ from torch import nn
 
 import sources
 import study
-from client import Client
+from pellucid import Client
+from pellucid.methods.cvt import CvtResult
+from pellucid.methods.importance import ImportanceResult
 from training import Rescale, Trained, fit_and_export, split, tensor
 
 WIDTH, EMBEDDING, BLOCKS, DROPOUT, EPOCHS = 32, 4, 2, 0.25, 15
@@ -61,18 +63,16 @@ def main(client: Client, data: Path | None, seeds: range, folder: Path) -> None:
     areas, findings = defaultdict(list), []
     for seed in seeds:
         trained = train(table, nominal, seed, folder / f"german-resnet-{seed}.onnx")
-        model = client.add_model(trained.path, trained.metadata)
-        given = {"model": model, "dataset": client.add_dataset(trained.test)}
+        model = client.upload_model(trained.path, trained.metadata)
+        dataset = client.upload_dataset(trained.test)
 
-        applicant = trained.test.head(1).to_dict("records")
-        [explanation] = client.fcp(model=model, instances=applicant, top=3)["explanations"]
-        first = [feature["name"] for feature in explanation["top_features"]]
-        by_cvt, by_fcp = (_top(client.job(kind, **given)) for kind in ("cvt", "importance"))
+        [explanation] = client.fcp(model, trained.test.head(1), top=3).explanations
+        first = [feature.name for feature in explanation.top_features]
+        by_cvt, by_fcp = _top(client.cvt(model, dataset)), _top(client.importance(model, dataset))
         print(f"Seed {seed}. One applicant: {first}. CVT: {by_cvt}. Importance: {by_fcp}.")
 
-        [gender] = client.job("fairness", **given, protected=["gender"], favourable="good")[
-            "protected"
-        ]
+        audit = client.fairness(model, dataset, protected=["gender"], favourable="good")
+        gender = audit.protected[0].model_dump()
         findings.append(
             {
                 "accuracy": trained.accuracy,
@@ -83,15 +83,15 @@ def main(client: Client, data: Path | None, seeds: range, folder: Path) -> None:
             }
         )
         for label in ("class", None):
-            result = client.job("faithfulness", **given, label=label, seed=seed, rankings=RANKINGS)
-            beaten = {"random orders that FCP beats": result["rankings"][0]["beats_random"]}
-            areas[f"against {result['against']}"].append(study.areas(result) | beaten)
+            result = client.faithfulness(model, dataset, label=label, seed=seed, rankings=RANKINGS)
+            beaten = {"random orders that FCP beats": result.rankings[0].beats_random}
+            areas[f"against {result.against}"].append(study.areas(result) | beaten)
     study.print_table("Gender", {"ResNet": findings})
     study.print_table("Area", areas)
 
 
-def _top(result: dict) -> list[str]:
-    importance = pd.Series(result["group_importance"], result["groups"])
+def _top(result: CvtResult | ImportanceResult) -> list[str]:
+    importance = pd.Series(result.group_importance, result.groups)
     return list(importance.nlargest(3).index)
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from client import Client
+from pellucid import Client
+from pellucid.methods.faithfulness import FaithfulnessResult
 
 Study = Callable[[Client, Path | None, range, Path], None]
 """Takes the service, the data's path, the seeds and a folder for its models."""
@@ -43,6 +44,6 @@ def print_table(title: str, runs: Mapping[str, Sequence[Mapping[str, float | Non
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
-def areas(result: dict) -> dict[str, float]:
+def areas(result: FaithfulnessResult) -> dict[str, float]:
     """Those under the curves of a faithfulness result."""
-    return {ranking["method"]: ranking["area"] for ranking in result["rankings"]}
+    return {ranking.method: ranking.area for ranking in result.rankings}

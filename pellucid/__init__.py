@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 if TYPE_CHECKING:
+    from pellucid.client import Client
     from pellucid.errors import DataError, ModelError, OptionError, PellucidError
     from pellucid.figures import plot, plots, report
     from pellucid.methods.batch import batch
@@ -32,6 +33,7 @@ __version__ = "0.2.0"
 
 # Imported on first use, so that a command pays only for the libraries that it needs.
 _HOMES = {
+    "Client": "client",
     "DataError": "errors",
     "ModelError": "errors",
     "Network": "model.network",
@@ -52,6 +54,7 @@ _HOMES = {
     "validation": "methods.validation",
 }
 __all__ = [
+    "Client",
     "DataError",
     "ModelError",
     "Network",

@@ -2,7 +2,7 @@
 
 from pydantic import ConfigDict
 
-from pellucid.errors import PellucidError
+from pellucid.errors import LimitError, PellucidError
 from pellucid.structs import Struct
 
 
@@ -58,6 +58,22 @@ class StorageFullError(PellucidError):
     """Storage has no room, and nothing was written."""
 
     code = "storage_full"
+
+
+STATUSES: dict[type[PellucidError], int] = {
+    RequestError: 400,
+    UnauthorizedError: 401,
+    ForbiddenError: 403,
+    NotFoundError: 404,
+    ConflictError: 409,
+    LimitError: 413,
+    PellucidError: 422,
+    QueueFullError: 429,
+    BusyError: 503,
+    UnavailableError: 503,
+    StorageFullError: 507,
+}
+"""The HTTP status of each kind of error, and of its subclasses."""
 
 
 class ErrorReply(Struct):

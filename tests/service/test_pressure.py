@@ -95,7 +95,7 @@ def test_the_memory_budget_is_shared_by_the_processes_and_given_back(service):
         assert reader.recv(12).endswith(b"200")
         for _ in range(10):
             refused = service.post("/explain/fcp", json=LARGE)
-            assert (refused.status_code, refused.headers["Retry-After"]) == (503, "1")
+            assert (refused.status_code, refused.headers["Retry-After"]) == (503, "2")
             assert refused.json()["setting"] == "PELLUCID_REQUEST_MEMORY_BYTES"
             assert service.post("/explain/fcp", json=ONE_ROW).ok
     reply = until(lambda: service.post("/explain/fcp", json=LARGE))

@@ -6,25 +6,17 @@ from http import HTTPStatus
 
 from werkzeug.exceptions import HTTPException
 
-from pellucid.errors import LimitError, PellucidError
+from pellucid.errors import PellucidError
 from pellucid.schemas import errors
 from pellucid.service.http.exchange import Headers, exchange
 from pellucid.service.http.views import JSON, Answer
 from pellucid.structs import to_json
 from pellucid.telemetry.logs import crash_fields, log
 
-_STATUSES: dict[type[Exception], tuple[int, Headers]] = {
-    errors.RequestError: (400, []),
-    errors.UnauthorizedError: (401, [("WWW-Authenticate", "Bearer")]),
-    errors.ForbiddenError: (403, []),
-    errors.NotFoundError: (404, []),
-    errors.ConflictError: (409, []),
-    LimitError: (413, []),
-    errors.QueueFullError: (429, [("Retry-After", "5")]),
-    errors.UnavailableError: (503, [("Retry-After", "2")]),
-    errors.BusyError: (503, [("Retry-After", "1")]),
-    errors.StorageFullError: (507, []),
-    PellucidError: (422, []),
+_HEADERS: dict[int, Headers] = {
+    401: [("WWW-Authenticate", "Bearer")],
+    429: [("Retry-After", "5")],
+    503: [("Retry-After", "2")],
 }
 
 
@@ -35,7 +27,10 @@ def refusal(error: Exception) -> Answer:
     if isinstance(error, PellucidError) and error.code == errors.StorageFullError.code:
         error = errors.StorageFullError(str(error), code=error.code, **error.details)
     if isinstance(error, PellucidError):
-        status, headers = next(_STATUSES[kind] for kind in type(error).mro() if kind in _STATUSES)
+        status = next(
+            errors.STATUSES[kind] for kind in type(error).mro() if kind in errors.STATUSES
+        )
+        headers = _HEADERS.get(status, [])
         reply = {"error": str(error), "code": error.code, **error.details}
     elif isinstance(error, HTTPException):
         status = error.code or 500
