@@ -23,6 +23,8 @@ import requests
 
 ROOT = Path(__file__).parent.parent
 CORPUS = ROOT / "tests" / "corpus"
+KERNELS = os.environ.get("NUMBA_CACHE_DIR") or str(Path.home() / ".cache" / "pellucid")
+"""For a process with another home, which would compile them again."""
 ENDED = ("succeeded", "failed", "cancelled")
 
 
@@ -175,7 +177,7 @@ class Process:
         """All that it has written since it was last spawned."""
         return self.log_file.read_bytes()[self._log_start :].decode(errors="replace")
 
-    def events(self, name, **fields):
+    def events(self, name, /, **fields):
         """The log lines of one event that have these fields."""
         lines = [line for line in self.output.split("\n")[:-1] if line.startswith("{")]
         wanted = {"event": name, **fields}.items()

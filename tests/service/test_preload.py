@@ -6,6 +6,7 @@ import pytest
 
 from pellucid.errors import OptionError
 from pellucid.schemas.settings import Settings
+from pellucid.service.operations.model_folders import models_in
 from pellucid.service.operations.preload import models_to_preload
 from tests import nets
 from tests.live import CORPUS, Service
@@ -37,6 +38,47 @@ def test_folders_are_stored_under_their_names_and_only_once(tmp_path, redis_url)
             assert names(service, "datasets") == ["people"]
             assert service.get("/models/my-churn").json()["features"] == ["age", "income"]
             assert service.get("/datasets/people").json()["expires_at"] is None
+
+
+def test_a_triton_repository_serves_what_triton_would(tmp_path):
+    old, new, forest = nets.mlp([2, 2]), nets.mlp([2, 3, 2]), CORPUS / "refuse_forest/model.onnx"
+    files = {"credit/9/model.onnx": old, "credit/10/model.onnx": new}
+    files |= {"credit/reference.csv": b"1,2\n3,5\n", "forest/1/model.onnx": forest.read_bytes()}
+    models = write(tmp_path / "models", files | {"other/1/model.pt": b""})
+    shutil.copytree(CORPUS / "torch_default", models / "large/1/model.onnx")
+    with Service(tmp_path, "api", preload_models=models) as service:
+        assert names(service, "models") == ["credit", "large"]
+        assert service.get("/models/credit/file").content == new
+        assert service.events("model skipped", name="forest")
+        body = {"instances": [[1, 1]], "parameters": {"method": "shapley"}}
+        assert service.post("/v1/models/credit:explain", json=body).json()["reference_rows"] == 2
+
+    write(models, {"credit/11/model.onnx": forest.read_bytes()})  # or version 10 would answer
+    with pytest.raises(RuntimeError, match=r"Cannot preload .*credit/11"):
+        Service(tmp_path, "api", preload_models=models).start()
+
+
+@pytest.mark.parametrize(
+    ("config", "served"),
+    [
+        (b"", ["2/model.onnx"]),
+        (b"version_policy: { specific: { versions: [1] }}", ["1/model.onnx"]),
+        (b"# version_policy: { specific: { versions: [1] }}", ["2/model.onnx"]),
+        (b'default_model_filename: "net.onnx"', ["2/net.onnx"]),
+    ],
+)
+def test_tritons_configuration_chooses_the_file(tmp_path, config, served):
+    files = dict.fromkeys(["m/1/model.onnx", "m/2/model.onnx", "m/2/net.onnx"], b"")
+    found = list(models_in(write(tmp_path, files | {"m/config.pbtxt": config})))
+    assert [(one.name, one.file) for one in found] == [("m", tmp_path / "m" / f) for f in served]
+
+
+def test_a_models_companions_are_found_and_are_no_models(tmp_path):
+    own = {"metadata": "a.json", "preprocessor": "a.preprocessor.onnx"}
+    own["reference"] = "a.reference.csv.gz"
+    write(tmp_path, dict.fromkeys(["a.onnx", "b.onnx", *own.values()], b""))
+    a, b = models_in(tmp_path)
+    assert ({role: file.name for role, file in a.companions.items()}, b.companions) == (own, {})
 
 
 def test_a_broken_model_stops_the_start_and_is_named(tmp_path):

@@ -1,6 +1,7 @@
 """/v2/repository: Triton's index, load and unload. None of them deletes a model."""
 
 from base64 import b64decode
+from io import BytesIO
 from typing import Any
 
 from flask import Response
@@ -15,8 +16,11 @@ from pellucid.schemas.kserve_v2 import IndexEntry, IndexRequest, LoadRequest
 from pellucid.schemas.parsing import StructT, parse_json
 from pellucid.schemas.requests import ModelPath
 from pellucid.service.http.bodies import read_bytes
+from pellucid.service.http.exchange import exchange
 from pellucid.service.http.views import core, json_body, needs, reply
 from pellucid.service.kserve.predictions import VERSION, set_unloaded
+from pellucid.service.operations.model_folders import companions
+from pellucid.service.operations.uploads import TableFile
 from pellucid.structs import to_json
 
 api = APIBlueprint("repository", __name__, abp_tags=[Tag(name="Open Inference V2")])
@@ -94,9 +98,26 @@ def _files(parameters: dict[str, Any]) -> dict[str, bytes]:
 
 
 def _upload(name: str, files: dict[str, bytes]) -> None:
-    graphs = [file for file in files if file.endswith(".onnx")]
+    graphs = [
+        file for file in files if file.endswith(".onnx") and not file.endswith("preprocessor.onnx")
+    ]
     if len(graphs) != 1:
         raise OptionError(f"Exactly one of the files must end in .onnx: {listing(files)}.")
-    given = parse_json(files.pop("metadata.json", b"{}"), core().settings, Metadata, "The metadata")
-    model = files.pop(graphs[0])
-    core().uploads.add_model(model, files, Metadata.of(**{**dict(given), "name": name}))
+    model, named = files.pop(graphs[0]), companions(graphs[0].removesuffix(".onnx"), files)
+    beside = {role: files.pop(file) for role, file in named.items()}
+    given = parse_json(beside.get("metadata", b"{}"), core().settings, Metadata, "The metadata")
+    if stray := [file for file in files if file.endswith(".onnx")]:
+        raise OptionError(
+            f"The file {show(stray[0])} is not the preprocessor of {show(graphs[0])}."
+        )
+    core().uploads.add_model(
+        model,
+        files,
+        Metadata.of(**{**dict(given), "name": name}),
+        preprocessor=beside.get("preprocessor"),
+        reference=TableFile(BytesIO(beside["reference"]), named["reference"])
+        if "reference" in beside
+        else None,
+        file_name=graphs[0],
+        by=exchange().caller.name,
+    )

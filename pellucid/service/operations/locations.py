@@ -16,6 +16,7 @@ from pellucid.schemas.errors import ForbiddenError, NotFoundError
 from pellucid.schemas.requests import DatasetLocation, ModelLocation
 from pellucid.schemas.settings import Settings, variable
 from pellucid.schemas.stored import StoredDataset, StoredModel
+from pellucid.service.operations.model_folders import companions
 from pellucid.service.operations.uploads import TableFile, Uploads
 from pellucid.storage.buckets import Bucket, bucket_at
 
@@ -97,7 +98,7 @@ def local_path(source: str | Path) -> Path:
 
 
 def mirror(location: str) -> None:
-    """Copy a file or a folder. A model brings its external data and its metadata."""
+    """Copy a file or a folder. A model brings its external data and its companions."""
     root, name = _split(location)
     bucket, copy = bucket_at(root), _mirror_root(location)
 
@@ -114,7 +115,7 @@ def mirror(location: str) -> None:
         if Path(name).name not in beside:
             raise OptionError(f"There is nothing to preload at {location}.")
         if (file := fetch(name)).suffix == ".onnx":
-            wanted = {"metadata.json", f"{file.stem}.json"} & beside.keys()
+            wanted = set(companions(file.stem, beside).values())
             for other in wanted | used_sidecars(file.read_bytes(), beside).keys():
                 fetch(Path(name).with_name(other).as_posix())
 

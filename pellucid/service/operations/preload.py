@@ -1,19 +1,24 @@
 """Storing the models and data sets that the settings name, at start-up."""
 
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
-from pellucid.errors import OptionError, PellucidError
+from pellucid.errors import LimitError, ModelError, OptionError, PellucidError
 from pellucid.model.metadata import Metadata
 from pellucid.reader import read_files
 from pellucid.schemas.parsing import parse_json
 from pellucid.schemas.settings import Settings
 from pellucid.service.operations.core import Core
 from pellucid.service.operations.locations import local_path, mirror
+from pellucid.service.operations.model_folders import Found, files_in, models_in, plain_name
 from pellucid.service.operations.uploads import TableFile
 from pellucid.telemetry.logs import log
+
+T = TypeVar("T")
 
 
 def preload(core: Core) -> None:
@@ -21,49 +26,62 @@ def preload(core: Core) -> None:
     for source in [*settings.preload_models, *settings.preload_datasets]:
         if isinstance(source, str):
             mirror(source)
-    for path, metadata in models_to_preload(settings):
-        with _blaming(path):
-            model, _ = core.uploads.add_model(*read_files(path), metadata, file_name=path.name)
-        log("model preloaded", name=model.name, model_id=model.id)
-    for path in _files(settings.preload_datasets, "*"):
+    refusals, models = [], models_to_preload(settings)
+    for found, metadata in models:
+        try:
+            _add_model(core, found, metadata)
+        except OptionError as error:
+            # An older version under its name must not go on answering for it.
+            stale = core.store.models.page(1, 0, metadata.name)[1]
+            unreadable = isinstance(error.__cause__, ModelError | LimitError)
+            if stale or not (found.in_repository and unreadable):
+                raise
+            refusals.append(error)
+            log("model skipped", logging.WARNING, name=metadata.name, why=str(error))
+    if refusals and len(refusals) == len(models):
+        raise refusals[0]
+    for path in _each(settings.preload_datasets, partial(files_in, pattern="*")):
         with _blaming(path), path.open("rb") as stream:
             file = TableFile(stream, path.name)
-            dataset, _ = core.uploads.add_dataset(file, name=_name(path.stem), keep=True)
+            dataset, _ = core.uploads.add_dataset(file, name=plain_name(path.stem), keep=True)
         log("data set preloaded", name=dataset.name, dataset_id=dataset.id)
 
 
-def models_to_preload(settings: Settings) -> list[tuple[Path, Metadata]]:
-    """Each model's file and metadata. `NAME/model.onnx` and `NAME/1/model.onnx` are named NAME."""
-    found: dict[str, tuple[Path, Metadata]] = {}
-    for path in _files(settings.preload_models, "*.onnx"):
+def models_to_preload(settings: Settings) -> list[tuple[Found, Metadata]]:
+    by_name: dict[str, tuple[Found, Metadata]] = {}
+    for found in _each(settings.preload_models, models_in):
         metadata = Metadata()
-        for beside in (path.with_name("metadata.json"), path.with_suffix(".json")):
-            if beside.is_file():
-                with _blaming(beside):
-                    metadata = parse_json(beside.read_bytes(), settings, Metadata, "The metadata")
-        folder = path.parent.parent if path.parent.name.isdecimal() else path.parent  # Triton's
-        name = metadata.name or _name(folder.name if path.stem == "model" else path.stem)
-        if name in found:
-            raise OptionError(f"{found[name][0]} and {path} would both be named '{name}'.")
-        found[name] = path, Metadata.of(**{**dict(metadata), "name": name})
-    return list(found.values())
+        if file := found.companions.get("metadata"):
+            with _blaming(file):
+                metadata = parse_json(file.read_bytes(), settings, Metadata, "The metadata")
+        if (name := metadata.name or found.name) in by_name:
+            raise OptionError(
+                f"{by_name[name][0].file} and {found.file} would both be named '{name}'."
+            )
+        by_name[name] = found, Metadata.of(**{**dict(metadata), "name": name})
+    return list(by_name.values())
 
 
-def _files(sources: list[str | Path], pattern: str) -> Iterator[Path]:
-    """Hidden files are passed over: a Kubernetes volume keeps a hidden copy of everything."""
+def _add_model(core: Core, found: Found, metadata: Metadata) -> None:
+    first, typical = map(found.companions.get, ("preprocessor", "reference"))
+    with _blaming(found.file), ExitStack() as stack:
+        model, _ = core.uploads.add_model(
+            *read_files(found.file),
+            metadata,
+            preprocessor=first.read_bytes() if first else None,
+            reference=TableFile(stack.enter_context(typical.open("rb")), typical.name)
+            if typical
+            else None,
+            file_name=found.file.name,
+        )
+    log("model preloaded", name=model.name, model_id=model.id)
+
+
+def _each(sources: list[str | Path], find: Callable[[Path], Iterable[T]]) -> Iterator[T]:
     for path in (local_path(source).absolute() for source in sources):
-        inside = [
-            file
-            for file in sorted(path.rglob(pattern))
-            if file.is_file() and not any(part[0] == "." for part in file.relative_to(path).parts)
-        ]
-        if not (files := [path] if path.is_file() else inside):
+        if not (found := list(find(path))):
             raise OptionError(f"There is nothing to preload at {path}.")
-        yield from files
-
-
-def _name(stem: str) -> str:
-    return re.sub(r"[^A-Za-z0-9._-]+", "-", stem).strip("._-")[:128] or "unnamed"
+        yield from found
 
 
 @contextmanager

@@ -52,8 +52,8 @@ def run_api(settings: Settings, listener: socket.socket, demo: bool) -> None:
     preloaded = [str(metadata.name) for _, metadata in models_to_preload(settings)]
 
     def start_process(worker: Any) -> None:
-        with suppress(PellucidError):  # deleted since, or storage is away
-            for name in preloaded[: settings.model_cache_size]:
+        for name in preloaded[: settings.model_cache_size]:
+            with suppress(PellucidError):  # skipped, deleted since, or storage is away
                 core.networks.load(core.store, name)
         core.start_chores()
         threading.Thread(target=_quit_when_drained, args=(worker, app), daemon=True).start()
@@ -61,7 +61,12 @@ def run_api(settings: Settings, listener: socket.socket, demo: bool) -> None:
     def announce(_: object) -> None:
         print(f"Pellucid is ready at {url} (API docs: {url}/docs)", flush=True)
         if demo:
-            print(invitation(url, bool(settings.api_keys or settings.explain_keys)), flush=True)
+            print(
+                invitation(
+                    url, bool(settings.api_keys or settings.explain_keys or settings.keys_file)
+                ),
+                flush=True,
+            )
 
     options = {
         "bind": f"fd://{listener.detach()}",
@@ -75,7 +80,7 @@ def run_api(settings: Settings, listener: socket.socket, demo: bool) -> None:
         "control_socket_disable": True,
         "logger_class": _Logger,
         "post_worker_init": start_process,
-        "worker_exit": lambda _, __: core.tracer and core.tracer.flush(),
+        "worker_exit": lambda _, __: core.tracer.flush() if core.tracer else None,
         "when_ready": announce,
     }
     _Gunicorn(app, options).run()
