@@ -52,6 +52,10 @@ class Runner:
         self._held: _Held | None = None
         self._idle: threading.Timer | None = None
 
+    def flush_traces(self) -> None:
+        if self._tracer:
+            self._tracer.flush()
+
     def drain(self) -> None:
         """In every process: start nothing more, and hand back what does not end in time."""
         deadline = time.monotonic() + self._settings.drain_seconds

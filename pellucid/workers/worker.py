@@ -37,6 +37,7 @@ def run_worker(settings: Settings) -> int:
     app.task(name=TASK)(work)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # keeps Celery's handlers out
     signals.worker_process_init.connect(lambda **_: os.nice(settings.worker_nice), weak=False)
+    signals.worker_process_shutdown.connect(lambda **_: runner.flush_traces(), weak=False)
     signals.worker_ready.connect(on_ready, weak=False)
     signals.worker_shutting_down.connect(lambda **_: runner.drain(), weak=False)
     worker = app.Worker(

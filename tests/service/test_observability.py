@@ -9,9 +9,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from tests import nets
-from tests.live import Service, frozen, until
+from tests.live import KERNELS, Service, frozen, until
 
 SECRET = "7654321"
 ROWS = [[float(SECRET), 1], [2, 3], [5, 4]]
@@ -22,6 +23,7 @@ class Collector(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         for resource in ExportTraceServiceRequest.FromString(body).resource_spans:
+            self.server.names |= {a.value.string_value for a in resource.resource.attributes}
             self.server.spans += [span for scope in resource.scope_spans for span in scope.spans]
         self.send_response(200)
         self.end_headers()
@@ -33,7 +35,7 @@ class Collector(BaseHTTPRequestHandler):
 @pytest.fixture(scope="module")
 def collector():
     with ThreadingHTTPServer(("127.0.0.1", 0), Collector) as server:
-        server.spans = []
+        server.spans, server.names = [], set()
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()
@@ -48,6 +50,7 @@ def service(collector, tmp_path_factory):
         patch.setenv("OTEL_BSP_SCHEDULE_DELAY", "100")
         for name in ("HOME", "XDG_CACHE_HOME"):
             patch.setenv(name, str(folder / "home"))
+        patch.setenv("NUMBA_CACHE_DIR", KERNELS)
         patch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
         (folder / "home").mkdir()
         service = Service(folder, **settings).start()
@@ -60,6 +63,7 @@ def service(collector, tmp_path_factory):
 
 def test_a_request_id_and_a_trace_follow_a_job_into_its_worker(service, collector):
     headers = {"X-Request-ID": "order-7", "traceparent": f"00-{TRACE}-0123456789abcdef-01"}
+    headers["tracestate"] = "vendor=7"
     reply = service.post("/explain/cvt", json={"model": "m", "instances": ROWS}, headers=headers)
     assert reply.headers["X-Request-ID"] == "order-7"
     until(lambda: service.events("block done", request_id="order-7", job_id=reply.json()["job_id"]))
@@ -69,6 +73,25 @@ def test_a_request_id_and_a_trace_follow_a_job_into_its_worker(service, collecto
 
     until(lambda: len(spans()) == 2)
     assert spans()["cvt"].parent_span_id == spans()["POST /explain/cvt"].span_id
+    assert spans()["POST /explain/cvt"].kind == Span.SPAN_KIND_SERVER
+    assert {span.trace_state for span in spans().values()} == {"vendor=7"}
+    assert "pellucid" in collector.names
+
+
+def test_the_last_spans_are_sent_on_sigterm_under_the_operators_name(
+    collector, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("OTEL_BSP_SCHEDULE_DELAY", "600000")
+    monkeypatch.setenv("OTEL_SERVICE_NAME", "explainer-eu")
+    endpoint = f"http://127.0.0.1:{collector.server_port}/v1/traces"
+    with Service(tmp_path, otel_endpoint=endpoint, api_processes=1) as service:
+        body = {"model": service.upload(nets.mlp([2, 2])), "instances": ROWS}
+        headers = {"traceparent": f"00-{TRACE[::-1]}-0123456789abcdef-01"}
+        service.wait(service.post("/explain/cvt", json=body, headers=headers).json()["job_id"])
+        assert service.stop() == 0
+    names = {span.name for span in collector.spans if span.trace_id.hex() == TRACE[::-1]}
+    assert names == {"POST /explain/cvt", "cvt"}
+    assert "explainer-eu" in collector.names
 
 
 def test_metrics_add_up_over_processes(service):
