@@ -1,8 +1,10 @@
+import json
 from contextlib import nullcontext
+from copy import copy
 
 import pytest
 
-from tests.live import Redis
+from tests.live import ROOT, Redis, Service
 
 
 @pytest.fixture(scope="module", params=["sqlite", "redis"])
@@ -11,3 +13,34 @@ def redis_url(request, tmp_path_factory):
     is_redis = request.param == "redis"
     with Redis(tmp_path_factory.mktemp("redis")) if is_redis else nullcontext() as server:
         yield server and server.url
+
+
+@pytest.fixture(scope="session")
+def shared_service(tmp_path_factory):
+    """One `pellucid serve` for every test that needs no settings of its own. Never stop it.
+
+    Its default team has the Iris model and data set. `new_team()` gives the same service with the
+    key of a team that has nothing yet.
+    """
+    folder, demo = tmp_path_factory.mktemp("shared"), ROOT / "pellucid" / "demo"
+    teams = [f"team-{number}" for number in range(200)]
+    both = ["explain", "manage"]
+    keys = [{"name": f"of-{t}", "team": t, "key": f"secret-{t}", "scopes": both} for t in teams]
+    (folder / "keys.json").write_text(json.dumps(keys))
+    settings = {"api_keys": "sesame", "keys_file": folder / "keys.json", "api_processes": 2}
+    settings |= {"preload_models": demo / "iris.onnx", "preload_datasets": demo / "iris.csv"}
+    with Service(folder, **settings) as service:
+
+        def new_team():
+            (own := copy(service)).team = teams.pop()
+            own.key = f"secret-{own.team}"
+            return own
+
+        service.new_team = new_team
+        yield service
+
+
+@pytest.fixture(scope="module")
+def team(shared_service):
+    """The shared service, as a team that this test file has to itself."""
+    return shared_service.new_team()

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 from urllib.parse import quote
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from rich.console import Console
@@ -210,7 +209,7 @@ class Client:
     def _read(self, kind: type[StructT], method: str, path: str, **content: Any) -> StructT:
         return kind.model_validate_json(self._call(method, path, **content).content, by_name=True)
 
-    def _list(self, kind: type[StructT], what: str, **filters: str | None) -> Iterator[StructT]:
+    def _list(self, kind: type[StructT], what: str, /, **filters: str | None) -> Iterator[StructT]:
         offset: int | None = 0
         while offset is not None:
             query = _given(limit=1000, offset=offset, **filters)

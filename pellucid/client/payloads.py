@@ -37,18 +37,20 @@ def table_file(data: Any, stack: ExitStack) -> File:
     if isinstance(data, list):
         return "data.json", json(data)
     if not isinstance(data, str | os.PathLike):
-        file = stack.enter_context(TemporaryFile())
+        file = stack.enter_context(TemporaryFile())  # noqa: SIM115
         if isinstance(data, np.ndarray):
             np.save(file, data, allow_pickle=False)
-            return "data.npy", file
-        pq.write_table(_table(data), file)
-        return "data.parquet", file
+        else:
+            pq.write_table(_table(data), file)
+        file.flush()
+        return "data.npy" if isinstance(data, np.ndarray) else "data.parquet", file
     try:
         if not (path := Path(data)).is_dir():
             return path.name, stack.enter_context(path.open("rb"))
         with ZipFile(file := stack.enter_context(TemporaryFile()), "w") as archive:
             for part in sorted(path.rglob("*")):
                 archive.write(part, part.relative_to(path))
+        file.flush()
         return f"{path.name}.zip", file
     except OSError as error:
         raise DataError(f"Cannot read '{error.filename}': {error.strerror}.") from None

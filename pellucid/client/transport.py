@@ -13,7 +13,8 @@ from pellucid.errors import DataError, ModelError, OptionError, PellucidError
 from pellucid.schemas.errors import STATUSES, UnavailableError
 
 _PASSING = frozenset([429, 502, 503, 504])
-_BY_CODE = {kind.code: kind for kind in (*STATUSES, DataError, ModelError, OptionError)}
+_KINDS: list[type[PellucidError]] = [*STATUSES, DataError, ModelError, OptionError]
+_BY_CODE = {kind.code: kind for kind in _KINDS}
 _BY_STATUS = {status: kind for kind, status in STATUSES.items()}
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 10
 

@@ -5,13 +5,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
-from pydantic import create_model
-
 from pellucid.errors import OptionError
 from pellucid.methods import batch, cvt, fairness, faithfulness, importance, shapley, validation
 from pellucid.methods.analysis import Analysis
 from pellucid.phrases import listing
-from pellucid.schemas.requests import AgainstRequest, JobRequest, ReferenceRequest
+from pellucid.schemas.requests import AgainstRequest, JobRequest, ReferenceRequest, combined
 from pellucid.schemas.stored import Job
 
 
@@ -25,20 +23,25 @@ class Kind:
     takes: Collection[Literal["reference", "against"]] = ()
     """What its request has beyond one model and its data. "reference" rows replace the network's
     own; "against" is passed to the analysis as a second network and its rows."""
+    example: Mapping[str, object] = field(default_factory=dict)
+    """The options that it needs on the demo's Iris model and data, for the OpenAPI document."""
 
     @property
     def name(self) -> str:
         return self.analysis.kind
 
+    @property
+    def path(self) -> str:
+        """Where it is submitted."""
+        return f"/explain/{self.name}"
+
     @cached_property
     def request_type(self) -> type[JobRequest]:
         more = {"reference": ReferenceRequest, "against": AgainstRequest}
-        return create_model(
-            f"{self.analysis.__name__}Request",
-            __base__=(self.options_type, *(more[name] for name in self.takes), JobRequest),
-            __config__=JobRequest.model_config,
-            __doc__=self.options_type.__doc__,
-        )
+        bases: list[Any] = [self.options_type, *(more[name] for name in self.takes), JobRequest]
+        name, doc = f"{self.analysis.__name__}Request", self.options_type.__doc__
+        request: type[JobRequest] = combined(name, bases, doc, self.example)
+        return request
 
     @property
     def options_type(self) -> Any:
@@ -53,7 +56,7 @@ KINDS = [
     Kind(validation.Validation),
     Kind(cvt.Cvt, cvt.warm_up, {"correlations": "correlations", "edges": "edge_importance"}),
     Kind(importance.Importance, takes=["reference"]),
-    Kind(fairness.Fairness),
+    Kind(fairness.Fairness, example={"protected": ["species"], "favourable": "setosa"}),
     Kind(faithfulness.Faithfulness, takes=["reference"]),
     Kind(batch.Batch, shapley.warm_up, takes=["reference"]),
 ]

@@ -11,6 +11,7 @@ import orjson
 
 from pellucid import __version__, tables
 from pellucid.errors import PellucidError
+from pellucid.methods.shapley import Explainer
 from pellucid.model.columns import Rows
 from pellucid.model.description import describe
 from pellucid.model.network import Network
@@ -36,6 +37,8 @@ class Loaded:
     used_at: float = 0
     last_reference: tuple[str, Rows] | None = None
     """The data set that a request last gave as reference rows, with those rows."""
+    last_explainer: Explainer | None = None
+    """It has run the reference rows, which the next request for Shapley values may share."""
 
 
 class Networks:

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-Scope = Literal["explain", "manage"]
+Scope = Literal["explain", "manage", "metrics"]
 
 DEFAULT_TEAM = "default"
 """That of every key that names no other, and of a service without keys."""

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import Field, model_validator
 
 from pellucid.model.description import Description
+from pellucid.schemas.caller import Scope
 from pellucid.schemas.requests import Against
 from pellucid.schemas.stored import Job, Status, Upload
 from pellucid.structs import Struct
@@ -139,6 +140,14 @@ class InstantReply(Struct):
     """An explanation for each instance."""
 
     model_id: str
+
+
+class CallerReply(Struct):
+    name: str | None
+    team: str
+    scopes: list[Scope]
+    keyed: bool
+    """False if the service has no keys."""
 
 
 class Live(Struct):

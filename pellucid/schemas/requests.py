@@ -1,9 +1,11 @@
 """What clients send."""
 
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, WithJsonSchema, model_validator
+from pydantic import ConfigDict, Field, WithJsonSchema, create_model, model_validator
 
+from pellucid.methods.shapley import ShapleyOptions
 from pellucid.model.metadata import Metadata
 from pellucid.schemas.stored import Status
 from pellucid.structs import Options, Struct
@@ -14,11 +16,28 @@ _ROW: list[Any] = [5.1, 3.5, 1.4, 0.2]
 Instance = Annotated[
     Any, WithJsonSchema({"anyOf": [{"type": "array", "items": {}}, {"type": "object"}]})
 ]
+_Reference = (
+    Annotated[str, Field(min_length=1, max_length=128)]
+    | Annotated[list[Instance], Field(min_length=1)]
+    | None
+)
 
 
 def _one_of(request: Options, first: str, second: str) -> None:
     if (getattr(request, first) is None) == (getattr(request, second) is None):
         raise ValueError(f"Give either '{first}' or '{second}'")
+
+
+def combined(
+    name: str, bases: Sequence[type[Struct]], doc: str | None, example: Mapping[str, Any]
+) -> Any:
+    """A schema with the fields of all the bases. `example` adds to the examples of the last."""
+    config: Any = dict(bases[-1].model_config)
+    if extra := config.get("json_schema_extra"):
+        config["json_schema_extra"] = {
+            "examples": [{**one, **example} for one in extra["examples"]]
+        }
+    return create_model(name, __base__=tuple(bases), __config__=config, __doc__=doc)
 
 
 class ModelRequest(Options):
@@ -75,12 +94,14 @@ class JobRequest(ModelRequest):
         return self
 
 
+class ShapleyChoices(ShapleyOptions):
+    reference: _Reference = None
+    """The typical rows to measure against: a data set's id or name, or instances. By default,
+    those that came with the model."""
+
+
 class ReferenceRequest(Options):
-    reference_rows: (
-        Annotated[str, Field(min_length=1, max_length=128)]
-        | Annotated[list[Instance], Field(min_length=1)]
-        | None
-    ) = Field(None, alias="reference")
+    reference_rows: _Reference = Field(None, alias="reference")
     """The typical rows that Shapley values are measured against: a data set's id or name, or
     instances. By default the model's, or else the job's own rows."""
 

@@ -81,11 +81,14 @@ class Settings(BaseSettings):
     """Data files, or folders of them, to store at start-up: paths or URLs, comma-separated."""
 
     api_keys: _CommaSeparated[SecretStr] = []
-    """Keys with both scopes; comma-separated."""
+    """Keys of the default team with every scope; comma-separated."""
     explain_keys: _CommaSeparated[SecretStr] = []
     """Keys that may explain and run jobs, but not upload or delete."""
     manage_keys: _CommaSeparated[SecretStr] = []
     """Keys that may upload and delete, but not explain or see jobs."""
+    keys_file: Path | None = None
+    """A JSON list of further keys, each with a `name`, a `team`, the `key` and its `scopes`. A
+    change takes effect within a second."""
     allow_anonymous: bool = False
     """Serve any address and host name without keys, behind a gateway that authenticates."""
 
@@ -137,6 +140,8 @@ class Settings(BaseSettings):
     """The size of a data upload, before and after decompression."""
     max_fcp_work: PositiveInt = 100_000_000_000
     """The multiply-adds of one synchronous request."""
+    max_shapley_seconds: PositiveFloat = 60
+    """The estimated cost, on one core, of one synchronous request for Shapley values."""
     max_reply_numbers: PositiveInt = 20_000_000
     """The numbers in one synchronous reply."""
     max_job_activations: PositiveInt = 2_000_000_000

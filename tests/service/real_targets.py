@@ -36,5 +36,7 @@ def aimed(path, body, own_rows):
         return options | {"inputs": [TENSOR]}
     if "figures" in path:
         return options | model | {"instance": ROWS[0]}
-    is_job = model and "fcp" not in path
+    if "shapley" in path:
+        options["reference"] = DATASET
+    is_job = model and "fcp" not in path and "shapley" not in path
     return options | model | ({"dataset": DATASET} if is_job else {"instances": ROWS})

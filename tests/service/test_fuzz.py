@@ -1,6 +1,6 @@
 """Generated requests and mutated files get answers or clean refusals.
 
-FUZZ_SEED and FUZZ_SCALE make it a longer search: `FUZZ_SEED=1 FUZZ_SCALE=10 pytest ...`.
+`make fuzz FUZZ_SEED=1 FUZZ_SCALE=10` is another and a longer search.
 """
 
 import gzip
@@ -26,10 +26,17 @@ from pellucid.schemas.settings import Settings
 from pellucid.service.operations.sandbox import check_model
 from tests.live import CORPUS, ROOT, Service, npy
 
+pytestmark = pytest.mark.long
+
 DEMO = ROOT / "pellucid" / "demo"
 SEED, SCALE = os.environ.get("FUZZ_SEED", "0"), int(os.environ.get("FUZZ_SCALE", 1))
 CASES = [path.parent for path in sorted(CORPUS.glob("*/model.onnx")) if "refuse" not in str(path)]
-AUDITS = {"fairness": {"protected": ["species"]}, "faithfulness": {}, "importance": {}, "cvt": {}}
+AUDITS = {
+    "fairness": {"protected": ["species"], "favourable": "setosa"},
+    "faithfulness": {},
+    "importance": {},
+    "cvt": {},
+}
 
 
 def damaged(data, chance):

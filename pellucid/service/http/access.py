@@ -1,7 +1,6 @@
 """Who may do what."""
 
 import re
-from hashlib import sha256
 from ipaddress import ip_address
 from wsgiref.types import WSGIEnvironment
 
@@ -9,6 +8,7 @@ from pellucid.errors import OptionError
 from pellucid.schemas.caller import Caller, Scope
 from pellucid.schemas.errors import ForbiddenError, UnauthorizedError
 from pellucid.schemas.settings import Settings, variable
+from pellucid.service.http.keys import Keys
 
 HEALTH_PATHS = frozenset(["/v2/health/live", "/v2/health/ready"])
 """Open to all, under any host name."""
@@ -16,30 +16,21 @@ PAGE_PREFIXES = ("/openapi", "/docs", "/ui")
 """What is under these needs no key, so it must hold nothing of the users'."""
 
 NOBODY = Caller(None)
+USING: frozenset[Scope] = frozenset(["explain", "manage"])
+"""Either of these lets a key see what its team has stored."""
 
-_BOTH: frozenset[Scope] = frozenset(["explain", "manage"])
-_KEY_SETTINGS = {
-    "api_keys": _BOTH,
-    "explain_keys": _BOTH - {"manage"},
-    "manage_keys": _BOTH - {"explain"},
-}
+_ANYONE = Caller(None, scopes=USING | {"metrics"})
 _LOOPBACK_HOST = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 
 
 class Access:
     def __init__(self, settings: Settings) -> None:
         self._anonymous = settings.allow_anonymous
-        # By hash, so that the time of a look-up says nothing about a key.
-        self._keys: dict[bytes, Caller] = {}
-        for setting, scopes in _KEY_SETTINGS.items():
-            for number, key in enumerate(getattr(settings, setting), start=1):
-                digest = sha256(key.get_secret_value().encode()).digest()
-                known = self._keys.get(digest, Caller(f"{setting}[{number}]"))
-                self._keys[digest] = known._replace(scopes=known.scopes | scopes)
+        self._keys = Keys(settings)
 
     def check_address(self, address: str) -> None:
         """Refuse to listen where strangers could walk in."""
-        if not (self._keys or self._anonymous or ip_address(address).is_loopback):
+        if not (self._keys.required or self._anonymous or ip_address(address).is_loopback):
             raise OptionError(
                 f"Listening on {address} without keys would let anyone in. Set "
                 f"{variable('api_keys')}, or {variable('allow_anonymous')}=true if a gateway "
@@ -51,16 +42,16 @@ class Access:
         path = environ["PATH_INFO"]
         if path in HEALTH_PATHS:
             return NOBODY
-        if not self._keys:
+        if not self._keys.required:
             self._check_browser(environ)
-            return Caller(None, scopes=_BOTH)
+            return _ANYONE
         return self._holder(environ.get("HTTP_AUTHORIZATION", "")) if needs_key(path) else NOBODY
 
     def _holder(self, authorization: str) -> Caller:
         scheme, _, key = authorization.partition(" ")
         if scheme.lower() != "bearer":
             raise UnauthorizedError("Send an API key, as 'Authorization: Bearer KEY'.")
-        if caller := self._keys.get(sha256(key.strip().encode("latin-1")).digest()):
+        if caller := self._keys.holder(key.strip().encode("latin-1")):
             return caller
         raise UnauthorizedError("The API key is not known.")
 
@@ -82,6 +73,12 @@ class Access:
             raise ForbiddenError(
                 "Without keys, a page from another origin may not write.", code="cross_origin"
             )
+
+
+def check_scopes(caller: Caller, path: str) -> None:
+    """Keep a key that is only for metrics from the routes that ask for no scope of their own."""
+    if caller.scopes and not caller.scopes & USING and path not in ("/metrics", "/me"):
+        raise ForbiddenError("This needs a key with the scope 'explain' or 'manage'.")
 
 
 def needs_key(path: str) -> bool:

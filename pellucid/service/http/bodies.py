@@ -4,7 +4,7 @@ import io
 import zlib
 from collections.abc import Callable
 from functools import partial
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryFile
 from typing import IO, BinaryIO, cast
 from wsgiref.types import WSGIEnvironment
 
@@ -16,7 +16,7 @@ from pellucid.errors import PellucidError
 from pellucid.schemas.errors import RequestError
 from pellucid.schemas.parsing import StructT, parse_json, parsed_size
 from pellucid.schemas.settings import Settings
-from pellucid.service.http.access import Access
+from pellucid.service.http.access import USING, Access
 from pellucid.service.http.exchange import exchange
 from pellucid.service.operations.resources import DISK, MEMORY, Share, needs_memory, needs_thread
 from pellucid.service.operations.uploads import TableFile
@@ -41,7 +41,7 @@ def allowance(settings: Settings, access: Access, environ: WSGIEnvironment) -> i
     except PellucidError:
         return 0
     upload = _UPLOAD_LIMITS.get(environ["PATH_INFO"])
-    allowed = "manage" in scopes if upload else bool(scopes)
+    allowed = "manage" in scopes if upload else scopes & USING
     return int(getattr(settings, upload or "max_json_bytes")) if allowed else 0
 
 
@@ -65,17 +65,11 @@ def read_json(kind: type[StructT]) -> StructT:
 
 
 def read_upload(setting: str, field: str, *, required: bool = True) -> MultiDict[str, FileStorage]:
-    """The parts of a multipart body, which must have `field`. Any other body is that one part.
-
-    The stream of each file is a temporary file with a path.
-    """
+    """The parts of a multipart body, which must have `field`. Any other body is that one part."""
     body, new_file = _body(setting), partial(temporary_file, request.environ)
     needs_memory(_MEMORY_OF_UPLOAD[setting](body.seek(0, io.SEEK_END)))
     body.seek(0)
     if request.mimetype != "multipart/form-data":
-        if isinstance(small := body, io.BytesIO):
-            (body := new_file()).write(small.getvalue())
-            body.seek(0)
         return MultiDict({field: FileStorage(body, "", content_type=request.content_type)})
     parser = FormDataParser(
         lambda *_, **__: new_file(),
@@ -96,9 +90,9 @@ def read_upload(setting: str, field: str, *, required: bool = True) -> MultiDict
 
 
 def temporary_file(environ: WSGIEnvironment) -> IO[bytes]:
-    """A file with a path, which lasts as long as the request."""
+    """A file that lasts as long as the request."""
     share: Share = environ[SHARE]
-    return share.enter_context(NamedTemporaryFile())
+    return share.enter_context(TemporaryFile())
 
 
 def table_file(part: FileStorage) -> TableFile:

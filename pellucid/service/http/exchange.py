@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from random import getrandbits
 from wsgiref.types import WSGIEnvironment
 
-from pellucid.service.http.access import HEALTH_PATHS, NOBODY, Access
+from pellucid.service.http.access import HEALTH_PATHS, NOBODY, Access, check_scopes
 from pellucid.service.operations.core import Core
 from pellucid.telemetry import metrics
 from pellucid.telemetry.logs import log
@@ -40,8 +40,10 @@ class Exchange:
         _current.set(self)
 
     def admit(self, access: Access) -> None:
-        """Find out who is asking, or refuse them."""
+        """Find out who is asking, or refuse them. `core` is then their team's."""
         self.caller = access.identify(self.environ)
+        check_scopes(self.caller, self.environ["PATH_INFO"])
+        self.core = self.core.for_team(self.caller.team)
 
     def close(self, status: int) -> Headers:
         """Record the outcome, and return the headers that every reply has."""

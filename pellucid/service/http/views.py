@@ -27,6 +27,7 @@ referenced: dict[str, type[Struct]] = {}
 
 
 def core() -> Core:
+    """The service, as the caller's team sees it."""
     return exchange().core
 
 

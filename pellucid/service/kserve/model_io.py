@@ -37,7 +37,7 @@ def outputs_of(network: Network) -> dict[str, Output]:
 def _list_outputs(network: Network) -> dict[str, Output]:
     heads, floats = network.heads, network.layers[-1].bias.dtype
     outputs = {
-        head.name: Output(partial(Prediction.scores, head=head), floats, (len(head.outputs),))
+        head.name: _label(head) if _gives_only_labels(head) else _scores(head, floats)
         for head in heads
     }
 
@@ -47,13 +47,27 @@ def _list_outputs(network: Network) -> dict[str, Output]:
         outputs[name] = output
 
     for head in heads:
-        if head.classes is not None:
-            add(f"{head.name}_label" if len(heads) > 1 else "label", _label(head))
+        prefix = f"{head.name}_" if len(heads) > 1 else ""
+        if _gives_only_labels(head):
+            add(f"{prefix}scores", _scores(head, floats))
+        if head.classes is not None and not (
+            head.name == f"{prefix}label" and _gives_only_labels(head)
+        ):
+            add(f"{prefix}label", _label(head))
     for method in INSTANT:
         shape = (network.layers[-1].width, len(network.features)) if method is FCP else ()
         for name in method.tensors:
             add(name, Output(attrgetter(name), floats, shape, method))
     return outputs
+
+
+def _gives_only_labels(head: Head) -> bool:
+    """Then the head has the name of the file's label, which must not be given to its scores."""
+    return head.label is not None and head.label.name == head.name
+
+
+def _scores(head: Head, floats: np.dtype[Any]) -> Output:
+    return Output(partial(Prediction.scores, head=head), floats, (len(head.outputs),))
 
 
 def _label(head: Head) -> Output:

@@ -6,23 +6,26 @@ One entry in `INSTANT` gives a method its route, schemas, report, figures and KS
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
-
-from pydantic import create_model
+from typing import Any, TypeVar
 
 from pellucid import tables
 from pellucid.errors import OptionError
 from pellucid.loading.networks import Loaded
-from pellucid.methods import fcp
+from pellucid.methods import fcp, shapley
+from pellucid.model.columns import Rows
 from pellucid.phrases import listing
 from pellucid.schemas.figures import NeuronFigure
-from pellucid.schemas.requests import InstantRequest, OneInstance
+from pellucid.schemas.requests import InstantRequest, OneInstance, ShapleyChoices, combined
 from pellucid.service.operations.core import Core
-from pellucid.service.operations.resources import admit
+from pellucid.service.operations.resources import admit, needs_thread
 from pellucid.structs import Options, Struct
 from pellucid.telemetry import metrics
 
-_USE_A_JOB = "Send fewer rows at a time, or run a job: POST /explain/importance."
+OptionsT = TypeVar("OptionsT", bound=Options)
+
+_KEPT_BYTES = 8 << 20
+_NUMBERS_PER_COLUMN = 8  # a value, a contribution and an error, and again in a reason
+_USE_A_JOB = "Send fewer rows at a time, or run a job: POST /explain/batch."
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ class Instant:
     """The arrays of its result that the Open Inference Protocol serves."""
     when_drawn: Mapping[str, object] = field(default_factory=dict)
     """The options that its figures and its report need."""
+    example: Mapping[str, object] = field(default_factory=dict)
+    """The options that it needs on the demo's Iris model, for the OpenAPI document."""
 
     def explain(self, core: Core, loaded: Loaded, data: Any, options: Options) -> Any:
         """For anything that `tables.bind` takes."""
@@ -49,11 +54,17 @@ class Instant:
         metrics.rows_explained.inc(len(data))
         return result
 
+    def draw(self, core: Core, loaded: Loaded, data: Any, asked: Options) -> Any:
+        """A result for figures and reports, which show its options and nothing else of `asked`."""
+        options = _narrowed(asked, self.options_type).model_copy(update=self.when_drawn)
+        return self.explain(core, loaded, data, options)
+
     def schema(self, suffix: str, *bases: type[Struct]) -> Any:
         """A schema of this method's, with the fields of all the bases. The last describes it."""
-        name, last = self.name.title() + suffix, bases[-1]
-        return create_model(
-            name, __base__=bases, __config__=last.model_config, __doc__=last.__doc__
+        example = {"method": self.name} if "method" in bases[-1].model_fields else {}
+        bases = tuple(base for base in bases if base is not Options)
+        return combined(
+            self.name.title() + suffix, bases, bases[-1].__doc__, {**example, **self.example}
         )
 
     @cached_property
@@ -65,10 +76,35 @@ class Instant:
         return self.schema("FigureRequest", self.figure_type, self.options_type, OneInstance)
 
 
+def _narrowed(asked: Options, kind: type[OptionsT]) -> OptionsT:
+    return kind.of(**{name: getattr(asked, name) for name in kind.model_fields})
+
+
 def _fcp(core: Core, loaded: Loaded, data: Any, options: fcp.FcpOptions) -> fcp.FcpResult:
     network = loaded.network
     admit(core.settings, len(data), *fcp.cost(network, len(data), options), _USE_A_JOB)
     return fcp.explain(network, tables.bind(network, data), options)
+
+
+def _shapley(core: Core, loaded: Loaded, data: Any, asked: ShapleyChoices) -> shapley.ShapleyResult:
+    needs_thread()
+    network, options = loaded.network, _narrowed(asked, shapley.ShapleyOptions)
+    given: Rows | None
+    if isinstance(named := asked.reference, str):
+        given = core.reference_rows(loaded, named)
+    else:
+        given = shapley.bind_reference(network, named)
+    reference, explainer = shapley.find_reference(network, given), loaded.last_explainer
+    if not (explainer and explainer.reference is reference and explainer.options == options):
+        explainer = shapley.Explainer(network, reference, options)
+    seconds, numbers = len(data) * explainer.seconds, _NUMBERS_PER_COLUMN * len(network.columns)
+    core.settings.enforce(
+        "max_shapley_seconds", seconds, "The request would take about {} s", _USE_A_JOB
+    )
+    admit(core.settings, len(data), 0, len(data) * numbers, _USE_A_JOB)
+    if reference.values.nbytes <= _KEPT_BYTES:
+        loaded.last_explainer = explainer
+    return explainer.explain(tables.bind(network, data))
 
 
 FCP = Instant(
@@ -84,7 +120,19 @@ FCP = Instant(
     tensors=("compositions",),
     when_drawn={"layers": "all"},
 )
-INSTANT = [FCP]
+SHAPLEY = Instant(
+    "shapley",
+    "Why this prediction\n\nShapley values give each raw column's contribution to the score, "
+    "against reference rows, and the reasons that follow from them.",
+    ShapleyChoices,
+    shapley.ShapleyReply,
+    _shapley,
+    shapley.warm_up,
+    figures=("waterfall",),
+    tensors=("contributions", "errors", "base"),
+    example={"reference": "iris"},
+)
+INSTANT = [SHAPLEY, FCP]
 
 
 def method_named(name: object) -> Instant:

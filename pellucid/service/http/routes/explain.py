@@ -40,11 +40,11 @@ def _add_instant_route(method: Instant) -> None:
 
 def _add_job_route(kind: Kind) -> None:
     @api.post(
-        f"/explain/{kind.name}",
+        kind.path,
         endpoint=kind.name,
         operation_id=f"explain_{kind.name}",
-        summary=f"Start a job: {kind.name}",
-        description=inspect.getdoc(kind.analysis),
+        summary=kind.analysis.title or kind.name,
+        description=f"{kind.analysis.question}\n\n{inspect.getdoc(kind.analysis)}".strip(),
         request_body=json_body(kind.request_type),
         responses={202: JobReply},
     )

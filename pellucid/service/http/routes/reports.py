@@ -102,8 +102,7 @@ def _add_instant_routes(method: Instant) -> None:
     def draw(path: path_type, query: FigureQuery) -> Response:
         """Draw the explanation of one instance"""
         asked, name = read_json(method.figure_request_type), dict(path)["figure"]
-        options = asked.model_copy(update=method.when_drawn)
-        result = method.explain(core(), core().model(asked.model), [asked.instance], options)
+        result = method.draw(core(), core().model(asked.model), [asked.instance], asked)
         choices = asked.model_dump(include=set(method.figure_type.model_fields))
         return _image(figures.plot(result, name, **choices), query.format, method.name)
 
@@ -121,8 +120,8 @@ def _add_instant_routes(method: Instant) -> None:
         It covers the first ten.
         """
         asked = read_json(method.request_type)
-        loaded, options = core().model(asked.model), asked.model_copy(update=method.when_drawn)
-        result = method.explain(core(), loaded, asked.rows[:MOST_ROWS], options)
+        loaded = core().model(asked.model)
+        result = method.draw(core(), loaded, asked.rows[:MOST_ROWS], asked)
         model = loaded.model
         provenance = Provenance(
             model=[Source(core().models.label(loaded), model.sha256)],
