@@ -3,9 +3,10 @@
 import json
 import os
 import re
+import socket
 import subprocess
 import sys
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -42,7 +43,7 @@ def running(backend="SQLite", **settings):
 
 @contextmanager
 def baseline_server(folder, model):
-    """The baselines' Flask app under the gunicorn options that Pellucid uses."""
+    """The baselines' Flask app under gunicorn's threaded worker, with as many processes as ours."""
     (folder / "baseline.onnx").write_bytes(model)
     settings, address = Settings(), f"127.0.0.1:{free_port()}"
     command = [sys.executable, "-m", "gunicorn", "benchmarks.baselines:flask_app()"]
@@ -140,6 +141,28 @@ def latency_under_a_job(service):
     )
 
 
+def latency_beside_stalled_clients(service, count=500):
+    """Half have sent half a request line, and half the start of an upload."""
+    body, url = fcp_body(service, SMALL, "Relu", 1), f"{service.url}/explain/fcp"
+    _, alone = load(url, body, service.folder, connections=2)
+    upload = f"POST /datasets HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {KEY}\r\n"
+    with ExitStack() as stack:
+        for sent in ["POST /expl", upload + "Content-Length: 9999\r\n\r\na,b"] * (count // 2):
+            client = socket.create_connection(("127.0.0.1", int(service.settings["port"])))
+            stack.enter_context(client).sendall(sent.encode())
+        _, beside = load(url, body, service.folder, connections=2)
+    name = f"FCP p99 beside {count} stalled clients, against idle"
+    return Line(name, beside, alone, f"{beside / alone:.1f} times")
+
+
+def shapley_row(service):
+    files = {"model": nets.mlp(SMALL), "reference": as_npy(random_rows(101, SMALL[0])[1:])}
+    model = service.post("/models", files=files).json()["model_id"]
+    body = {"model": model, "instance": random_rows(1, SMALL[0])[0].tolist()}
+    seconds, _ = load(f"{service.url}/explain/shapley", body, service.folder, connections=1)
+    return Line(f"Shapley, HTTP, 1 row, 100 reference rows, {label(SMALL, 'Relu')}", seconds)
+
+
 def lines():
     for backend in ("SQLite", "Redis"):
         with running(backend) as service:
@@ -149,4 +172,6 @@ def lines():
             if backend == "Redis":
                 for activation in ACTIVATIONS:
                     yield many_rows(service, activation)
+                yield shapley_row(service)
+                yield latency_beside_stalled_clients(service)
                 yield latency_under_a_job(service)

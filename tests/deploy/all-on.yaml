@@ -1,7 +1,7 @@
 image: {repository: example/pellucid, tag: "1"}
 imagePullSecrets: [{name: pull}]
 serviceAccountName: pellucid
-auth: {explainKeys: [reader, scraper], manageKeys: [uploader]}
+auth: {explainKeys: [reader, scraper], manageKeys: [uploader], keysFileSecret: teams}
 metricsKey: {name: scraping, key: key}
 settings: {max_reply_numbers: 30000000, max_json_bytes: 64MiB, lease_seconds: 7.5}
 extraEnv: [{name: TZ, value: UTC}]

@@ -14,7 +14,7 @@ from pathlib import Path
 import requests
 
 from tests.deploy.cluster import running
-from tests.live import descendants, processes, until
+from tests.live import KERNELS, ROOT, descendants, processes, until
 
 
 class Container:
@@ -30,6 +30,8 @@ class Container:
         }
         self.environment = {
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+            "NUMBA_CACHE_DIR": KERNELS,
+            "PYTHONPATH": str(ROOT),
             "HOME": str(self._folder),
         }
         for variable in self.spec.get("env", []):

@@ -50,6 +50,14 @@ def test_a_new_key_restarts_only_the_api_and_is_kept(release):
     assert secrets_of(release)[0] == "rotated"
 
 
+def test_restricted_egress_reaches_the_dns_of_kubernetes_and_of_openshift(release):
+    release.apply(**ALL_ON)
+
+    for name in ("pellucid", "pellucid-worker"):
+        [dns, *_] = release.get(f"networkpolicy/{name}")["spec"]["egress"]
+        assert {port["port"] for port in dns["ports"] if port["protocol"] == "UDP"} == {53, 5353}
+
+
 def test_a_later_chart_changes_no_immutable_field(release, tmp_path):
     later = shutil.copytree(CHART, tmp_path / "later")
     about = yaml.safe_load((later / "Chart.yaml").read_text())
@@ -80,6 +88,11 @@ def test_the_longest_name_fits_and_every_pod_is_confined(release):
         ({"auth": {"apiKey": "two,keys"}}, "apiKey"),
         ({"settings": {"data_dir": "/tmp"}}, "data_dir"),
         ({"extraEnv": [{"name": "PELLUCID_REDIS_URL", "value": ""}]}, "extraEnv"),
+        ({"auth": {"enabled": False, "keysFileSecret": "teams"}}, "needs auth.enabled"),
+        (
+            {"settings": {"blob_url": "s3://b"}, "networkPolicy": {"restrictEgress": True}},
+            "must allow settings.blob_url",
+        ),
         ({"ingress": {"enabled": True}}, "ingress.host"),
         ({"api": {"resources": {"requests": {"memory": "1Ti"}}}}, "memory limit"),
         ({"securityContext": {"allowPrivilegeEscalation": True}}, "violate PodSecurity"),

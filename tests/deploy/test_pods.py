@@ -1,5 +1,6 @@
 """The commands and environments that the chart renders, run for real."""
 
+import json
 import shutil
 import subprocess
 from contextlib import ExitStack
@@ -67,12 +68,16 @@ def test_a_default_install_runs_a_job_and_keeps_its_data_across_an_upgrade(
 def test_all_on_works_with_a_password_that_a_url_cannot_hold(release, container, tmp_path):
     port, redis = free_port(), {"port": free_port(), "password": UNSAFE_PASSWORD}
     release.add_secret("scraping", {"key": "scraper"})
+    entry = {"name": "nightly", "team": "risk", "key": "filed", "scopes": ["explain"]}
+    release.add_secret("teams", {"keys.json": json.dumps([entry])})
     release.apply(**ALL_ON | {"api": ALL_ON["api"] | {"port": port}, "redis": redis})
     triggers = release.get("scaledobject/pellucid-worker")["spec"]["triggers"]
     [token] = release.get("triggerauthentication/pellucid-worker")["spec"]["secretTargetRef"]
     [scrape] = release.get("servicemonitor/pellucid")["spec"]["endpoints"]
 
     with container(REDIS).started(), container(API).started(), container(WORKER).started():
+        me = requests.get(f"http://127.0.0.1:{port}/me", headers=bearer("filed"))
+        assert me.json()["team"] == "risk"
         assert_helm_test_passes(release, tmp_path)
         key = bearer(release.secret(token["name"])[token["key"]])
         metrics = requests.get(f"http://127.0.0.1:{port}{scrape['path']}", headers=key).text
@@ -118,6 +123,7 @@ def test_an_empty_redis_url_stops_the_api_rather_than_storing_in_the_pod(release
 def test_the_example_inference_service_explains_its_model(release, tmp_path):
     example = (ROOT / "examples/inferenceservice.yaml").read_text()
     pod = yaml.safe_load(example.replace("8080", port := str(free_port())))["spec"]["explainer"]
+    assert "securityContext" not in pod  # Knative refuses one
     release.add_secret("credit-explainer", {"keys": "reader"})
     release.cluster.create("v1", "Pod", {"name": "e", "namespace": release.namespace}, spec=pod)
     # What KServe adds to the container.
