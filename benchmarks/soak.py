@@ -1,4 +1,7 @@
-"""Puts a mixed load on the service, and reports its errors and its memory over time."""
+"""Puts a mixed load on the service, and reports its errors and its memory over time.
+
+Before that, it reports the peaks of the largest requests, which `limits` makes.
+"""
 
 import argparse
 import tempfile
@@ -8,6 +11,7 @@ from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
+from benchmarks import limits
 from tests import nets
 from tests.live import Redis, Service, descendants, processes
 
@@ -56,7 +60,7 @@ def repeat(load, service, deadline):
 
 
 def lasting(service):
-    """The processes of gunicorn and Celery. Those of model trials come and go."""
+    """The processes of gunicorn and Celery. Those of the sandbox come and go."""
     roles = {service.role_pid("api"), service.role_pid("worker")}
     return roles | {pid for pid, (parent, _) in processes().items() if parent in roles}
 
@@ -83,6 +87,8 @@ if __name__ == "__main__":
     parser.add_argument("seconds", type=float, nargs="?", default=600)
     parser.add_argument("--redis", action="store_true", help="in place of SQLite")
     arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        limits.measure(Path(scratch))
     with (
         tempfile.TemporaryDirectory() as scratch,
         Redis(Path(scratch) / "redis") if arguments.redis else nullcontext() as redis,

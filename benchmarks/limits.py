@@ -1,0 +1,144 @@
+"""Sends the largest things that the default limits allow, and reports the memory that each adds
+to any one process. Linux only."""
+
+import argparse
+import re
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+import orjson
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyarrow import csv
+
+from tests import nets
+from tests.live import Process, Service, descendants
+
+NARROW, WIDE = [20, 40, 20, 2], [2000, 2048, 2048, 10]
+
+
+def _kilobytes(pid, field):
+    with suppress(OSError, TypeError):
+        return int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+    return 0
+
+
+@contextmanager
+def row(service, case):
+    """Prints what the block adds to the list that it is given, and the peak that it caused."""
+    before, said = {}, []
+    for pid in descendants(service.process.pid):
+        with suppress(OSError):
+            Path(f"/proc/{pid}/clear_refs").write_text("5")  # resets the peak
+            before[pid] = _kilobytes(pid, "VmRSS")
+    yield said
+    added = max(_kilobytes(pid, "VmHWM") - start for pid, start in before.items())
+    print(f"| {case} | {', '.join(map(str, said))} | {added / 1024:,.0f} MiB |", flush=True)
+
+
+def write_table(path, rows, opener, make):
+    """In pieces of 100,000 rows."""
+    names = [f"x{column}" for column in range(NARROW[0])]
+    with opener(path, pa.schema(dict.fromkeys(names, pa.float64()))) as writer:
+        for _ in range(rows // 100_000):
+            writer.write_table(pa.table(list(make((NARROW[0], 100_000))), names))
+    return path
+
+
+def random_numbers(seed=0):
+    random = np.random.default_rng(seed)
+    return lambda shape: random.normal(size=shape).round(6)
+
+
+def upload(service, path):
+    with path.open("rb") as file:
+        return service.post("/datasets", data=file, timeout=1800)
+
+
+def at_once(service, count, body):
+    def send(_):
+        with service.post("/explain/fcp", data=body, stream=True) as reply:
+            return size_of(reply) and reply.status_code
+
+    with ThreadPoolExecutor(count) as pool:
+        statuses = Counter(pool.map(send, range(count)))
+    return [f"{number} got {status}" for status, number in sorted(statuses.items())]
+
+
+def size_of(reply):
+    return sum(map(len, reply.iter_content(1 << 20)))
+
+
+def uploads(service, folder):
+    zeros = write_table(folder / "zeros.parquet", 12_000_000, pq.ParquetWriter, np.zeros)
+    with row(service, "A Parquet file of 1.9 GB of zeros") as said:
+        said.append(upload(service, zeros).status_code)
+    text = write_table(folder / "rows.csv", 2_100_000, csv.CSVWriter, random_numbers())
+    with row(service, f"A CSV file of {text.stat().st_size / 1e6:.0f} MB") as said:
+        said.append((reply := upload(service, text)).status_code)
+    with row(service, "Submitting a job on it") as said:
+        job = service.submit("importance", model="narrow", dataset=reply.json()["dataset_id"])
+        said.append(service.post(f"/jobs/{job}/cancel").json()["status"])
+
+
+def requests(service, _):
+    rows = nets.Graph().normal(470_000, NARROW[0])
+    body = orjson.dumps({"model": "narrow", "instances": rows}, option=orjson.OPT_SERIALIZE_NUMPY)
+    with row(service, f"Eight FCP bodies of {len(body) / 1e6:.0f} MB at once") as said:
+        said += at_once(service, 8, body)
+    asked = {"model": "narrow", "instances": rows[:2300], "layers": "all"}
+    body = orjson.dumps(asked, option=orjson.OPT_SERIALIZE_NUMPY)
+    with row(service, f"Sixteen of {len(body) / 1e6:.1f} MB with `layers=all`") as said:
+        said += at_once(service, 16, body)
+
+
+def wide_result(service, _):
+    service.upload(nets.mlp(WIDE), name="wide")
+    blobs = service.settings["data_dir"] / "blobs"
+    before = set(blobs.iterdir())
+    job = service.submit("importance", model="wide", instances=np.eye(10, WIDE[0]).tolist())
+    assert service.wait(job, 1800)["status"] == "succeeded"
+    stored = sum(path.stat().st_size for path in set(blobs.iterdir()) - before)
+    about = f"Importance on a {'-'.join(map(str, WIDE))} model, stored in {stored / 1e6:.0f} MB"
+    for case, path in [(f"{about}: all of it", "result?include=all"), ("Its report", "report")]:
+        with row(service, case) as said, service.get(f"/jobs/{job}/{path}", stream=True) as reply:
+            said += [reply.status_code, f"{size_of(reply) / 1e6:.1f} MB"]
+
+
+def many_rows(service, folder):
+    """The service's own worker has one process. A second worker joins for the second job."""
+    file = write_table(folder / "many.parquet", 10_000_000, pq.ParquetWriter, random_numbers(1))
+    body = {"model": "narrow", "dataset": upload(service, file).json()["dataset_id"]}
+
+    def run(case):
+        with row(service, case) as said:
+            started = time.monotonic()
+            said.append(service.wait(service.submit("importance", **body), 3600)["status"])
+            said.append(f"{time.monotonic() - started:.0f} s")
+
+    run("Importance on ten million rows, on one worker process")
+    with Process(folder / "second", "worker", **service.settings):
+        run("The same on two")
+
+
+CASES = {case.__name__: case for case in (uploads, requests, wide_result, many_rows)}
+
+
+def measure(folder, names=CASES):
+    with Service(folder, api_processes=2, worker_processes=1) as service:
+        service.upload(nets.mlp(NARROW), name="narrow")
+        print("| Case | Outcome | Most added to one process |\n|---|---|---|")
+        for name in names:
+            CASES[name](service, folder)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", help=f"by default all of {', '.join(CASES)}")
+    with tempfile.TemporaryDirectory() as scratch:
+        measure(Path(scratch), parser.parse_args().cases or CASES)
