@@ -14,6 +14,7 @@ if __name__ == "__main__":
 from pellucid.cli import main
 from pellucid.jobs.kinds import KINDS, Kind
 from pellucid.methods.analysis import Analysis, HeadOptions, Result
+from pellucid.model.export import to_onnx
 
 
 class ToyOptions(HeadOptions):
@@ -23,11 +24,13 @@ class ToyOptions(HeadOptions):
     spin: bool = False
     crash: bool = False
     bulk: int = 0
+    copy_model: bool = False
 
 
 class ToyResult(Result):
     sums: list[float]
     reference_rows: int = 0
+    new_model_id: str | None = None
 
 
 class Toy(Analysis[ToyOptions, ToyResult]):
@@ -52,6 +55,7 @@ class Toy(Analysis[ToyOptions, ToyResult]):
 
     def finish(self, parts, progress):
         sums = [float(part["sum"]) for part in parts or [self.compute(0, progress)]]
+        self.new_model = to_onnx(self.network) if self.options.copy_model else None
         typical = len(self.network.reference or ())
         return ToyResult(**dict(self.describe_input()), sums=sums, reference_rows=typical)
 

@@ -100,11 +100,13 @@ class Leases:
 
         return self._settle(claim, keep)
 
-    def succeed(self, claim: Claim, outputs: dict[str, Blob]) -> Job:
+    def succeed(
+        self, claim: Claim, outputs: dict[str, Blob], new_model_id: str | None = None
+    ) -> Job:
         def succeed(transaction: Transaction, job: Job) -> None:
             for blob in outputs.values():
                 adopt(transaction, blob)
-            job.outputs, job.progress = outputs, 1
+            job.outputs, job.new_model_id, job.progress = outputs, new_model_id, 1
             Jobs(claim.store, self._settings).end(transaction, job, "succeeded")
 
         return self._settle(claim, succeed)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import orjson
 
 from pellucid import __version__, tables
+from pellucid.arrays import Array
 from pellucid.errors import PellucidError
 from pellucid.methods.shapley import Explainer
 from pellucid.model.columns import Rows
@@ -117,11 +118,8 @@ class Networks:
                 return loaded
             network = _network_of(store, model)
             model.description = describe(network)
-            weights = [one.weights.nbytes for layer in network.layers for one in layer.connections]
-            # The files have the embedding tables and reference rows, which no layer does.
-            size = max(sum(weights), sum(blob.size for blob in model.blobs))
             unloaded = model_id in store.models.unloaded()
-            loaded = Loaded(model, network, size, unloaded, time.monotonic())
+            loaded = Loaded(model, network, _size_of(network), unloaded, time.monotonic())
             with self._changing:
                 self._loaded = self._loaded | {(store.team, model_id): loaded}
             return loaded
@@ -138,6 +136,16 @@ class Networks:
                 break
             kept.add(id(loaded))
         return {key: loaded for key, loaded in cache.items() if id(loaded) in kept}
+
+
+def _size_of(network: Network) -> int:
+    """Its weights and embedding tables, its program and its reference rows."""
+    arrays: list[Array] = [one.weights for layer in network.layers for one in layer.connections]
+    for step in network.circuit.program.steps:
+        arrays += [step.cells, *step.constants]
+    if network.reference:
+        arrays.append(network.reference.values)
+    return sum({id(array): array.nbytes for array in arrays}.values())
 
 
 def _network_of(store: Store, model: StoredModel) -> Network:

@@ -40,6 +40,10 @@ class ModelSummary(UploadReply):
 
     model_id: str = Field(validation_alias="id")
     """A hash of the files and the metadata."""
+    made_from: str | None
+    """If a job made it, the id of the model that it started from."""
+    made_by: str | None
+    """The id of that job."""
     reference_rows: int
     """How many came with it."""
 
@@ -84,6 +88,8 @@ class JobReply(Struct):
     """The data set that gave its reference rows."""
     against: Against | None = None
     """The ids of a comparison's other side."""
+    new_model_id: str | None
+    """The model that it made."""
     has_rows: bool = False
     """Whether it has left a table of rows."""
     data_sha256: str

@@ -114,6 +114,9 @@ class StoredModel(Upload):
     description: Description
     checked_by: str | None = None
     """The release that checked it and wrote `description`."""
+    made_from: str | None = None
+    made_by: str | None = None
+    """If a job made it: the ids of the model that it started from, and of the job."""
     headers: list[list[str]] = []  # noqa: RUF012
     """If its columns have no names: those of the tables that it has been fed."""
 
@@ -197,6 +200,7 @@ class Job(Stored):
     """A step is listed once for each worker that died with it."""
     parts: dict[str, Blob] = {}  # noqa: RUF012
     """What the finished blocks gave, by their number."""
+    new_model_id: str | None = None
     outputs: dict[str, Blob] = {}  # noqa: RUF012
     """The "result", each of its optional fields and large arrays, and the "rows"."""
 

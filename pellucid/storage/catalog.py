@@ -6,7 +6,10 @@ A name holds its numbered versions and points to the latest. It never falls back
 import re
 from collections.abc import Sequence
 from functools import partial
+from hashlib import sha256
 from typing import Generic, TypeVar
+
+import orjson
 
 from pellucid.errors import OptionError
 from pellucid.schemas.errors import ConflictError, NotFoundError
@@ -16,8 +19,12 @@ from pellucid.storage.blobs import Blobs, adopt, release
 
 UploadT = TypeVar("UploadT", bound=Upload)
 
-ID_LENGTH = 32
-_ID = re.compile(f"[0-9a-f]{{{ID_LENGTH}}}")
+_ID_LENGTH = 32
+_ID = re.compile(f"[0-9a-f]{{{_ID_LENGTH}}}")
+
+
+def content_id(*content: object) -> str:
+    return sha256(orjson.dumps(content)).hexdigest()[:_ID_LENGTH]
 
 
 def check_name(name: str | None) -> None:

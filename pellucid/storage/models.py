@@ -1,12 +1,25 @@
 """What is kept about models beyond what every upload has."""
 
+from pellucid.model.metadata import Metadata
 from pellucid.schemas.stored import StoredModel
 from pellucid.storage.backend import ALL, Backend, Transaction
 from pellucid.storage.blobs import Blobs
-from pellucid.storage.catalog import Catalog
+from pellucid.storage.catalog import Catalog, content_id
 
 _UNLOADED = "model-unloaded"
 _MOST_HEADERS = 32
+
+
+def model_id(
+    digest: str,
+    sidecars: dict[str, str],
+    metadata: Metadata,
+    preprocessor: str | None,
+    reference_id: str | None,
+) -> str:
+    """From the digests of all its files and from its metadata: all that can change an answer."""
+    more = [preprocessor, reference_id] if preprocessor or reference_id else []
+    return content_id(digest, sidecars, metadata.model_dump(exclude_none=True), *more)
 
 
 class Models(Catalog[StoredModel]):

@@ -14,6 +14,7 @@ from pellucid.errors import PellucidError
 from pellucid.jobs.inputs import Inputs
 from pellucid.jobs.kinds import blocks_of, kind_named
 from pellucid.jobs.leases import Claim, Leases, StaleError
+from pellucid.jobs.new_models import store_new_model
 from pellucid.jobs.outputs import StoredParts, write_part, write_result
 from pellucid.jobs.queue import MOST_CALLS
 from pellucid.loading.networks import Networks
@@ -131,15 +132,14 @@ class Runner:
         analysis.threads = max(1, usable_cpus() // (1 if last else self._settings.worker_processes))
         with claim.store.blobs.drafting() as drafts:
             if last:
-                outputs = self._finish(claim, analysis, attempt, drafts)
-                return attempt.insist(lambda: leases.succeed(claim, outputs))
+                return self._finish(claim, analysis, attempt, drafts)
             computed = analysis.compute(claim.step, attempt.progress)
             part = attempt.insist(lambda: write_part(computed, drafts))
             return attempt.insist(lambda: leases.keep_part(claim, part))
 
     def _finish(
         self, claim: Claim, analysis: Analysis[Any, Any], attempt: Attempt, drafts: Drafts
-    ) -> dict[str, Blob]:
+    ) -> Job:
         job, share = claim.job, 0.5 if analysis.exports_rows else 1
 
         def progress(done: float) -> None:
@@ -154,12 +154,16 @@ class Runner:
         else:
             parts = StoredParts([job.parts[str(block)] for block in range(job.blocks)], read)
         result, optional = analysis.finish(parts, progress), kind_named(job.kind).optional.values()
+        made = None
+        if file := analysis.new_model:
+            made = attempt.insist(lambda: store_new_model(claim.store, job, analysis.network, file))
+            result.new_model_id = made
         outputs = attempt.insist(lambda: write_result(result, optional, drafts))
         if analysis.exports_rows:
             outputs["rows"], sink = drafts.open()
             with sink:
                 analysis.export_rows(parts, sink, lambda done: progress(1 + done))
-        return outputs
+        return attempt.insist(lambda: self._leases.succeed(claim, outputs, made))
 
     def _analysis(self, claim: Claim) -> Analysis[Any, Any]:
         job = claim.job

@@ -7,6 +7,7 @@ import orjson
 import pytest
 
 import pellucid
+from pellucid.errors import DataError
 from pellucid.jobs import kinds, leases, outputs
 from pellucid.jobs.leases import Leases, StaleError
 from pellucid.jobs.lifecycle import job_key
@@ -89,6 +90,28 @@ def test_a_job_takes_and_holds_a_second_model_and_data_set(core):
     assert [result(core, finish(core, job))["sums"] for job in (both, one)] == [[7, 5], [2, 5]]
     for name in ("m", "next"):
         core.models.delete(name)
+
+
+def test_a_model_that_a_job_makes_is_stored_like_its_original_and_moves_no_name(core):
+    encoding = [{"column": "a", "center": 1, "scale": 2}, {"column": "b"}]
+    said = {"name": "m", "encoding": encoding, "threshold": 0.2}
+    original, _ = add_model(core, reference=table(rows=5), **said), add_data(core, "d")
+    job = finish(core, submit(core, "toy", copy_model=True))
+    made = core.model(result(core, job)["new_model_id"])
+    assert (made.model.id, made.model.name) == (job.new_model_id, None)
+    assert (made.model.made_from, made.model.made_by) == (core.model("m").model.id, job.job_id)
+    rows = [{"b": 3, "a": 1}]
+    expected = pellucid.fcp(core.model(original.id).network, rows).output
+    np.testing.assert_allclose(pellucid.fcp(made.network, rows).output, expected, 1e-5)
+    assert (made.network.heads[0].threshold, len(made.network.reference)) == (0.2, 5)
+
+
+def test_a_row_that_overflows_is_refused_at_submission_wherever_it_is(core):
+    add_model(core, nets.chain([(np.full((2, 2), 1e6), np.zeros(2))], last=None), name="m")
+    for extreme in (1e36, -1e36):
+        rows = [[0, 1]] * 2000 + [[extreme, 0], [1, 1]]
+        with pytest.raises(DataError, match=r"Row 2,?001"):
+            submit(core, dataset=None, instances=rows)
 
 
 def test_large_arrays_are_stored_compactly_served_on_request_and_drawn(core, monkeypatch):

@@ -11,9 +11,13 @@ from tests.storage.steps import add_model
 
 @pytest.fixture
 def core(tmp_path):
-    core = Core(Settings(data_dir=tmp_path, model_cache_bytes=15_000))
+    core = Core(Settings(data_dir=tmp_path))
     core.prepare()
     return core
+
+
+def limited(core, size):
+    return Core(Settings(data_dir=core.settings.data_dir, model_cache_bytes=int(size)))
 
 
 def cached_after(core, *names):
@@ -23,8 +27,9 @@ def cached_after(core, *names):
 
 
 def test_the_cache_keeps_to_its_bytes_but_always_holds_the_last_model(core):
-    for name, width in {"a": 500, "b": 500, "c": 500, "huge": 2000}.items():  # 12 bytes each
+    for name, width in {"a": 500, "b": 500, "c": 500, "huge": 2000}.items():
         add_model(core, nets.mlp([2, width]), name=name)
+    core = limited(core, 2.5 * core.model("a").size)
     assert cached_after(core, "a", "b", "a", "c") == ["a", "c"]
     assert cached_after(core, "huge") == ["huge"]
 
@@ -34,7 +39,7 @@ def test_an_embedding_table_counts(core):
     embedded = g.Flatten(g.Gather(g.normal(1000, 2), g.input(1, dtype="int64")))
     model = g.model(g.dense(embedded, 2, 2))
     add_model(core, model, name="a"), add_model(core, model, name="b")
-    assert cached_after(core, "a", "b") == ["b"]
+    assert cached_after(limited(core, 15_000), "a", "b") == ["b"]
 
 
 def test_a_model_that_an_earlier_release_took_is_shown_with_why_it_is_now_refused(core):

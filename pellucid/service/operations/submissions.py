@@ -24,7 +24,7 @@ from pellucid.schemas.settings import Settings
 from pellucid.schemas.stored import Job
 from pellucid.storage.store import Store
 
-_PROBE_ROWS, _PIECE_VALUES = 1024, 1 << 20
+_PROBE_ROWS = 1024
 
 
 class Submissions:
@@ -141,14 +141,14 @@ def _probe(analysis: Analysis[Any, Any]) -> None:
     """
     network, rows = analysis.network, analysis.rows
     network.run(rows.values[:_PROBE_ROWS])
-    step = max(1, _PIECE_VALUES // len(rows.columns))
-    for extreme, choose in ((np.fmin, min), (np.fmax, max)):  # these pass over missing values
-        found = []
-        for start in range(0, len(rows), step):
-            piece = rows.values[start : start + step]
-            if not np.isnan(value := extreme.reduce(piece, axis=None)):
-                found.append((value, start + int((piece == value).argmax()) // piece.shape[1]))
-        _, row = choose(found, key=lambda each: each[0], default=(0, 0))
+    lows: list[tuple[float, int]] = []
+    highs: list[tuple[float, int]] = []
+    for part in rows.parts():
+        for found, extreme, sign in ((lows, np.fmin, -1), (highs, np.fmax, 1)):
+            value = extreme.reduce(part.values, axis=None)  # these pass over missing values
+            row = part.first_row + int((part.values == value).argmax()) // len(rows.columns)
+            found.append((np.nan_to_num(sign * value, nan=-np.inf), row))
+    for _, row in (max(lows), max(highs)):
         network.run(rows.values[row : row + 1], row)
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from hashlib import file_digest, sha256
 from pathlib import PureWindowsPath
 from typing import Any, BinaryIO, NamedTuple, cast
 
-import orjson
 import pyarrow as pa
 
 from pellucid import __version__, tables
@@ -22,7 +22,8 @@ from pellucid.schemas.stored import Blob, StoredDataset, StoredModel
 from pellucid.service.operations.reference import Reference
 from pellucid.service.operations.sandbox import check_model
 from pellucid.storage.blobs import Drafts
-from pellucid.storage.catalog import ID_LENGTH, check_name
+from pellucid.storage.catalog import check_name, content_id
+from pellucid.storage.models import model_id
 from pellucid.storage.store import Store
 
 
@@ -51,23 +52,24 @@ class Uploads:
         title: str | None = None,
         by: str | None = None,
     ) -> tuple[StoredModel, bool]:
-        """All that can change an answer is part of the id: the files, and the metadata."""
         size = sum(map(len, [model, *sidecars.values(), preprocessor or b""]))
         self._settings.enforce("max_model_bytes", size, "The model has {} bytes")
         check_name(metadata.name)
         if isinstance(reference, TableFile):
             table, _, table_id = self._read(reference, "max_model_bytes")
             reference = Reference(table, table_id)
-        digest, said = sha256(model).hexdigest(), metadata.model_dump(exclude_none=True)
-        more = [preprocessor and sha256(preprocessor).hexdigest(), reference and reference.id]
+        digest = sha256(model).hexdigest()
         digests = {name: sha256(sidecars[name]).hexdigest() for name in sorted(sidecars)}
-
-        def model_id(used: Mapping[str, str]) -> str:
-            return _content_id(digest, used, said, *(more if any(more) else []))
-
+        id_with = partial(
+            model_id,
+            digest,
+            metadata=metadata,
+            preprocessor=sha256(preprocessor).hexdigest() if preprocessor else None,
+            reference_id=reference.id if reference else None,
+        )
         with suppress(NotFoundError):
-            if self._store.models.get(model_id(digests)).checked_by == __version__ and (
-                known := self._store.models.renew(model_id(digests), metadata.name)
+            if self._store.models.get(id_with(digests)).checked_by == __version__ and (
+                known := self._store.models.renew(id_with(digests), metadata.name)
             ):
                 return self._announced(known, False)
         checked = check_model(model, sidecars, metadata, self._settings, preprocessor)
@@ -86,7 +88,7 @@ class Uploads:
                 checked.description = describe(read(metadata))
         with self._store.blobs.drafting() as drafts:
             stored = StoredModel(
-                id=model_id(used),
+                id=id_with(used),
                 name=metadata.name,
                 file_name=_bare(file_name),
                 title=title,
@@ -138,7 +140,7 @@ class Uploads:
             )
         except LimitError:
             raise self._settings.refusal(limit, "The table has too many bytes") from None
-        return table, digest, _content_id(digest, table.column_names, table.num_rows)
+        return table, digest, content_id(digest, table.column_names, table.num_rows)
 
     def _announced(self, model: StoredModel, new: bool) -> tuple[StoredModel, bool]:
         self._networks.announce_change()
@@ -155,7 +157,3 @@ def _write(table: pa.Table, drafts: Drafts) -> Blob:
 
 def _bare(file_name: str | None) -> str | None:
     return PureWindowsPath(file_name or "").name[:255] or None
-
-
-def _content_id(*content: object) -> str:
-    return sha256(orjson.dumps(content)).hexdigest()[:ID_LENGTH]
