@@ -8,7 +8,7 @@ import study
 from pellucid import Client
 from training import train_chain
 
-RANKINGS = ["fcp", "cvt", "lrp", "shap", "random_forest", "random"]
+RANKINGS = ["fcp", "cvt", "lrp", "shapley", "random_forest", "random"]
 
 
 def main(client: Client, data: Path | None, seeds: range, folder: Path) -> None:
@@ -28,6 +28,9 @@ def main(client: Client, data: Path | None, seeds: range, folder: Path) -> None:
                     rankings=RANKINGS,
                     seed=seed,
                 )
+                if result.sole_decision is not None:
+                    print(f"{path.stem} gives every row one class, so it has no curves.")
+                    continue
                 figures = {"intact kappa": result.rankings[0].curve[0], **study.areas(result)}
                 by_set[name].append(figures)
                 by_activation[activation].append(figures)

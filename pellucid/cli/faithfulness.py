@@ -8,4 +8,5 @@ command = job_command(
     Faithfulness,
     "Test feature rankings by replacing the features with their mean, in ranked order.",
     SHEETS,
+    reference=True,
 )

@@ -1,6 +1,7 @@
 """`pellucid fcp`."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -15,11 +16,11 @@ from pellucid.cli.inputs import (
     METADATA,
     MODEL,
     PREPROCESSOR,
-    load_data,
     load_model,
 )
 from pellucid.cli.output import choose_format, open_output, output_flags, write_replies
 from pellucid.cli.reports import REPORT_FLAGS, ReportFiles
+from pellucid.cli.shapley import REFERENCE, load_rows
 from pellucid.cpus import usable_cpus
 from pellucid.errors import OptionError
 from pellucid.methods.analysis import Progress, describe_input
@@ -51,6 +52,7 @@ _TABLE_ROWS = 20
         DATA,
         METADATA,
         PREPROCESSOR,
+        REFERENCE,
         *flags_of(FcpOptions),
         _LIMIT,
         *output_flags(),
@@ -63,6 +65,7 @@ def command(
     data: Path,
     metadata: Path | None,
     preprocessor: Path | None,
+    reference: Path | None,
     limit: int | None,
     output: Path | None,
     format_: str | None,
@@ -73,16 +76,22 @@ def command(
     if format_ == "csv" and options.layers != "output":
         raise OptionError("CSV has no place for hidden layers. Use JSON, or leave out --layers.")
     loaded = load_model(model, metadata, preprocessor)
-    network, inputs = loaded.network, [*loaded.files, data]
+    inputs = [*loaded.files, *filter(None, [data, reference])]
     with open_output(output, inputs) as sink:
         with files.open(inputs, output) as write_files:
-            given = load_data(network, data, hashed=bool(files.report))
+            network, given = load_rows(loaded.network, data, reference, hashed=bool(files.report))
             rows = given.rows
             if files.wanted:
                 from pellucid.figures.fcp import MOST_ROWS
 
                 first = rows.part(0, limit).part(0, MOST_ROWS)
-                write_files("fcp", explain(network, first, options), loaded, given)
+                typical = network.reference or (rows if len(rows) > 1 else None)
+                write_files(
+                    "fcp",
+                    explain(replace(network, reference=typical), first, options),
+                    loaded,
+                    given,
+                )
         limit = limit or (_TABLE_ROWS if format_ == "table" else len(rows))
         wanted = rows.part(0, limit)
         if format_ == "table":

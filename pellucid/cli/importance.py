@@ -8,4 +8,5 @@ command = job_command(
     Importance,
     "Find the features that a model's decisions and neurons are made of, over a data set.",
     SHEETS,
+    reference=True,
 )

@@ -13,11 +13,11 @@ from pellucid.cli.inputs import (
     METADATA,
     MODEL,
     PREPROCESSOR,
-    load_data,
     load_model,
 )
 from pellucid.cli.output import choose_format, open_output, output_flags
 from pellucid.cli.reports import REPORT_FLAGS, ReportFiles
+from pellucid.cli.shapley import REFERENCE, load_rows
 from pellucid.cpus import usable_cpus
 from pellucid.errors import OptionError
 from pellucid.methods.analysis import Analysis, OptionsT, ResultT
@@ -28,8 +28,10 @@ def job_command(
     analysis_type: type[Analysis[OptionsT, ResultT]],
     summary: str,
     sheets: Sheets[ResultT],
+    *,
+    reference: bool = False,
 ) -> click.Command:
-    """CSV holds the first of the `sheets`."""
+    """CSV holds the first of the `sheets`. With `reference`, the command takes such rows."""
     options_type = analysis_type.options_type
 
     def run(
@@ -42,24 +44,24 @@ def job_command(
         table: str | None,
         **flags: Any,
     ) -> None:
-        files = ReportFiles.take(flags)
+        files, typical = ReportFiles.take(flags), flags.pop("reference") if reference else None
         options, format_ = options_from(options_type, flags), choose_format(format_, output)
         loaded = load_model(model, metadata, preprocessor)
-        inputs = [*loaded.files, data]
+        inputs = [*loaded.files, *filter(None, [data, typical])]
         with open_output(output, inputs) as sink:
             with (
                 files.open(inputs, output) as write_files,
                 progress_bar(analysis_type.kind) as progress,
             ):
-                given = load_data(
+                network, given = load_rows(
                     loaded.network,
                     data,
+                    typical,
                     hashed=bool(files.report),
                     aside=options.other_columns,
                     lenient=analysis_type.takes_bad_rows,
                 )
-                rows = given.rows
-                result = analysis_type(loaded.network, rows, options, usable_cpus()).run(progress)
+                result = analysis_type(network, given.rows, options, usable_cpus()).run(progress)
                 write_files(analysis_type.kind, result, loaded, given)
             if format_ == "json":
                 sink.write(result.to_json() + b"\n")
@@ -87,6 +89,7 @@ def job_command(
             DATA,
             METADATA,
             PREPROCESSOR,
+            *[REFERENCE] * reference,
             *flags_of(options_type),
             *output_flags(),
             table_flag,

@@ -16,10 +16,12 @@ from pellucid.figures import (
     importance,
     shapley,
     validation,
+    why,
 )
 from pellucid.figures.contents import Contents, Format, Plot
 from pellucid.figures.document import Provenance, Report, Source, render
 from pellucid.methods.analysis import Result, describe_input
+from pellucid.methods.audit.yardstick import with_reference
 from pellucid.methods.batch import BatchResult
 from pellucid.methods.cvt.result import CvtResult
 from pellucid.methods.fairness.result import FairnessResult
@@ -47,7 +49,7 @@ AnyResult = Result | FcpResult | ShapleyResult
 _KINDS: dict[type, tuple[str, Callable[[Any], Contents]]] = {
     ShapleyResult: ("Shapley", shapley.contents),
     BatchResult: ("Batch", batch.contents),
-    FcpResult: ("FCP", fcp.contents),
+    FcpResult: ("FCP", why.contents),
     CvtResult: ("CVT", cvt.contents),
     ImportanceResult: ("Importance", importance.contents),
     FairnessResult: ("Fairness", fairness.contents),
@@ -90,11 +92,19 @@ def report(
     *,
     model: str | os.PathLike[str] | None = None,
     data: str | os.PathLike[str] | None = None,
+    reference: object = None,
 ) -> Report:
-    """A result as one HTML file. It records the hashes of the `model` and `data` files given."""
+    """A result as one HTML file. It records the hashes of the `model` and `data` files given.
+
+    A report on FCP leads with Shapley values, against `reference` rows or else the network's.
+    """
     from pellucid.reader import read_files
     from pellucid.tables import sha256_of
 
+    if reference is not None:
+        if not isinstance(result, FcpResult):
+            raise OptionError("Only a report on FCP takes a 'reference'.")
+        result = replace(result, network=with_reference(result.network, reference))
     provenance = Provenance()
     if model is not None:
         content, sidecars = read_files(path := Path(model))

@@ -24,14 +24,13 @@ from pellucid.figures.wording import abridge, number, signed
 
 _EDGE_COLOURS = ("#dfe3e9", "#c3c9d2", "#9ea7b3", "#737f8e")
 _PAD, _STRIP = 5.0, 6.0
-
-Signals = dict[tuple[int, int], Floats]
-"""For each (source, target), the [from, to] sizes of weight times activation."""
+_FOLLOWED = 48
+"""How many neurons of each layer the signal is followed back from."""
 
 
 def draw_network(row: Row, selected: Neuron | None, heading: Heading) -> Canvas:
-    layers, signals = row.network.layers, _signals(row)
-    scores = [np.abs(row.explained), *_flow(row, signals)[1:]]
+    layers = row.network.layers
+    scores = [np.abs(row.explained), *_flow(row)[1:]]
     leading = largest(scores[0], 12)
     names = room_for([text[g] for g in leading for text in (row.names, row.values)], 130)
     diagram = Diagram(
@@ -40,12 +39,15 @@ def draw_network(row: Row, selected: Neuron | None, heading: Heading) -> Canvas:
         Cards(input=max(names + 16, 80), hidden=84, output=116, height=32, gaps=180),
         pinned=[*([selected] if selected else []), (len(layers) - 1, _target_neuron(row))],
         which="those that matter most to the output",
-        skips=any(target - source > 1 for source, target in signals),
+        skips=any(
+            target - source > 1 for target, layer in enumerate(layers) for source in layer.sources
+        ),
     )
-    for (source, target), sizes in signals.items():
-        if source in diagram.shown and target in diagram.shown:
-            between = sizes[np.ix_(diagram.shown[source], diagram.shown[target])]
-            diagram.weigh(diagram.strongest(source, target, between), _EDGE_COLOURS)
+    for target in list(diagram.shown)[1:]:
+        for source, sizes in _signals(row, target, diagram.shown[target]).items():
+            if source in diagram.shown:
+                between = sizes[diagram.shown[source]]
+                diagram.weigh(diagram.strongest(source, target, between), _EDGE_COLOURS)
 
     colours = dict(zip(sorted(leading[: len(SERIES)]), SERIES, strict=False))
     pieces: list[tuple[Box, str]] = []
@@ -62,35 +64,33 @@ def _target_neuron(row: Row) -> int:
     return row.head.neurons[min(row.target, len(row.head.neurons) - 1)]
 
 
-def _signals(row: Row) -> Signals:
-    network, signals = row.network, Signals()
-    for target, layer in enumerate(network.layers):
-        for connection in layer.connections:
-            source, gain = connection.source, row.trace.gains[0, connection.gain]
-            sent = connection.weights * (gain * row.activations(source))[:, None]
-            if source == 0:
-                count = len(network.features)
-                np.add.at(sent, network.wires[count:], sent[count:].copy())
-                sent = network.sum_groups(sent[:count].T).T
-            sizes = np.abs(sent, out=sent)
-            if (source, target) in signals:
-                sizes += signals[source, target]
-            signals[source, target] = sizes
+def _signals(row: Row, target: int, neurons: list[int]) -> dict[int, Floats]:
+    """By source, the [from, neurons] sizes of weight times activation. Inputs are groups."""
+    network, signals = row.network, {}
+    asked = np.zeros((network.layers[target].width, len(neurons), 1), row.trace.values.dtype)
+    asked[neurons, range(len(neurons))] = 1
+    for source, weights in row.trace.pull(target, asked).items():
+        sent: Floats = weights[:, :, 0] * row.activations(source)[:, None]
+        if source == 0:
+            count = len(network.features)
+            np.add.at(sent, network.wires[count:], sent[count:].copy())
+            sent = network.sum_groups(sent[:count].T).T
+        signals[source] = np.abs(sent)
     return signals
 
 
-def _flow(row: Row, signals: Signals) -> list[Floats]:
+def _flow(row: Row) -> list[Floats]:
     """How much of the signal that reaches the outputs passes through each neuron."""
     layers = row.network.layers
     shares: list[Floats] = [np.zeros(len(row.names)), *(np.zeros(x.width) for x in layers[1:])]
     shares[-1][:] = 1 / layers[-1].width
     shares[-1][_target_neuron(row)] += 1
     for target in range(len(layers) - 1, 0, -1):
-        incoming = {source: signals[source, target] for source in layers[target].sources}
+        incoming = _signals(row, target, followed := largest(shares[target], _FOLLOWED))
         total = np.sum([sizes.sum(axis=0) for sizes in incoming.values()], axis=0)
-        each = shares[target] / np.maximum(total, 1e-30)
+        each = shares[target][followed] / np.maximum(total, 1e-30)
         for source, sizes in incoming.items():
-            shares[source] += sizes @ each.astype(sizes.dtype)
+            shares[source] += sizes @ each
     shares[-1] = row.activations(len(layers) - 1)
     return shares
 

@@ -117,7 +117,11 @@ def test_commands_write_reports_and_figures(command, data, tmp_path):
 def test_a_command_writes_png(data, tmp_path):
     run("fcp", MODEL, data, "-n", 1, "--figures", tmp_path / "out", "--figure-format", "png")
     files = sorted((tmp_path / "out").iterdir())
-    assert [file.name for file in files] == ["fcp-network.png", "fcp-outputs.png"]
+    assert [file.name for file in files] == [
+        "fcp-network.png",
+        "fcp-outputs.png",
+        "fcp-waterfall.png",
+    ]
     assert files[0].read_bytes().startswith(b"\x89PNG")
 
 
@@ -145,3 +149,16 @@ def test_findings_say_who_fares_worse_and_by_which_measure():
     assert "against “some”, “few” is below the mark" in findings
     assert "“few” is given it less often than “many”: a gap of \N{MINUS SIGN}0.656" in findings
     assert "false positive rate" not in findings
+
+
+def test_a_rows_report_leads_with_why():
+    """Not being verified causes the decline, and FCP gives a 0 no share."""
+    names = {"features": ["verified", "debt"], "classes": ["approve", "decline"]}
+    network = linear([[-4], [0.2]], [2], "Sigmoid", **names)
+    result = pellucid.fcp(network, [[0, 1]])
+
+    text = Parsed(pellucid.report(result, reference=[[1, 1], [1, 0.5]]).html).text
+
+    assert text.index("raised most by “verified”") < text.index("Only “debt” (+1.00) reaches")
+    assert text.index("Row 1: Why this prediction") < text.index("Row 1: What the neurons are")
+    assert "need 'reference' rows" in Parsed(pellucid.report(result).html).text

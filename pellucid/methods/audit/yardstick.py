@@ -2,23 +2,29 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
 from pydantic import Field
 
 from pellucid.arrays import Floats, Indices
+from pellucid.cpus import usable_cpus
 from pellucid.errors import LimitError
+from pellucid.methods.analysis import Analysis
 from pellucid.methods.audit.base import AuditOptions, AuditResult
 from pellucid.methods.audit.statistics import spearman
 from pellucid.methods.cost import fcp_seconds
 from pellucid.methods.passes import compositions, sample, spans, sweep
 from pellucid.methods.pool import Pool
-from pellucid.methods.shapley import Explainer, ShapleyOptions
+from pellucid.methods.shapley import Explainer, ShapleyOptions, bind_reference
 from pellucid.model.columns import Rows
 from pellucid.model.heads import Head
 from pellucid.model.network import Network
+from pellucid.model.relabel import relabelled
 from pellucid.phrases import count
 from pellucid.structs import Struct, Vector
+
+AnalysisT = TypeVar("AnalysisT", bound=Analysis[Any, Any])
 
 _MOST_ROWS, _LEAST_ROWS, _BUDGET_SECONDS = 200, 10, 10.0
 _REFERENCE_ROWS, _ERROR = 128, 0.1
@@ -80,6 +86,19 @@ class CheckedResult(AuditResult):
     def remarks(self) -> list[str]:
         skipped = "There are no Shapley values to compare with. Ask for some with 'shapley_rows'."
         return [*(self.shapley.remarks() if self.shapley else [skipped]), *super().remarks()]
+
+
+def with_reference(network: Network, data: object) -> Network:
+    return network if data is None else replace(network, reference=bind_reference(network, data))
+
+
+def against(
+    kind: type[AnalysisT], network: Network, data: object, reference: object, **options: object
+) -> AnalysisT:
+    """`Analysis.of`, with reference rows that are matched to the data's names."""
+    chosen = kind.options_type.of(**options)
+    rows = kind.bind(network, data, chosen)
+    return kind(with_reference(relabelled(network, rows), reference), rows, chosen, usable_cpus())
 
 
 class Yardstick:

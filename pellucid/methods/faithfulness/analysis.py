@@ -10,7 +10,7 @@ from pellucid.methods.analysis import Part, Progress, ignore_progress
 from pellucid.methods.audit.base import RowAudit
 from pellucid.methods.audit.labels import true_values
 from pellucid.methods.audit.statistics import varies
-from pellucid.methods.audit.yardstick import Yardstick
+from pellucid.methods.audit.yardstick import Yardstick, against
 from pellucid.methods.cost import fcp_seconds, forward_seconds
 from pellucid.methods.cvt import Cvt, CvtOptions
 from pellucid.methods.faithfulness import forest
@@ -94,7 +94,7 @@ class Faithfulness(RowAudit[FaithfulnessOptions, FaithfulnessResult]):
             self._costs
         )
         found = self.all_rows(parts, passing)
-        against = found["predicted"] if self._truth is None else self._truth
+        outcomes = found["predicted"] if self._truth is None else self._truth
         ranked: dict[Method, tuple[Floats, int]] = {
             method: (found[f"sum {method}"] / rows, rows)
             for method in options.rankings
@@ -105,12 +105,12 @@ class Faithfulness(RowAudit[FaithfulnessOptions, FaithfulnessResult]):
         if "random_forest" in options.rankings:
             some = sample(rows, forest.MOST_ROWS, options.seed)
             grown = forest.rank(
-                network, self.head, self.rows.values[some], against[some], options.seed, growing
+                network, self.head, self.rows.values[some], outcomes[some], options.seed, growing
             )
             ranked["random_forest"] = grown, len(some)
         if check := self._yardstick.check(checking):
             ranked["shapley"] = ranked["shap"] = check.importance, check.rows
-        bench = self._bench(found, against)
+        bench = self._bench(found, outcomes)
         listed = rankings(options, network, ranked, bench, self._removed, flipping)
         result = FaithfulnessResult(
             **dict(self.describe(found["predicted"])),
@@ -170,9 +170,9 @@ class Faithfulness(RowAudit[FaithfulnessOptions, FaithfulnessResult]):
         edges = cvt.edges(own or [cvt.compute(0, pool.progress)])
         return edges.group_importance(slice(neurons.start, neurons.stop))
 
-    def _bench(self, found: Part, against: Array) -> Bench | None:
+    def _bench(self, found: Part, outcomes: Array) -> Bench | None:
         """None if there is no score to lose."""
-        if not (varies(found["predicted"]) and varies(truth := against[self._scored])):
+        if not (varies(found["predicted"]) and varies(truth := outcomes[self._scored])):
             return None
         traced = self.network.stream(self.rows.values[self._scored])
         wires = np.concatenate([trace.layer(0).copy() for _, trace in traced])
@@ -184,13 +184,19 @@ def _size(by_row: Floats) -> Floats:
 
 
 def faithfulness(
-    network: Network, data: object, *, progress: Progress = ignore_progress, **options: object
+    network: Network,
+    data: object,
+    *,
+    reference: object = None,
+    progress: Progress = ignore_progress,
+    **options: object,
 ) -> FaithfulnessResult:
     """Test feature rankings on a network, by taking its features away in their order.
 
+    `reference` is typical rows for the Shapley values: by default the network's, or else `data`.
     The options are those of `FaithfulnessOptions`.
 
     >>> result = pellucid.faithfulness(network, table, label="outcome")  # doctest: +SKIP
     >>> {ranking.method: ranking.area for ranking in result.rankings}  # doctest: +SKIP
     """
-    return Faithfulness.of(network, data, **options).run(progress)
+    return against(Faithfulness, network, data, reference, **options).run(progress)

@@ -9,6 +9,7 @@ import numpy as np
 from pellucid.arrays import Floats, Indices
 from pellucid.methods.audit.base import deciding_neurons
 from pellucid.model.heads import Head
+from pellucid.model.maps import Varying
 from pellucid.model.network import Trace
 
 EPSILON = 1e-9
@@ -23,17 +24,29 @@ def group_relevance(head: Head, trace: Trace, groups: Indices) -> Floats:
 
 def relevance(head: Head, trace: Trace) -> Floats:
     """[rows, wires]: each wire's part of the predicted class's weighted sum. Biases keep theirs."""
-    layers, last = trace.network.layers, len(trace.network.layers) - 1
-    received = [np.zeros_like(trace.layer(index)) for index in range(len(layers))]
+    network, last = trace.network, len(trace.network.layers) - 1
+    chosen = np.arange(len(trace.values)), deciding_neurons(head, trace)
+    received = {last: np.zeros_like(trace.layer(last))}
+    received[last][chosen] = trace.sums(last)[chosen]
     for index in range(last, 0, -1):
-        sums = trace.sums(index)
-        if index == last:
-            chosen = np.arange(len(sums)), deciding_neurons(head, trace)
-            received[last][chosen] = sums[chosen]
-        shares = received[index] / (sums + np.copysign(EPSILON, sums))
-        for connection in layers[index].connections:
-            pulled = shares @ connection.weights.T
-            if connection.gain:
-                pulled *= trace.gains[:, connection.gain, None]
-            received[connection.source] += pulled * trace.layer(connection.source)
-    return received[0]
+        if index not in received:
+            continue
+        sums = _whole(trace, index)
+        shares = received.pop(index) / (sums + np.copysign(EPSILON, sums))
+        for source, pulled in trace.pull(index, _as_vectors(shares)).items():
+            received[source] = received.get(source, 0) + pulled[:, 0].T * trace.layer(source)
+    return received.get(0, np.zeros((len(trace.values), len(network.wires))))
+
+
+def _whole(trace: Trace, index: int) -> Floats:
+    """What a neuron's sources share. Each side of a product makes all of it, and so gets half."""
+    block = trace.network.layers[index].block
+    terms = [term for stage in block.stages for term in stage] if block else []
+    if not any(isinstance(one, Varying) for term in terms for one in term.maps):
+        return trace.sums(index)
+    sources = trace.network.layers[index].sources
+    return trace.push(index, {s: _as_vectors(trace.layer(s)) for s in sources})[:, 0].T
+
+
+def _as_vectors(values: Floats) -> Floats:
+    return np.ascontiguousarray(values.T)[:, None]

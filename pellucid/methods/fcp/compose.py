@@ -6,6 +6,7 @@ import numpy as np
 
 from pellucid.arrays import Floats
 from pellucid.errors import DataError
+from pellucid.methods.fcp.blocks import propagate_blocks
 from pellucid.methods.fcp.kernel import Packed, pack, propagate
 from pellucid.model.network import Trace
 
@@ -18,13 +19,16 @@ def compose(
     A row's absolute values sum to 1, or it is all zeros. Errors count rows from `first_row`.
     """
     network = trace.network
-    packed, places, neurons = pack(network), [-1] * len(network.layers), 0
+    dtype, places, neurons = network.layers[-1].bias.dtype, [-1] * len(network.layers), 0
     for index in layers:
         places[index], neurons = neurons, neurons + network.layers[index].width
     if out is None:
-        out = np.empty((len(trace.values), neurons, len(network.features)), packed.weights.dtype)
-    values = np.ascontiguousarray(trace.values, packed.weights.dtype)
-    row = propagate(values, packed, np.array(places), out)
+        out = np.empty((len(trace.values), neurons, len(network.features)), dtype)
+    if network.plain:
+        values = np.ascontiguousarray(trace.values, dtype)
+        row = propagate(values, pack(network), np.array(places), out)
+    else:
+        row = propagate_blocks(trace, np.array(places), out)
     if row >= 0:
         row += first_row + 1
         raise DataError(f"Row {row} has a value so large that its compositions overflow.", row=row)

@@ -9,7 +9,7 @@ import numpy as np
 from pellucid.arrays import Array
 from pellucid.methods.analysis import Part, Progress, ignore_progress
 from pellucid.methods.audit.base import RowAudit
-from pellucid.methods.audit.yardstick import Yardstick
+from pellucid.methods.audit.yardstick import Yardstick, against
 from pellucid.methods.cost import fcp_seconds
 from pellucid.methods.importance.levels import Levels
 from pellucid.methods.importance.result import (
@@ -152,13 +152,19 @@ class Importance(RowAudit[ImportanceOptions, ImportanceResult]):
 
 
 def importance(
-    network: Network, data: object, *, progress: Progress = ignore_progress, **options: object
+    network: Network,
+    data: object,
+    *,
+    reference: object = None,
+    progress: Progress = ignore_progress,
+    **options: object,
 ) -> ImportanceResult:
     """Find which features a network's neurons are made of on `data`, and which move its output.
 
+    `reference` is typical rows for the Shapley values: by default the network's, or else `data`.
     The options are those of `ImportanceOptions`.
 
     >>> result = pellucid.importance(network, rows)  # doctest: +SKIP
     >>> result.feature_importance, result.layers[0].top_groups  # doctest: +SKIP
     """
-    return Importance.of(network, data, **options).run(progress)
+    return against(Importance, network, data, reference, **options).run(progress)

@@ -1,12 +1,17 @@
 """The audits against Shapley values, with shap and hand-worked models as the oracles."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 import shap
+from click.testing import CliRunner
 from scipy import stats
 
 import pellucid
+from pellucid.cli import main
 from pellucid.figures import contents_of
 from pellucid.methods import passes
 from pellucid.methods.audit import yardstick
@@ -142,3 +147,20 @@ def test_a_linear_gap_is_each_weight_times_the_weighted_difference_of_means():
     expected = (means[1] - means[0]) * [2, -1, 0]
     assert [found[name] for name in ("x0", "x1", "x2")] == pytest.approx(expected, abs=0.01)
     assert found["x2"] == 0
+
+
+def test_reference_rows_can_be_given_in_the_library_and_to_a_command(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("m.onnx").write_bytes(nets.chain([(np.array([[2.0], [1]]), np.zeros(1))], last=None))
+    Path("rows.csv").write_text("a,b\n1,1\n1,3\n")
+    Path("typical.csv").write_text("b,a\n0,4\n0,6\n")
+
+    result = pellucid.importance(pellucid.load("m.onnx"), "rows.csv", reference="typical.csv")
+    ran = CliRunner().invoke(main, "importance m.onnx rows.csv --reference typical.csv -f json")
+
+    assert result.groups == ["a", "b"]
+    assert (
+        result.shapley.importance.tolist()
+        == json.loads(ran.stdout)["shapley"]["importance"]
+        == [8, 2]
+    )
