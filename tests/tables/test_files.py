@@ -144,6 +144,7 @@ def test_an_unnamed_model_takes_columns_by_position(content):
         (NAMED, "[" * 100_000, "too deeply"),
         (NAMED, SAME["parquet"][:-9], "damaged"),
         (NAMED, npy(np.array([{}])), "pickled"),
+        (NAMED, npy(MATRIX * 1j), "complex"),
         (NAMED, npy(MATRIX)[:-8], "damaged"),
         (model("a", "b"), 'a,b\n"1,234",2\n', "could be 1234 or 1.234"),
         (model("a", "b"), "a;b\n1.234;2\n", "could be 1.234 or 1234"),
@@ -173,6 +174,22 @@ def test_categories_are_seen_as_typed():
     network = model(text("c", *words, closed=True, missing=nan), "n")
     content = "c,n\n" + "".join(f"{word},1\n" for word in words)
     assert [word for word, _ in read(network, content)] == words
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1,2,x;y\n1,2,x;y\n",
+        "a,b,c\n1,2,x|y|z|w\n1,2,x|y|z|w\n",
+        "1\t2\tx, y, z, w\n1\t2\tx, y, z, w\n",
+        "a;b;c\n1,0;2,0;x, y\n1,0;2,0;x, y\n",
+        "a b c\n1 2 x,y\n1 2 z\n1 2 z\n",
+        "a,b,c\n" + "1,2,x\n" * 300 + "1,2," + "y" * 3_000_000,
+    ],
+    ids=range(6),
+)
+def test_text_in_a_cell_does_not_hide_the_delimiter(content):
+    assert read(model("a", "b", text("c")), content)[0][:2] == [1, 2]
 
 
 def test_numbers_are_a_header_when_they_are_the_models_names():
@@ -270,6 +287,7 @@ SAMPLES = Path(__file__).parent / "files"
         ("folder.parquet", 2),
         ("late_comma.csv", "Row 301, column 'a': '2,5' has a decimal comma"),
         ("headerless_label.data", "no header.*takes 2 columns and the data has 3, 1 more"),
+        ("damaged_footer.parquet", "damaged.*histogram"),
         ("table.arff", "ARFF"),
     ],
 )

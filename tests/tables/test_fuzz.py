@@ -29,10 +29,15 @@ def of_records(records):
     return [[float(record[name]) for name in NAMES] for record in by_name]
 
 
+def plain(cell):
+    cell = cell.replace(",", ".").strip("$ ")
+    return f"-{cell[:-1]}" if cell.endswith("-") else cell
+
+
 def of_text(data, delimiter=","):
     lines = csv.reader(io.StringIO(data.decode(), newline=""), delimiter=delimiter)
     header, *rows = (line for line in lines if "".join(line).strip())
-    cells = ([cell.replace(",", ".").strip("$") for cell in row] for row in rows)
+    cells = (list(map(plain, row)) for row in rows)
     return of_records(dict(zip(header, row, strict=True)) for row in cells)
 
 

@@ -107,7 +107,7 @@ def _read(file: IO[bytes], hints: list[str], allowance: Allowance) -> pa.Table:
 
 def _read_archive(file: IO[bytes], allowance: Allowance) -> pa.Table:
     archive = zipfile.ZipFile(file)
-    members = [member for member in archive.infolist() if not member.is_dir()]
+    members = [member for member in archive.infolist() if not member.filename.endswith("/")]
     allowance.check(sum(member.file_size for member in members))
     if "[Content_Types].xml" not in archive.namelist():
         parts = [(PurePath(member.filename), member) for member in members]

@@ -22,8 +22,7 @@ from pellucid.tables.numerals import parse
 
 PIECE_BYTES = 1 << 22
 _LONGEST_PIECE = 1 << 25
-_BLOCK_BYTES = 1 << 20
-"""Arrow is quickest on blocks that stay in the cache. One must hold a row."""
+_BLOCK_BYTES, _SHORT_ROW = 1 << 20, 1 << 14
 _MOST_THREADS = 4
 # Cells, each with the delimiter D or the line end that follows it.
 _CELLS = rb'(?:(?:"(?:[^"]++|"")*+"|(?!"))[^D\r\n]*+(?:[D]|(\r\n?|\n)))*'
@@ -37,7 +36,6 @@ class Body:
     ) -> None:
         self._delimiter, self._decimal, self._measured = delimiter, decimal, measured
         self._names = numbered_names(width)
-        self._block_bytes = min(_LONGEST_PIECE, max(_BLOCK_BYTES, width << 10))
         self.empty_row: int | None = None
         """Once all is read: the first empty row that has data below it, counted from 1."""
 
@@ -92,7 +90,7 @@ class Body:
         table = arrow_csv.read_csv(
             owned(piece),
             arrow_csv.ReadOptions(
-                use_threads=False, block_size=self._block_bytes, column_names=self._names
+                use_threads=False, block_size=_block_bytes(piece), column_names=self._names
             ),
             arrow_csv.ParseOptions(
                 delimiter=self._delimiter,
@@ -129,8 +127,16 @@ class Body:
                         row=row,
                     )
         except csv.Error:
-            return DataError(f"Row {row + 1} has a quote that is not closed properly.", row=row + 1)
+            fault = "a quote that is not closed properly" if b'"' in piece else "too long a cell"
+            return DataError(f"Row {row + 1} has {fault}.", row=row + 1)
         return None
+
+
+def _block_bytes(piece: bytes) -> int:
+    """Arrow is quickest on blocks that stay in the cache, as long as each holds many rows."""
+    starts = range(0, len(piece) - _SHORT_ROW, _SHORT_ROW)
+    short = all(piece.find(b"\n", start, start + _SHORT_ROW) >= 0 for start in starts)
+    return _BLOCK_BYTES if short else len(piece) + 1
 
 
 def _skip_blank(row: arrow_csv.InvalidRow) -> str:

@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import islice
 
 _LINES = 40
-_DELIMITERS = "\t;,|"
+_DELIMITERS = "\t,;|"
 """The first wins a tie."""
 _QUOTED = re.compile(r'"(?<![^\r\n\t;,| ]")(?:[^"]++|"")*+"')
 _SEPARATING_COMMA = re.compile(r"(?<!\d),|,(?!\d)")
@@ -19,12 +19,13 @@ def find_delimiter(head: str) -> str:
     ) or [""]
     body = lines[len(lines) // 2 :] if len(lines) > 2 else lines
 
-    def fit(delimiter: str) -> tuple[int, bool, int]:
+    def fit(delimiter: str) -> tuple[int, ...]:
         [(usual, alike)] = Counter(line.count(delimiter) for line in body).most_common(1)
         if not usual:
-            return 0, False, 0
+            return (0,)
         only_decimal = delimiter == "," and not any(map(_SEPARATING_COMMA.search, body))
-        return alike, not only_decimal, sum(line.count(delimiter) == usual for line in lines)
+        with_header = sum(line.count(delimiter) == usual for line in lines)
+        return alike, not only_decimal, with_header, delimiter == "\t", usual
 
     fits = {delimiter: fit(delimiter) for delimiter in _DELIMITERS}
     best = max(fits, key=fits.__getitem__)

@@ -22,6 +22,8 @@ def read_npy(file: IO[bytes]) -> pa.Table:
     shape, by_column, dtype = read_header(file)
     if dtype.hasobject:
         raise DataError("The .npy file holds pickled objects. Save it as numbers, or as CSV.")
+    if any(kind.kind in "cV" for kind in [dtype[name] for name in dtype.names or ()] or [dtype]):
+        raise DataError("The .npy file holds complex numbers or nested values.")
     if not (size := prod(shape) * dtype.itemsize):
         raise no_rows()
     top = file.tell()

@@ -1,6 +1,8 @@
 """Parquet, where a few bytes can stand for any amount of data."""
 
+import io
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import PurePath
 from typing import IO
 from urllib.parse import unquote
@@ -63,6 +65,7 @@ def _batches(source: IO[bytes], allowance: Allowance) -> Iterator[pa.Table]:
     file = _open(source)
     facts = file.metadata
     check_width(facts.num_columns)
+    _check_footer(facts, source.seek(0, io.SEEK_END))
     leaves = [facts.schema.column(index) for index in range(facts.num_columns)]
     groups = [facts.row_group(index) for index in range(facts.num_row_groups)]
     sizes = [
@@ -92,6 +95,32 @@ def _batches(source: IO[bytes], allowance: Allowance) -> Iterator[pa.Table]:
                 yield piece
 
     return in_batches(pieces(), 2 * _READ_BATCHES * batch_rows(len(leaves)))
+
+
+class _NotToBeReadError(Exception):
+    pass
+
+
+class _Unreadable(io.BytesIO):
+    def __init__(self, size: int) -> None:
+        self._size = size
+
+    def tell(self) -> int:
+        return self._size
+
+    def read(self, size: int | None = None) -> bytes:
+        raise _NotToBeReadError
+
+
+def _check_footer(facts: parquet.FileMetaData, size: int) -> None:
+    """`RowGroupMetaData.column` aborts the process on some damage, for which a reader raises.
+
+    So a reader goes first, on a file of the right size that stops it before it decodes anything.
+    """
+    file = _open(_Unreadable(size), metadata=facts)
+    for group in range(facts.num_row_groups):
+        with suppress(_NotToBeReadError):
+            next(file.iter_batches(1, [group], use_threads=False), None)
 
 
 def _open(source: IO[bytes], **options: object) -> parquet.ParquetFile:
