@@ -29,8 +29,8 @@ class Encoded(Options):
     """How a raw column became the model's next input, or with `one_hot` its next few."""
 
     column: str = Field(min_length=1)
-    center: FiniteFloat | list[FiniteFloat] = 0
-    scale: FiniteFloat | list[FiniteFloat] = 1
+    center: FiniteFloat | list[FiniteFloat] = 0.0
+    scale: FiniteFloat | list[FiniteFloat] = 1.0
     """The input is (value - center) / scale. With `one_hot`, each may be a list."""
     one_hot: list[Label] = []  # noqa: RUF012
     """The levels that have an input each."""

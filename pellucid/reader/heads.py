@@ -132,7 +132,8 @@ def _gloss(head: Head, decision: Decision) -> str:
     if head.task == "multilabel":
         return f"each label is 1 when its {head.scale} is {tests[0]}"
     first, *others = map(show, head.classes or ())
-    bands = [f"{name} when the {head.scale} is {t}" for name, t in zip(others, tests, strict=True)]
+    score = f"{'the' if len(head.neurons) == 1 else 'its'} {head.scale}"
+    bands = [f"{name} when {score} is {test}" for name, test in zip(others, tests, strict=True)]
     return f"{', else '.join(reversed(bands))}, and {first} otherwise"
 
 

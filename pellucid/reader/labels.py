@@ -154,7 +154,7 @@ class _Tail:
             plain = np.array_equal(np.take(values, winner[clear]), seen.labels[clear, 0])
             cuts: tuple[Cut, ...] = ()
             if not plain and len(values) == 2 and _follows(seen, 1, 0, values):
-                _, cuts = self._walk(np.resize([-1.0, 1], self._given.width), 1)
+                _, cuts = self._walk(np.resize([1.0, -1], self._given.width)[::-1], 1)
             return self._decision("classification", values, cuts, plain, lowest)
         return None
 
@@ -171,14 +171,16 @@ class _Tail:
 
     def _walk(self, line: Array, neuron: int) -> tuple[list[float], tuple[Cut, ...]]:
         """The label's values along a line of sums, as a neuron rises, and the cuts between them."""
-        given = _SWEEP[:, None] * line
+        seen = self.run(_SWEEP[:, None] * line)
         for _ in range(7):  # each round makes the gaps between two values 32 times narrower
-            seen = self.run(given).rising(neuron)
             gaps = np.flatnonzero(np.diff(seen.labels[:, 0]))
             if not 0 < len(gaps) < _MOST_BANDS:
                 return [], ()
-            between = np.linspace(seen.given[gaps], seen.given[gaps + 1], 33)
-            given = np.vstack([seen.given, between.reshape(-1, len(line))])
+            places = seen.given[:, -1]
+            between = np.linspace(places[gaps], places[gaps + 1], 33)
+            seen = self.run(np.union1d(places, between)[:, None] * line)
+        seen = seen.rising(neuron)
+        gaps = np.flatnonzero(np.diff(seen.labels[:, 0]))
         sums, scores = seen.sums[:, neuron], seen.scores[:, neuron]
         firsts, lasts = np.append(0, gaps + 1), np.append(gaps, len(sums) - 1)
         wide = ~np.isclose(sums[firsts], sums[lasts], 1e-6, 1e-6)  # the 0 of Sign is no class

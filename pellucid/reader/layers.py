@@ -145,8 +145,11 @@ class Layers:
         """Whether a reader weighs what it reads, or joins or repeats it for one that does."""
         if reader is None or not any(one and self._weighs(one) for one in feeds):
             return False
-        joins = reader.op == "Select" and len(reader.inputs) > 1
-        return joins or self._weighs(reader) or (reader.repeats and not step.reduces)
+        if reader.op != "Select":
+            return self._weighs(reader)
+        joins = sum(operand.op != "Constant" for operand in reader.inputs) > 1
+        own = reader.cells[np.isin(reader.cells, step.cells)]
+        return joins or (len(np.unique(own)) < len(own) and not step.reduces)
 
     def _weighs(self, step: Step) -> bool:
         linear = self._algebra.linear(step)

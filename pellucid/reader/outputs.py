@@ -57,7 +57,10 @@ class Outputs:
             if not any(head.path[0] is paths[name][0] for head in self.heads):
                 raise with_way_out(failure, [head.name for head in self.heads])
             self.left_out[name] = str(failure)
-        self.heads.sort(key=lambda head: list(paths).index(head.name))
+        # The first head gives the prediction, so scores yield to a label that is made from them.
+        behind = set(ancestors(decision.index for decision in self.decisions.values()))
+        yields = [h for h in self.heads if h not in self.decisions and h.path[0] in behind]
+        self.heads.sort(key=lambda head: (head in yields, list(paths).index(head.name)))
 
     def _paths(self) -> Iterator[tuple[str, list[Step]]]:
         decided = {step for step in self._discrete for step in ancestors(step.inputs)}
@@ -112,11 +115,12 @@ class Outputs:
 
     def _candidates(self, name: str, path: list[Step]) -> Iterator[Ending]:
         yield from self.heads
-        for stop, step in reversed(list(enumerate(path, start=1))):
-            if step not in self._discrete and not step.repeats:
-                with suppress(ModelError):
-                    if not is_summary(ending := self._ending(name, path[:stop])):
-                        yield ending
+        scores = [step for step in path if step not in self._discrete and not step.repeats]
+        for step in reversed(scores):
+            with suppress(ModelError):
+                yield self._ending(name, path[: path.index(step) + 1])
+        if scores and scores[-1].width == 1:  # such as one probability of a softmax
+            yield self._ending(name, scores[-1:])
 
     def _second_label(self, head: Ending, first: Decision, second: Decision) -> None:
         """Two spellings of one rule are one label, and names are better than numbers."""

@@ -70,6 +70,7 @@ def random_label(g, scores, width):
         lambda: g.ArgMax(g.Mul(scores, g.random.uniform(0.5, 2, width)), axis=1),
         lambda: g.ArgMax(g.Gather(scores, g.random.permutation(width), axis=1), axis=1),
         lambda: g.ArgMax(g.Concat(scores, g.Sub(1.0, scores), axis=1), axis=1),
+        lambda: g.ArgMin(g.MatMul(scores, g.normal(width, 3)), axis=1),
         lambda: g.TopK(scores, [1], outputs=2)[1],
         lambda: count(test(scores)),
         lambda: count(test(column())),
@@ -103,7 +104,7 @@ def test_a_random_decision_is_the_files_own_or_is_refused():
         except ModelError as error:
             assert error.code == "unsupported_model", seed  # noqa: PT017
             continue
-        head = next(head for head in network.heads if head.label)
+        head = network.head()
         found = head.spell(head.predict(network.run(ROWS)))
         expected = own(model, label)
         if expected.shape[1] > 1 and head.task == "classification":  # one-hot
@@ -140,8 +141,15 @@ def test_a_random_decision_is_the_files_own_or_is_refused():
             2,
             lambda g, z: g.Greater(g.Gather(g.Softmax(z), 1, axis=1), 0.1),
             (0, 1),
-            "1 when the probability is above 0.1",
+            "1 when its probability is above 0.1",
         ),
+        (
+            3,
+            lambda g, z: g.Greater(g.Gather(g.Softmax(z), 2, axis=1), 0.2),
+            (0, 1),
+            "1 when the probability is above 0.2",
+        ),
+        (1, lambda g, z: g.Greater(g.Abs(z), 1.0), (0, 1), "1 when the score is above 1, and"),
         (2, lambda g, z: g.ArgMin(z, axis=1), (0, 1), "the smallest score"),
         (3, lambda g, z: g.Add(g.ArgMax(z, axis=1), 1), (1, 2, 3), "the largest score"),
         (3, lambda g, z: g.Hardmax(z), (0, 1, 2), "the largest score"),
