@@ -11,7 +11,7 @@ import numpy as np
 from pellucid.cpus import usable_cpus
 from pellucid.errors import OptionError
 from pellucid.methods.analysis import Progress, ignore_progress
-from pellucid.methods.shapley import kernel
+from pellucid.methods.shapley import chain, kernel
 from pellucid.methods.shapley.explainer import Explainer, about_reference
 from pellucid.methods.shapley.options import ShapleyOptions, ShapleyReply
 from pellucid.methods.shapley.result import ShapleyResult
@@ -98,3 +98,4 @@ def warm_up() -> None:
     for dtype in (np.float32, np.float64):
         kernel.mix_sums(row, table, *pairs, none, table, 1, np.zeros(0, dtype))
     tally((table, table, row), pairs, table[None], table[None])
+    chain.warm_up()

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from pellucid.arrays import Floats, Indices
+from pellucid.methods.shapley.chain import as_chain, is_one_matrix
 from pellucid.methods.shapley.kernel import PADDING, mix_columns, mix_sums
 from pellucid.model.emit import Runner
 from pellucid.model.network import Network
@@ -84,7 +85,7 @@ class _FirstSums:
 class Sums:
     """Along a walk, one player changes at a time, so the first layer's sums need few products.
 
-    The rest of the network is the program's own, run by onnxruntime from those sums on.
+    The rest of the network is the program's own, run from those sums on.
     """
 
     def __init__(self, columns: Columns, cut: Sequence[_FirstSums]) -> None:
@@ -92,7 +93,9 @@ class Sums:
         dtype = np.result_type(columns.dtype, *(step.dtype for step in ends))
         given = replace(ends[0], cells=np.concatenate([step.cells for step in ends]))
         self._front = Runner(program, program.input, [p.dense.inputs[0] for p in cut], dtype)
-        self._back = Runner(program, given, columns.wanted, dtype)
+        lone = len(ends) == len(columns.wanted) == 1 and dtype == np.float32
+        chain = as_chain(ancestors(columns.wanted, until=ends)) if lone else None
+        self._back = chain or Runner(program, given, columns.wanted, dtype)
         self._like, self._width = np.empty(0, dtype), given.width
 
         owners = np.concatenate([part.owners for part in cut])
@@ -125,7 +128,7 @@ class Sums:
 
 def _first_sums(steps: Sequence[Step], owners: dict[Step, Indices]) -> list[_FirstSums]:
     found = []
-    for dense in (step for step in steps if _is_one_matrix(step)):
+    for dense in (step for step in steps if is_one_matrix(step)):
         wires = owners.get(dense.inputs[0])
         if wires is None or _MIXED in wires or dense.dtype not in (np.float32, np.float64):
             continue
@@ -135,11 +138,6 @@ def _first_sums(steps: Sequence[Step], owners: dict[Step, Indices]) -> list[_Fir
             _FirstSums(dense, reader if biased and reader.width == dense.width else dense, wires)
         )
     return found
-
-
-def _is_one_matrix(step: Step) -> bool:
-    plain = step.op == "Dense" and step.attributes["shape"][:2] == (1, 1)
-    return plain and isinstance(step.operands[0], Step)
 
 
 def _owners(program: Program, steps: Sequence[Step], columns: Indices) -> dict[Step, Indices]:

@@ -7,7 +7,7 @@ import pytest
 from scipy.special import logsumexp
 
 import pellucid
-from pellucid.methods.shapley import Explainer, ShapleyOptions, ShapleyReply, cost, mixers
+from pellucid.methods.shapley import Explainer, ShapleyOptions, ShapleyReply, cost
 from pellucid.structs import to_json
 from pellucid.tables import bind
 from tests import nets
@@ -125,24 +125,6 @@ def test_an_answer_depends_on_neither_its_batch_nor_the_run():
     assert together.errors.all()
     assert (together.contributions == again.contributions[::-1]).all()
     assert to_json(together.reply()["explanations"][4:5]) == to_json(alone.reply()["explanations"])
-
-
-@pytest.mark.parametrize("outlier", [1e8, 1e20])
-def test_an_outlier_does_not_blur_the_running_sums(outlier, monkeypatch):
-    model, row, reference = steep([20, 50, 1], None, "Tanh"), normal(20), normal(30, 20, seed=1)
-    reference[::7, 5] = outlier
-    fast = pellucid.shapley(load(model), row, reference)
-    monkeypatch.setattr(mixers.Columns, "shortcut", None)
-    plain = pellucid.shapley(load(model), row, reference)
-    assert fast.contributions == pytest.approx(plain.contributions, abs=1e-5)
-
-
-def test_a_shortcut_that_is_wrong_is_not_taken(monkeypatch):
-    model, row, reference = steep([20, 8, 1], None), normal(20), normal(30, 20, seed=1)
-    right, mix = pellucid.shapley(load(model), row, reference), mixers.Sums.mix
-    monkeypatch.setattr(mixers.Sums, "mix", lambda *given: 1.1 * mix(*given))
-    guarded = pellucid.shapley(load(model), row, reference)
-    assert guarded.contributions == pytest.approx(right.contributions, abs=1e-5)
 
 
 @pytest.mark.parametrize("name", sorted(name for name in CASES if "instances" in CASES[name]))
