@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO, Literal
 
@@ -19,6 +20,7 @@ from pellucid.methods.batch.table import Block, Layout, write_tables
 from pellucid.methods.passes import spans
 from pellucid.methods.pool import Pool, runs
 from pellucid.methods.shapley import bind_reference
+from pellucid.methods.shapley.explainer import abandoning
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
 from pellucid.model.relabel import relabelled
@@ -75,7 +77,9 @@ class Batch(Analysis[BatchOptions, BatchResult]):
             failed.setdefault(span.start + fault.row, fault.message)
         rows = span.start + np.flatnonzero(own.sound)
         tasks = [rows[task] for task in spans(len(rows), self._method.seconds)]
-        done = Pool(self.threads, progress).map(lambda t: self._method.explain(t, failed), tasks)
+        with abandoning() as tick:
+            work = partial(self._method.explain, failed=failed, tick=tick)
+            done = Pool(self.threads, progress).map(work, tasks)
         fields = map(np.concatenate, zip(*(lines for task in done for lines in task), strict=True))
         errors = np.frombuffer(orjson.dumps(sorted(failed.items())), np.uint8)
         return {"failed": errors, **dict(zip(Lines._fields, fields, strict=False))}

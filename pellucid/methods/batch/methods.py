@@ -10,6 +10,7 @@ import numpy as np
 from pellucid.arrays import Array, Floats, Indices
 from pellucid.errors import DataError
 from pellucid.methods import fcp
+from pellucid.methods.analysis import Progress
 from pellucid.methods.batch.result import BatchOptions
 from pellucid.methods.cost import fcp_seconds
 from pellucid.methods.shapley import Explainer, find_reference
@@ -60,7 +61,7 @@ class Method(ABC):
         return min(self.options.top or every, every)
 
     @abstractmethod
-    def explain(self, rows: Indices, failed: dict[int, str]) -> list[Lines]:
+    def explain(self, rows: Indices, failed: dict[int, str], tick: Progress) -> list[Lines]:
         """The rows that the model can compute. The others go to `failed`, with the reason."""
 
 
@@ -80,20 +81,20 @@ class Shapley(Method):
     def reference_rows(self) -> int:  # type: ignore[override]
         return len(self.explainer.reference)
 
-    def explain(self, rows: Indices, failed: dict[int, str]) -> list[Lines]:
+    def explain(self, rows: Indices, failed: dict[int, str], tick: Progress) -> list[Lines]:
         lines = []
         for row in rows.tolist():
             try:
-                lines.append(self._line(row))
+                lines.append(self._line(row, tick))
             except DataError as error:
                 if "row" not in error.details:  # the reference rows are at fault
                     raise
                 failed[row] = str(error)
         return lines
 
-    def _line(self, row: int) -> Lines:
+    def _line(self, row: int, tick: Progress) -> Lines:
         explainers = filter(None, [self.explainer, self.explainer.rivals])
-        own, *_ = answers = [each.answer(self.rows.values[row], row) for each in explainers]
+        own, *_ = answers = [each.answer(self.rows.values[row], row, tick) for each in explainers]
         found = [margins(a.contributions, a.errors, a.score, a.base) for a in answers]
         pushed, citable = self.citations.judge(found)
         cited = (self.citations.ranked(own.contributions, citable) + [-1] * self.top)[: self.top]
@@ -121,14 +122,16 @@ class Fcp(Method):
         self.seconds = fcp_seconds(network) + len(self.players) * 5e-8
         self.citations = Citations((), self.players, network.column_names)
 
-    def explain(self, rows: Indices, failed: dict[int, str]) -> list[Lines]:
+    def explain(self, rows: Indices, failed: dict[int, str], tick: Progress) -> list[Lines]:
         try:
             return [self._lines(rows)] if len(rows) else []
         except DataError as error:
             if len(rows) == 1:
                 failed[int(rows[0])] = str(error)
                 return []
-        return [lines for half in np.array_split(rows, 2) for lines in self.explain(half, failed)]
+        return [
+            lines for half in np.array_split(rows, 2) for lines in self.explain(half, failed, tick)
+        ]
 
     def _lines(self, rows: Indices) -> Lines:
         part = replace(self.rows, values=self.rows.values[rows], unused=None, bad_cells=None)

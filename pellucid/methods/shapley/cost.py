@@ -7,7 +7,7 @@ from pellucid.errors import LimitError
 from pellucid.methods.cost import forward_seconds
 from pellucid.model.network import Network
 
-ROW_SECONDS = 60
+ROW_SECONDS = 900
 """The most that one row may be expected to take."""
 
 _MOST_EXACT_PLAYERS = 22
@@ -15,9 +15,9 @@ _CHEAP_RUNS, _CHEAP_SECONDS = 1 << 17, 0.1
 _MOST_STRATA = 1024
 _LEAST_PAIRS = 128
 """Fewer would give too poor an estimate of the error."""
-_PAIR_ERROR = 1.0
-"""The relative error of one pair, on trained classifiers; it lies between 0.3 and 2."""
-_PATIENCE = 16
+_PAIR_ERRORS = {False: 0.6, True: 1.0}
+"""The typical relative error of one pair on trained networks, by whether the score is steep."""
+_PATIENCE = 32
 """Sampling stops at this many times the expected work, with whatever error is left."""
 _OVERHEAD_SECONDS = 3e-4
 
@@ -32,14 +32,17 @@ class Plan:
     most_rounds: int = 0
 
 
-def plan(network: Network, players: int, reference: int, error: float) -> Plan:
-    """Enumerate if that is cheap or was asked for, else sample. Refuse what takes too long."""
+def plan(network: Network, players: int, reference: int, error: float, steep: bool) -> Plan:
+    """Enumerate if that is cheap or was asked for, else sample. Refuse what takes too long.
+
+    A `steep` score is a probability.
+    """
     run = forward_seconds(network)
     runs = reference * 2.0**players if players <= _MOST_EXACT_PLAYERS else math.inf
     chosen = Plan(runs * run + _OVERHEAD_SECONDS)
     if error and (runs > _CHEAP_RUNS or runs * run > _CHEAP_SECONDS):
         pair = 2 * max(players - 1, 1) * run
-        pairs = (_PAIR_ERROR / max(error, 1e-9)) ** 2
+        pairs = (_PAIR_ERRORS[steep] / max(error, 1e-9)) ** 2
         strata = min(reference, _MOST_STRATA, max(_LEAST_PAIRS, int(pairs)))
         least = 2 * math.ceil(_LEAST_PAIRS / 2 / strata)
         rounds = max(least, pairs / strata)
@@ -61,4 +64,6 @@ def _refusal(players: int, error: float) -> str:
     advice = (
         "Allow a larger 'error'" if error else "Give an 'error' above 0 or fewer reference rows"
     )
-    return f"The Shapley values of one row would take more than {ROW_SECONDS} seconds. {advice}."
+    return (
+        f"The Shapley values of one row would take more than {ROW_SECONDS // 60} minutes. {advice}."
+    )

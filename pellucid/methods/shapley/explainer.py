@@ -1,8 +1,10 @@
 """Shapley values for any rows, against one set of reference rows."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import cached_property, partial
+from threading import Event
 from typing import Any
 
 import numpy as np
@@ -34,12 +36,13 @@ class Explainer:
         self.head, self.players = options.find_head(network), Players.of(network)
         self._labels = self.head.classes or range(len(self.head.outputs))
         self._neuron, self._asked = self._find_target(options.target)
-        self._plan = plan(network, len(self.players), len(reference), options.error)
         self.labels: Sequence[Any] = [options.target] if self._neuron else self._labels
         """What each target is called."""
         self._games: dict[int, Game] = {}
         if self._neuron is None:
             head_score(network, self.head, 0, options.scale, falls=False)
+        steep = not self._neuron and options.scale == "output" and self.head.scale == "probability"
+        self._plan = plan(network, len(self.players), len(reference), options.error, steep)
 
     @property
     def seconds(self) -> float:
@@ -89,14 +92,16 @@ class Explainer:
         return Answer(predicted, target, game.score.name, end[0], game.base, contributions, errors)
 
     def _answers(self, values: Floats, pool: Pool, first_row: int) -> list[Answer]:
-        def work(span: slice, progress: Progress = ignore_progress) -> list[Answer]:
-            indices = range(span.start, span.stop)
-            return [self.answer(values[i], first_row + i, progress) for i in indices]
+        def work(span: slice, tick: Progress) -> list[Answer]:
+            return [
+                self.answer(values[i], first_row + i, tick) for i in range(span.start, span.stop)
+            ]
 
         tasks = spans(len(values), self._plan.seconds)
-        if len(tasks) == 1:
+        if len(tasks) == 1:  # a thread would cost a tenth of a small request
             return work(tasks[0], pool.progress if len(values) == 1 else ignore_progress)
-        return [answer for part in pool.map(work, tasks) for answer in part]
+        with abandoning() as tick:
+            return [answer for part in pool.map(partial(work, tick=tick), tasks) for answer in part]
 
     def _find_target(self, target: Label | None) -> tuple[Score | None, int | None]:
         if target is None:
@@ -108,8 +113,8 @@ class Explainer:
         try:
             return None, self.head.find_class(target)
         except OptionError as error:
-            last = self.network.layers[1]
-            raise OptionError(f"{error} A neuron is named as in '{last.name}[0]'.") from None
+            first = self.network.layers[1]
+            raise OptionError(f"{error} A neuron is named as in '{first.name}[0]'.") from None
 
     def _game(self, target: int) -> Game:
         if target not in self._games:
@@ -150,6 +155,21 @@ def about_reference() -> Iterator[None]:
         yield
     except DataError as error:
         raise DataError(f"In the reference rows: {error}", code=error.code) from None
+
+
+@contextmanager
+def abandoning() -> Iterator[Progress]:
+    """A `Progress` for other threads, which stops them when the block ends. A row can take long."""
+    ended = Event()
+
+    def tick(_: float) -> None:
+        if ended.is_set():
+            raise CancelledError
+
+    try:
+        yield tick
+    finally:
+        ended.set()
 
 
 def _balance(contributions: Floats, errors: Floats, total: float) -> None:

@@ -26,10 +26,13 @@ class Citations:
 
     def __init__(self, reasons: Sequence[Reason], players: Players, columns: Sequence[str]) -> None:
         self._players = players
-        by_name = dict(zip(columns, players.owners.tolist(), strict=True))
-        by_name |= {name: player for player, name in enumerate(players.names)}
         given = {
-            by_name[name]: i for i, r in enumerate(reasons) for name in r.columns if name in by_name
+            player: index
+            for index, reason in enumerate(reasons)
+            for player, (name, members) in enumerate(
+                zip(players.names, players.members, strict=True)
+            )
+            if name in reason.columns or all(columns[c] in reason.columns for c in members)
         }
         found: dict[int, list[int]] = {}
         for player in range(len(players)):

@@ -2,6 +2,7 @@
 
 import io
 import json
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -164,3 +165,19 @@ def test_every_model_in_the_corpus(name, explain):
     assert why["error"].null_count == made["error"].null_count == 3
     if len(network.head().classes or "ab") == 2:
         assert why["score"].to_numpy() == pytest.approx(made["score"].to_numpy(), abs=2e-3)
+
+
+def test_a_cancelled_block_stops_in_the_middle_of_a_row():
+    def cancel(_):
+        if any(
+            thread.name.startswith("pellucid") for thread in set(threading.enumerate()) - before
+        ):
+            raise KeyboardInterrupt
+
+    before = set(threading.enumerate())
+    job = Batch.of(load(steep([40, 12, 1], "Sigmoid")), normal(9, 40), error=1e-4)  # minutes a row
+    with pytest.raises(KeyboardInterrupt):
+        job.compute(0, cancel)
+    for thread in set(threading.enumerate()) - before:
+        thread.join(60)
+        assert not thread.is_alive()

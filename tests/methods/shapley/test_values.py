@@ -159,3 +159,15 @@ def test_every_model_in_the_corpus(name, request):
         assert reply.explanations[0].score - reply.explanations[0].base == pytest.approx(
             result.contributions.sum(), abs=1e-9
         )
+
+
+@pytest.mark.parametrize("name", sorted(name for name in CASES if "shapley" in CASES[name]))
+def test_gates_attention_convolution_and_recurrence(name, request):
+    case = CASES[name]
+    network = pellucid.load(nets.CORPUS / name / "model.onnx", case["metadata"])
+    rows, truth = case["instances"][:2], np.array(case["shapley"][:2])
+    exact = pellucid.shapley(network, rows[:1], case["reference"], error=0)
+    assert exact.contributions == pytest.approx(truth[:1], abs=1e-4)
+    request.getfixturevalue("sampling")
+    drawn = pellucid.shapley(network, rows, case["reference"])
+    assert np.linalg.norm(drawn.contributions - truth) < 0.05 * np.linalg.norm(truth)
