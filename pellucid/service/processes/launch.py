@@ -67,6 +67,7 @@ def _work(settings: Settings, listener: socket.socket) -> None:
     from pellucid.workers.worker import run_worker
 
     listener.close()
+    compile_kernels()  # here, so that the API does not wait for what only jobs need
     sys.exit(run_worker(settings))
 
 
@@ -125,7 +126,10 @@ def compile_kernels() -> None:
 
 
 def _warm_up() -> None:
+    from pellucid.service.operations.instant import INSTANT
+
     logs.log("loading kernels; the first start compiles them")
-    compile_kernels()
+    for method in INSTANT:
+        method.warm_up()
     _load_ahead()
     gc.freeze()  # or each child's collector would copy, and keep scanning, what they share
