@@ -25,6 +25,8 @@ class Kind:
     own; "against" is passed to the analysis as a second network and its rows."""
     example: Mapping[str, object] = field(default_factory=dict)
     """The options that it needs on the demo's Iris model and data, for the OpenAPI document."""
+    makes_model: bool = False
+    """True for a repair, which stores a new model and so needs the scope of an upload too."""
 
     @property
     def name(self) -> str:
@@ -33,7 +35,7 @@ class Kind:
     @property
     def path(self) -> str:
         """Where it is submitted."""
-        return f"/explain/{self.name}"
+        return f"/{'repair' if self.makes_model else 'explain'}/{self.name}"
 
     @cached_property
     def request_type(self) -> type[JobRequest]:

@@ -28,7 +28,7 @@ def before_call(context, case, kwargs):
 
 def aimed(path, body, own_rows):
     """The generated options, with a real model and, unless `own_rows`, with real rows."""
-    model = {"model": "iris"} if path.startswith("/explain") else {}
+    model = {"model": "iris"} if path.startswith(("/explain", "/repair")) else {}
     if own_rows:
         return body | model
     options = {k: v for k, v in body.items() if k not in ("instance", "instances", "dataset")}

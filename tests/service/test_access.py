@@ -19,7 +19,7 @@ IN_FILE = [
 ]
 OPEN = re.compile(r"/|/v2/health/(live|ready)|/ui.*")
 MANAGING = re.compile(
-    r"(DELETE|PATCH) .*|POST /(models|datasets).*|POST .*/(load|unload)|GET .*/file"
+    r"(DELETE|PATCH) .*|POST /(models|datasets|repair).*|POST .*/(load|unload)|GET .*/file"
 )
 EXPLAINING = re.compile(
     r"(GET|POST) /(explain|repair|jobs).*|.*(:predict|:explain|/infer|/instances)"

@@ -78,6 +78,27 @@ def test_a_refusal_reaches_a_client_that_sends_everything_first(service):
     assert refused.json()["code"] == "unauthorized"
 
 
+@pytest.mark.parametrize(
+    "start",
+    [
+        b"GET http://localhost/models/m HTTP/1.1",
+        b"GET /models/m HTTP/1.0",
+        b"GET /models/m HTTP/1.1\r\nConnection: Upgrade\r\nUpgrade: h2c",
+    ],
+)
+def test_what_proxies_and_java_send_is_served(service, start):
+    with stalled(service, start + b"\r\nHost: x\r\nAuthorization: Bearer key\r\n\r\n") as [client]:
+        assert client.recv(12).endswith(b"200")
+
+
+def test_a_download_that_fails_midway_does_not_pass_for_the_whole(service):
+    model = service.upload(nets.mlp([64, 2000, 2000, 2]))
+    blobs = sorted((service.folder / "data/blobs").rglob("*"), key=lambda path: path.stat().st_size)
+    os.truncate(blobs[-1], blobs[-1].stat().st_size // 2)
+    with pytest.raises(requests.RequestException):
+        service.get(f"/models/{model}/file", timeout=20).raise_for_status()
+
+
 def test_a_body_that_is_cut_short_is_not_stored(service):
     before = service.get("/datasets").json()["total"]
     with stalled(

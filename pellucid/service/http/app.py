@@ -1,7 +1,7 @@
 """The Flask app: its hooks, its error handler and its OpenAPI document."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from typing import Any, NoReturn, get_origin
 
 from flask import Response, redirect, request
 from flask_openapi import APIBlueprint, Info, OpenAPI
@@ -89,7 +89,7 @@ def _check_query(view: Callable[..., object]) -> None:
         if name not in known:
             takes = f"This route takes {listing(known)}" if known else "This route takes none"
             raise OptionError(f"There is no query parameter {show(name)}. {takes}.")
-        if len(values) > 1:
+        if len(values) > 1 and get_origin(known[name].annotation) is not list:
             raise OptionError(f"The query parameter {show(name)} is given more than once.")
 
 

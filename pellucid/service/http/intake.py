@@ -176,9 +176,12 @@ def _gather(chunks: Iterator[bytes]) -> tuple[bytes, bool]:
 
 
 def _environ(scope: Message) -> WSGIEnvironment:
+    path = scope["raw_path"]
+    if not path.startswith(b"/"):  # a whole URL, as a proxy may send
+        path = b"/" + b"".join(path.split(b"/", 3)[3:])
     environ = {
         "REQUEST_METHOD": scope["method"],
-        "PATH_INFO": unquote_to_bytes(scope["raw_path"]).decode("latin-1"),
+        "PATH_INFO": unquote_to_bytes(path).decode("latin-1"),
         "QUERY_STRING": scope["query_string"].decode("latin-1"),
         "SERVER_NAME": "localhost",
         "SERVER_PORT": str(scope["server"][1]),

@@ -1,4 +1,4 @@
-"""/explain: a route for each method that answers at once, and for each kind of job."""
+"""/explain and /repair: a route for each method that answers at once, and for each kind of job."""
 
 import inspect
 
@@ -42,13 +42,14 @@ def _add_job_route(kind: Kind) -> None:
     @api.post(
         kind.path,
         endpoint=kind.name,
-        operation_id=f"explain_{kind.name}",
+        operation_id=kind.path[1:].replace("/", "_"),
         summary=kind.analysis.title or kind.name,
         description=f"{kind.analysis.question}\n\n{inspect.getdoc(kind.analysis)}".strip(),
         request_body=json_body(kind.request_type),
         responses={202: JobReply},
     )
     @needs("explain")
+    @needs("manage" if kind.makes_model else "explain")
     def submit(header: JobHeaders) -> Response:
         tracer = core().tracer
         job = core().submissions.submit(
