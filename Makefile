@@ -39,7 +39,7 @@ bench: $(VENV)/.dev redis-server.program wrk.program
 	$(BIN)/python -m benchmarks $(ONLY)
 
 chaos: $(VENV)/.dev $(SEAWEED)/bin/weed redis-server.program
-	$(BIN)/python -m benchmarks.chaos $(if $(JOBS),--jobs $(JOBS))
+	$(BIN)/python -m benchmarks.chaos --s3 $(if $(JOBS),--jobs $(JOBS))
 
 # Ten minutes, or DURATION seconds.
 soak: $(VENV)/.dev

@@ -29,6 +29,7 @@ def shared_service(tmp_path_factory):
     (folder / "keys.json").write_text(json.dumps(keys))
     settings = {"api_keys": "sesame", "keys_file": folder / "keys.json", "api_processes": 2}
     settings |= {"preload_models": demo / "iris.onnx", "preload_datasets": demo / "iris.csv"}
+    settings |= {"allowed_locations": demo.as_uri()}
     with Service(folder, **settings) as service:
 
         def new_team():

@@ -30,6 +30,7 @@ class ToyOptions(HeadOptions):
 class ToyResult(Result):
     sums: list[float]
     reference_rows: int = 0
+    bulky: list[float] | None = None
     new_model_id: str | None = None
 
 
@@ -73,7 +74,7 @@ class Pair(Toy):
         return ToyResult(**dict(self.describe_input()), sums=self.sizes)
 
 
-TOYS = [Kind(Toy, takes=["reference"]), Kind(Pair, takes=["against"])]
+TOYS = [Kind(Toy, takes=["reference"]), Kind(Pair, optional={"bulky": "bulky"}, takes=["against"])]
 
 if __name__ == "__main__":
     KINDS.extend(TOYS)

@@ -7,7 +7,7 @@ import orjson
 import pytest
 
 import pellucid
-from pellucid.errors import DataError
+from pellucid.errors import DataError, LimitError
 from pellucid.jobs import kinds, leases, outputs
 from pellucid.jobs.leases import Leases, StaleError
 from pellucid.jobs.lifecycle import job_key
@@ -88,6 +88,8 @@ def test_a_job_takes_and_holds_a_second_model_and_data_set(core):
     with pytest.raises(ConflictError):
         core.models.delete("next")
     assert [result(core, finish(core, job))["sums"] for job in (both, one)] == [[7, 5], [2, 5]]
+    with pytest.raises(LimitError, match="no part 'bulky'"):
+        result(core, core.jobs.get(one.job_id), "bulky")
     for name in ("m", "next"):
         core.models.delete(name)
 

@@ -6,20 +6,14 @@ import numpy as np
 import pytest
 
 from tests import nets
-from tests.live import Service
 from tests.storage.steps import MODEL
 
 ROWS = "age,debt\n30,1\n40,2\n50,4\n"
 
 
 @pytest.fixture(scope="module")
-def service(tmp_path_factory):
-    lake = tmp_path_factory.mktemp("lake")
-    (lake / "credit.onnx").write_bytes(MODEL)
-    (lake / "rows.csv").write_text(ROWS)
-    settings = {"allowed_locations": lake.as_uri(), "api_processes": 1}
-    with Service(tmp_path_factory.mktemp("service"), "api", **settings) as service:
-        yield service
+def service(team):
+    return team
 
 
 def upload(service, query="", **files):
@@ -82,11 +76,11 @@ def test_a_title_labels_an_upload_and_its_jobs_and_moves_no_name(service):
     for path in ("/models/titled", "/datasets/titled"):
         service.request("PATCH", path, json={"title": "Crédit, March"}).raise_for_status()
         assert service.get(path).json()["label"] == "Crédit, March"
-    job = service.job(service.submit("cvt", model="titled", dataset="titled"))
+    job = service.wait(service.submit("cvt", model="titled", dataset="titled"))
     assert (job["model_label"], job["dataset_name"]) == ("Crédit, March",) * 2
     cleared = service.request("PATCH", "/datasets/titled", json={"title": None}).json()
     assert (cleared["label"], cleared["file_name"]) == ("titled", "march.csv")
-    assert service.get("/jobs?kind=cvt&status=queued&name=titled").json()["jobs"] == [job]
+    assert service.get("/jobs?kind=cvt&status=succeeded&name=titled").json()["jobs"] == [job]
     assert service.get("/jobs?kind=cvs").status_code == 422
 
 
@@ -100,8 +94,8 @@ def test_a_second_order_of_headers_is_refused_for_a_model_without_names(service)
 
 def test_files_are_registered_from_an_allowed_location(service):
     lake = service.settings["allowed_locations"]
-    body = {"location": f"{lake}/credit.onnx", "metadata": {"name": "registered"}}
-    assert service.post("/models/register", json=body).json()["file_name"] == "credit.onnx"
-    body = {"location": f"{lake}/rows.csv", "name": "registered"}
-    assert service.post("/datasets/register", json=body).json()["rows"] == 3
+    body = {"location": f"{lake}/iris.onnx", "metadata": {"name": "registered"}}
+    assert service.post("/models/register", json=body).json()["file_name"] == "iris.onnx"
+    body = {"location": f"{lake}/iris.csv", "name": "registered"}
+    assert service.post("/datasets/register", json=body).json()["rows"] == 150
     assert service.post("/datasets/register", json={"location": f"{lake}-x/a"}).status_code == 403

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pellucid import tables
-from pellucid.errors import OptionError
+from pellucid.errors import LimitError, OptionError
 from pellucid.jobs.kinds import kind_named
 from pellucid.jobs.lifecycle import Jobs
 from pellucid.jobs.outputs import StoredResult
@@ -18,6 +18,7 @@ from pellucid.schemas.errors import ConflictError, NotFoundError
 from pellucid.schemas.settings import Settings
 from pellucid.schemas.stored import Blob, Job
 from pellucid.storage.store import Store
+from pellucid.structs import to_json
 
 _CSV_ROWS = 8192
 _AT_ONCE_BYTES = 8 << 20
@@ -49,6 +50,10 @@ class Results:
                 f"'include': A {job.kind} job has no part {unknown[0]!r}. "
                 f"Its optional parts are {[*optional, 'all']}."
             )
+        for name in set(include) - {"all"}:
+            blob, null = job.outputs[optional[name]], to_json({optional[name]: None})
+            if blob.size == len(null) and self._blobs.read(blob) == null:
+                raise LimitError(f"This job has no part {name!r}, which would be too large.")
         fields = [field for name, field in optional.items() if whole or name in include]
         pieces = StoredResult(self._blobs, job.outputs, fields).json(whole=whole)
         size = sum(blob.size for name, blob in job.outputs.items() if name != "rows")
