@@ -10,14 +10,14 @@ from pellucid.errors import DataError
 from pellucid.methods.analysis import Analysis, Part, Progress, ignore_progress
 from pellucid.methods.cvt import copula, linear
 from pellucid.methods.cvt.cost import Cost, block_variables
-from pellucid.methods.cvt.edges import Edges
-from pellucid.methods.cvt.graph import Link, by_sender, find_links, widths_of
+from pellucid.methods.cvt.edges import Edges, has_matrices, matrix_cells
+from pellucid.methods.cvt.graph import Panel, by_sender, find_panels
 from pellucid.methods.cvt.options import CvtOptions
-from pellucid.methods.cvt.plan import Block, plan_blocks
+from pellucid.methods.cvt.plan import Block, plan_blocks, variables_of
 from pellucid.methods.cvt.probes import Probes
 from pellucid.methods.cvt.result import CvtResult
-from pellucid.methods.cvt.sample import Sample, activation_type, draw_sample, histogram_cdf
-from pellucid.methods.cvt.summary import summarise
+from pellucid.methods.cvt.sample import Sample, draw_sample, histogram_cdf
+from pellucid.methods.cvt.summary import edge_copula, edges_on, summarise
 from pellucid.methods.pool import Pool
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
@@ -45,8 +45,13 @@ class Cvt(Analysis[CvtOptions, CvtResult]):
 
     @property
     def seconds(self) -> float:
-        measuring = sum(sum(self._stages(block)) for block in self._plan)
-        return measuring + self._cost.paths + self._probes.seconds
+        measuring = sum(map(sum, self._stages))
+        return measuring + self._cost.finishing(self._edge_count) + self._probes.seconds
+
+    @property
+    def stored_bytes(self) -> int:
+        cells = matrix_cells(self.network) * has_matrices(self.network)
+        return self._edge_count * self._dtype.itemsize + 16 * cells + 24 * self.network.trace_width
 
     @property
     def cheaper(self) -> str:
@@ -64,19 +69,20 @@ class Cvt(Analysis[CvtOptions, CvtResult]):
         return len(self._plan) if len(self._plan) > 1 else 0
 
     def compute(self, block: int, progress: Progress) -> Part:
-        tiles = self._plan[block]
-        drawing, *others = self._stages(tiles)
+        drawing, *others = self._stages[block]
         first, rest = Pool(self.threads, progress).split(drawing / (drawing + sum(others)))
-        sample, varies = draw_sample(self.network, self.rows.values, tiles, first)
-        return {"edges": self._measure(sample, rest), "varies": varies}
+        sample, varies = self._draw(self._plan[block], first)
+        return {"edges": self._measure(sample, rest).astype(self._dtype), "varies": varies}
 
     def finish(self, parts: Sequence[Part], progress: Progress) -> CvtResult:
-        left = 0 if parts else sum(self._stages(self._plan[0]))
-        measuring, probing = Pool(self.threads, progress).stages(
-            [left, self._probes.seconds + 1e-9]
+        left = 0 if parts else sum(self._stages[0])
+        measuring, scoring, probing = Pool(self.threads, progress).stages(
+            [left, self._cost.finishing(self._edge_count), self._probes.seconds]
         )
         edges = self.edges(parts or [self.compute(0, measuring.progress)])
         result = summarise(edges, self.options, self.describe_input())
+        if self.options.estimator == "copula":
+            self._add_copulas(result, scoring)
         if self.options.probe_paths:
             self._probes.add_to(result, probing)
         progress(1.0)
@@ -85,71 +91,90 @@ class Cvt(Analysis[CvtOptions, CvtResult]):
     def edges(self, parts: Sequence[Part]) -> Edges:
         """From the parts of all blocks, or of the only one."""
         varies = self._by_layer(parts[0]["varies"])
-        measured = self._by_link([part["edges"] for part in parts])
-        for link, edges in measured.items():
-            if link.source == 0:  # the contribution of a constant can still vary, with a gain
-                edges[~varies[0]] = self._no_edge
+        measured = {panel: np.empty(panel.shape, self._dtype) for panel in self._panels}
+        for block, part in zip(self._plan, parts, strict=True):
+            ends = np.cumsum([tile.panel.edges for tile in block[:-1]], dtype=int)
+            for tile, piece in zip(block, np.split(part["edges"], ends), strict=True):
+                count, senders, _ = tile.panel.shape
+                measured[tile.whole][tile.place] = piece.reshape(count, -1, senders).mT
+        for panel, dependences in measured.items():
+            if panel.embedded:  # the contribution of a constant can still vary, with a gain
+                dependences[~varies[0][panel.senders]] = 0
         return Edges(self.network, measured, varies)
 
     @cached_property
-    def _links(self) -> list[Link]:
-        return find_links(self.network)
+    def _panels(self) -> list[Panel]:
+        return find_panels(self.network)
+
+    @cached_property
+    def _edge_count(self) -> int:
+        return sum(panel.edges for panel in self._panels)
+
+    @property
+    def _dtype(self) -> np.dtype[np.floating]:
+        """Dependences that are only summed over need half the room."""
+        return np.dtype(np.float64 if has_matrices(self.network) else np.float32)
 
     @cached_property
     def _plan(self) -> list[Block]:
-        itemsize = activation_type(self.network, self.rows.values).itemsize
-        edges, variables = (
-            self._cost.block_edges(self._links),
-            block_variables(len(self.rows), itemsize),
-        )
-        return plan_blocks(self.network, self._links, edges, variables)
+        return self._blocks_for(self._panels)
 
-    @property
-    def _no_edge(self) -> Array:
-        return copula.INDEPENDENT if self.options.estimator == "copula" else np.zeros(())
+    def _blocks_for(self, panels: Sequence[Panel]) -> list[Block]:
+        edges = self._cost.block_edges(self._edge_count)
+        variables = block_variables(len(self.rows), self.network.circuit.dtype.itemsize)
+        return plan_blocks(self.network, panels, edges, variables)
 
-    def _stages(self, block: Block) -> tuple[float, float, float]:
-        """Seconds to run the model, to prepare the variables and to measure the edges."""
-        variables = np.concatenate([v for tile in block for v in tile.variables(self.network)])
-        return (
-            self._cost.forward,
-            self._cost.variable * len(np.unique(variables)),
-            self._cost.edge * sum(tile.edges for tile in block),
-        )
+    @cached_property
+    def _stages(self) -> list[tuple[float, float, float]]:
+        """By block, seconds to run the model, to prepare the variables and to measure the edges."""
+        return [
+            (
+                self._cost.forward,
+                self._cost.variable * len(variables_of(self.network, block)),
+                self._cost.edge * sum(tile.panel.edges for tile in block),
+            )
+            for block in self._plan
+        ]
 
-    def _measure(self, sample: Sample, pool: Pool) -> Array:
+    def _draw(self, block: Block, pool: Pool) -> tuple[Sample, Array]:
+        drawing, binning = pool.split(0.5 if self.options.bins else 1)
+        sample, varies = draw_sample(self.network, self.rows.values, block, drawing)
         if bins := self.options.bins:
 
             def discretise(values: Floats) -> None:
                 values[:] = histogram_cdf(values, bins)
 
-            binning, pool = pool.split(0.2)
             binning.map(discretise, sample.values)
+        return sample, varies
+
+    def _measure(self, sample: Sample, pool: Pool) -> Floats:
         match self.options.estimator:
             case "kendall":
                 from pellucid.methods.cvt.kendall import kendall
 
                 return kendall(sample, pool)
             case "copula":
-                return copula.fit_copulas(sample, self.options, pool)
+                return copula.fitted_taus(sample, self.options, pool)
             case "spearman":
                 return linear.spearman(sample, pool)
             case "pearson":
                 return linear.pearson(sample, pool)
 
-    def _by_link(self, by_block: Sequence[Array]) -> dict[Link, Array]:
-        """The blocks' edges as a [from, to] matrix for each link."""
-        widths = widths_of(self.network)
-        matrices = {
-            link: np.full((widths[link.source], widths[link.target]), self._no_edge)
-            for link in self._links
-        }
-        for block, edges in zip(self._plan, by_block, strict=True):
-            pieces = np.split(edges, np.cumsum([tile.edges for tile in block[:-1]], dtype=int))
-            for tile, piece in zip(block, pieces, strict=True):
-                place = np.ix_(tile.senders, tile.receivers)
-                matrices[tile.link][place] = piece.reshape(len(tile.receivers), -1).T
-        return matrices
+    def _add_copulas(self, result: CvtResult, pool: Pool) -> None:
+        """The blocks kept only taus, so the few copulas that are reported are fitted now."""
+        edges = edges_on(result.paths, self._panels, len(self.network.layers) - 1)
+        blocks = self._blocks_for(edges) if edges else []
+        for block, stage in zip(blocks, pool.stages([1] * len(blocks)), strict=True):
+            drawing, fitting = stage.split(0.5)
+            fits = copula.describe_fits(self._draw(block, drawing)[0], self.options, fitting)
+            for tile, fit in zip(block, fits, strict=True):
+                idle = (
+                    tile.panel.source == 0
+                    and tile.panel.senders.item() in result.layers[0].constant
+                )
+                result.copulas.append(
+                    edge_copula(self.network, tile.panel, copula.INDEPENDENT if idle else fit)
+                )
 
     def _by_layer(self, varies: Array) -> list[Array]:
         """Whether each neuron varies, from the same for the columns of a trace."""

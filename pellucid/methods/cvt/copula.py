@@ -1,71 +1,78 @@
 """A pair copula for each edge, fitted by pyvinecopulib."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from pellucid.arrays import Array, Floats, Indices
-from pellucid.methods.cvt.options import FAMILIES, CvtOptions
+from pellucid.methods.cvt.options import CvtOptions, Family
 from pellucid.methods.cvt.sample import Sample
 from pellucid.methods.pool import Pool
 
 LEAST_ROWS = 10
 """With fewer, pyvinecopulib calls every pair independent."""
 
-FIT = np.dtype(
-    [
-        ("tau", float),
-        ("family", np.uint8),  # an index into FAMILIES
-        ("rotation", np.uint16),
-        ("parameters", float, 3),  # padded with NaN
-        ("tails", float, (2, 2)),
-    ]
-)
-INDEPENDENT = np.array((0, FAMILIES.index("indep"), 0, np.nan, 0), FIT)
+INDEPENDENT = {
+    "tau": 0.0,
+    "family": "indep",
+    "rotation": 0,
+    "parameters": [],
+    "tail_dependence": [[0.0, 0.0], [0.0, 0.0]],
+}
+"""The fields of `EdgeCopula` for an edge with a constant at one end."""
 
 
-def fit_copulas(sample: Sample, options: CvtOptions, pool: Pool) -> Array:
-    """Each pair's `FIT`. A constant variable is independent of every other."""
-    import pyvinecopulib
+def fitted_taus(sample: Sample, options: CvtOptions, pool: Pool) -> Floats:
+    """The tau of each pair's copula."""
+    return np.array([fit["tau"] for fit in describe_fits(sample, options, pool)])
 
+
+def describe_fits(sample: Sample, options: CvtOptions, pool: Pool) -> list[dict[str, Any]]:
+    """Each pair's copula, as fields of `EdgeCopula`."""
+    ranking, fitting = pool.split(0.02)
+    varies = _rank(sample, options.seed, ranking)
+
+    def describe(pair: Indices) -> dict[str, Any]:
+        if not varies[pair].all():
+            return INDEPENDENT
+        copula = _fit(sample.values[pair], options.families, options.fit)
+        family, tails = copula.family.name, np.asarray(copula.taildep)
+        return {
+            "tau": copula.tau,
+            "family": family,
+            "rotation": copula.rotation,
+            "parameters": [] if family == "tll" else copula.parameters.ravel().tolist(),
+            "tail_dependence": None if np.isnan(tails).any() else tails.tolist(),
+        }
+
+    return fitting.map(describe, sample.pairs.T)
+
+
+def _rank(sample: Sample, seed: int, pool: Pool) -> Array:
+    """Replace the values by their ranks from 1, and tell which variables vary.
+
+    Ties would ruin the fit, so they are put in a random order.
+    """
     values = sample.values
-    controls = pyvinecopulib.FitControlsBicop(
-        family_set=[getattr(pyvinecopulib.BicopFamily, name) for name in options.families],
-        parametric_method=options.fit,
-    )
 
     def rank(index: int) -> bool:
-        """Ties would ruin the fit, so they are put in a random order."""
         varies = values[index].min() < values[index].max()
-        random = np.random.default_rng([options.seed, int(sample.variables[index])])
+        random = np.random.default_rng([seed, int(sample.variables[index])])
         shuffled = random.permutation(values.shape[1])
         order = shuffled[np.argsort(values[index, shuffled], kind="stable")]
         values[index, order] = np.arange(1, len(order) + 1)
         return bool(varies)
 
-    def fit(pair: Indices) -> Array:
-        if not varies[pair].all():
-            return INDEPENDENT
-        uniform = values[pair].T.astype(float) / (values.shape[1] + 1)
-        copula = pyvinecopulib.Bicop.from_data(uniform, controls)
-        parameters: Floats = np.full(3, np.nan)
-        if copula.family.name != "tll":
-            parameters[: copula.parameters.size] = copula.parameters.ravel()
-        family = FAMILIES.index(copula.family.name)
-        return np.array((copula.tau, family, copula.rotation, parameters, copula.taildep), FIT)
-
-    ranking, fitting = pool.split(0.02)
-    varies = np.array(ranking.map(rank, range(len(values))))
-    return np.array(fitting.map(fit, sample.pairs.T), FIT)
+    return np.array(pool.map(rank, range(len(values))))
 
 
-def describe_fit(fit: np.void) -> dict[str, Any]:
-    """A `FIT` as fields of `EdgeCopula`."""
-    parameters, tails = fit["parameters"], fit["tails"]
-    return {
-        "tau": float(fit["tau"]),
-        "family": FAMILIES[fit["family"]],
-        "rotation": int(fit["rotation"]),
-        "parameters": parameters[~np.isnan(parameters)].tolist(),
-        "tail_dependence": None if np.isnan(tails).any() else tails.tolist(),
-    }
+def _fit(ranks: Floats, families: Sequence[Family], method: str) -> Any:
+    """From [2, rows]."""
+    import pyvinecopulib
+
+    controls = pyvinecopulib.FitControlsBicop(
+        family_set=[getattr(pyvinecopulib.BicopFamily, name) for name in families],
+        parametric_method=method,
+    )
+    return pyvinecopulib.Bicop.from_data(ranks.T.astype(float) / (ranks.shape[1] + 1), controls)

@@ -3,11 +3,9 @@
 The rates are seconds on one core of a current server, for activations with few ties.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pellucid.methods.cost import forward_seconds
-from pellucid.methods.cvt.graph import Link
 from pellucid.methods.cvt.options import CvtOptions
 from pellucid.model.network import Network
 
@@ -26,14 +24,14 @@ _LIKELIHOOD_FIT = {
 }
 _OTHER_FITS = {"itau": 4e-7, "mle": 3e-6}
 
-_PATH_SEARCH = 1e-7
-"""For each weight, whatever the rows."""
+_PATH_SEARCH = 4e-8
+"""For each edge, whatever the rows."""
 
 _SAMPLE_BYTES = 330 << 20
 _LEAST_VARIABLES = 86
 """Past a million rows memory grows with them instead, so that the number of passes does not."""
 _SHORT_BLOCK, _LONG_BLOCK = 0.45, 3.0
-_MOST_BLOCKS = 2000
+_MOST_BLOCKS, _MOST_EDGES = 2000, 6_000_000
 
 
 @dataclass(frozen=True)
@@ -45,8 +43,6 @@ class Cost:
     variable: float
     """Keeping and ranking one variable."""
     edge: float
-    paths: float
-    """Scoring and finding the paths."""
 
     @classmethod
     def of(cls, network: Network, rows: int, options: CvtOptions) -> "Cost":
@@ -58,14 +54,18 @@ class Cost:
             forward=rows * forward_seconds(network),
             variable=rows * (_VARIABLE[options.estimator] + (_BINNING if options.bins else 0)),
             edge=rows * edge,
-            paths=sum(network.weight_counts) * _PATH_SEARCH,
         )
 
-    def block_edges(self, links: Sequence[Link]) -> int:
+    def finishing(self, edges: int) -> float:
+        """Scoring and finding the paths."""
+        return 1e-3 + edges * _PATH_SEARCH
+
+    def block_edges(self, edges: int) -> int:
         """The most edges for a block: enough to dwarf its pass and the queue's own delay."""
-        total = self.edge * sum(len(link.senders) * len(link.receivers) for link in links)
+        total = self.edge * edges
         wanted = min(max(_SHORT_BLOCK, 12 * self.forward, total / 16), _LONG_BLOCK)
-        return 1 + int(max(wanted, 6 * self.forward, total / _MOST_BLOCKS) / self.edge)
+        seconds = max(wanted, 6 * self.forward, total / _MOST_BLOCKS)
+        return min(1 + int(seconds / self.edge), _MOST_EDGES)
 
 
 def block_variables(rows: int, itemsize: int) -> int:

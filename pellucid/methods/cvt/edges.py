@@ -1,14 +1,17 @@
 """Every edge's dependence, and the paths over them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from pellucid.arrays import Array, Floats
-from pellucid.methods.cvt.graph import Link, pooled_groups
+from pellucid.methods.cvt.graph import Panel, layer_pairs, pooled_groups, widths_of
 from pellucid.methods.cvt.paths import Paths
 from pellucid.model.network import Network
+
+MOST_CELLS = 2_000_000
+"""In the [from, to] matrices of a network with blocks, most of whose cells are no edges."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,8 +19,7 @@ class Edges:
     """What the blocks measured. In the input layer, the pooled groups follow the features."""
 
     network: Network
-    measured: Mapping[Link, Array]
-    """Each link's [from, to] dependences, or copula fits."""
+    measured: Mapping[Panel, Floats]
     varies: Sequence[Array]
     """By layer, whether each neuron does."""
 
@@ -33,16 +35,24 @@ class Edges:
         starts = [pooled.get(group, group.features[0]) for group in self.network.groups]
         return self._paths_from(starts, outputs).feature_importance()
 
+    def matrices(self, of: Callable[[Panel], Floats]) -> list[Floats] | None:
+        """Something of each edge as a [from, to] matrix for each pair of layers, if they fit."""
+        network, widths = self.network, widths_of(self.network)
+        if not has_matrices(network):
+            return None
+        matrices = {(a, b): np.zeros((widths[a], widths[b])) for a, b in layer_pairs(network)}
+        for panel in self.measured:
+            matrices[panel.source, panel.target][panel.ends] = of(panel)
+        return [matrix[: network.layers[a].width] for (a, _), matrix in matrices.items()]
+
     def _paths_from(self, starts: Sequence[int], outputs: slice) -> Paths:
-        links, matrices = [], []
-        for link, edges in self.measured.items():
-            matrix = edges["tau"] if edges.dtype.names else edges
-            matrix = matrix[:, outputs] if link.target == len(self.network.layers) - 1 else matrix
-            if link.source == 0:
-                link = replace(link, senders=np.flatnonzero(np.isin(starts, link.senders)))
-                matrix = matrix[list(starts)]
-            links.append(link)
-            matrices.append(matrix)
-        return Paths(
-            [len(starts), *(layer.width for layer in self.network.layers[1:])], links, matrices
-        )
+        widths, shared = widths_of(self.network), not self.network.plain
+        return Paths(widths, self.measured, np.array(starts), outputs, shared=shared)
+
+
+def matrix_cells(network: Network) -> int:
+    return sum(network.layers[a].width * network.layers[b].width for a, b in layer_pairs(network))
+
+
+def has_matrices(network: Network) -> bool:
+    return network.plain or matrix_cells(network) <= MOST_CELLS

@@ -1,6 +1,8 @@
 """Which edges a network has."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from math import prod
 
 import numpy as np
 
@@ -9,13 +11,35 @@ from pellucid.model.network import Group, Network
 
 
 @dataclass(frozen=True, eq=False)
-class Link:
-    """Two connected layers. There is an edge from each of `senders` to each of `receivers`."""
+class Panel:
+    """A stack of rectangles of edges: in each, from every sender to every receiver.
+
+    A dense layer is one rectangle. A convolution has one for each window, a layer that acts on
+    tokens one for each token, and a gate one of a single edge for each neuron.
+    """
 
     source: int
     target: int
     senders: Indices
+    """[rectangles, senders]."""
     receivers: Indices
+    """[rectangles, receivers]."""
+    embedded: bool = False
+    """The senders are embedded, or pooled groups: each has a variable for each receiver."""
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """That of its dependences."""
+        return len(self.senders), self.senders.shape[1], self.receivers.shape[1]
+
+    @property
+    def edges(self) -> int:
+        return prod(self.shape)
+
+    @property
+    def ends(self) -> tuple[Indices, Indices]:
+        """Its place in a [from, to] matrix."""
+        return self.senders[:, :, None], self.receivers[:, None, :]
 
 
 def pooled_groups(network: Network) -> list[Group]:
@@ -35,28 +59,63 @@ def wires_of(network: Network, sender: int) -> Indices:
     return np.flatnonzero(np.isin(network.wires, features))
 
 
-def find_links(network: Network) -> list[Link]:
-    """The links, by target and then by source.
+def layer_pairs(network: Network) -> list[tuple[int, int]]:
+    """The connected layers, by target and then by source."""
+    return [(source, i) for i, layer in enumerate(network.layers) for source in layer.sources]
 
-    As in the paper, edges do not depend on the values of the weights. The exception is a branch:
-    a neuron that has weights in another link, and none in this one, is not part of this one.
+
+def find_panels(network: Network) -> list[Panel]:
+    """Every edge once, in the order of `layer_pairs`."""
+    embedded = np.arange(widths_of(network)[0]) >= len(network.features)
+    embedded[list(network.embedded)] = True
+    found = _dense_panels(network) if network.plain else _block_panels(network)
+    return [part for panel in found for part in _by_kind(panel, embedded)]
+
+
+def _by_kind(panel: Panel, embedded: Array) -> Iterator[Panel]:
+    """With its embedded senders apart from the others."""
+    if panel.source:
+        yield panel
+        return
+    for kind in (False, True):
+        marked = embedded[panel.senders] == kind
+        counts = marked.sum(axis=1)
+        for count in np.unique(counts[counts > 0]):
+            alike = counts == count
+            senders = panel.senders[alike][marked[alike]].reshape(-1, count)
+            yield replace(panel, senders=senders, receivers=panel.receivers[alike], embedded=kind)
+
+
+def _block_panels(network: Network) -> Iterator[Panel]:
+    """Two neurons have an edge if the block between them gives one a weight in the other."""
+    from pellucid.methods.cvt.reach import rectangles
+
+    pooled = [wires_of(network, s) for s in range(len(network.features), widths_of(network)[0])]
+    wires = np.concatenate([np.arange(len(network.wires)), *pooled])
+    owners = [np.full(len(own), len(network.features) + i) for i, own in enumerate(pooled)]
+    for source, target in layer_pairs(network):
+        cells = senders = np.arange(network.layers[source].width)
+        if source == 0:
+            cells, senders = wires, np.concatenate([network.wires, *owners])
+        for ends in rectangles(network.blocks[target], source, cells, senders):
+            yield Panel(source, target, *ends)
+
+
+def _dense_panels(network: Network) -> Iterator[Panel]:
+    """As in the paper, edges do not depend on the values of the weights.
+
+    The exception is a branch: a neuron that has weights to or from another layer, and none between
+    these two, has no edges between them.
     """
-    wired = {
-        (source, target): _wired(network, source, target)
-        for target, layer in enumerate(network.layers)
-        for source in layer.sources
-    }
+    wired = {pair: _wired(network, *pair) for pair in layer_pairs(network)}
     sends = [np.zeros(width, bool) for width in widths_of(network)]
     receives = [np.zeros(layer.width, bool) for layer in network.layers]
     for (source, target), (senders, receivers) in wired.items():
         sends[source] |= senders
         receives[target] |= receivers
-    return [
-        Link(
-            source, target, _members(senders, sends[source]), _members(receivers, receives[target])
-        )
-        for (source, target), (senders, receivers) in wired.items()
-    ]
+    for (source, target), (senders, receivers) in wired.items():
+        ends = _members(senders, sends[source]), _members(receivers, receives[target])
+        yield Panel(source, target, ends[0][None], ends[1][None])
 
 
 def by_sender(network: Network, by_wire: Array) -> Array:

@@ -5,87 +5,92 @@ be large enough to be worth that pass, and small enough to fit in memory and to 
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 
 import numpy as np
 
 from pellucid.arrays import Indices
-from pellucid.methods.cvt.graph import Link
+from pellucid.methods.cvt.graph import Panel
 from pellucid.methods.pool import runs
 from pellucid.model.network import Network
+
+_PIECES = 4
 
 
 @dataclass(frozen=True, eq=False)
 class Tile:
-    """The edges of a link from some of its senders to some of its receivers."""
+    """A part of a panel."""
 
-    link: Link
-    senders: Indices
-    receivers: Indices
-    embedded: bool
-    """The one sender is embedded, or a pooled group: it has a variable for each receiver."""
+    whole: Panel
+    place: tuple[slice, slice, slice]
+    """Among its rectangles, senders and receivers."""
 
-    @property
-    def edges(self) -> int:
-        return len(self.senders) * len(self.receivers)
+    @cached_property
+    def panel(self) -> Panel:
+        whole, (stack, down, across) = self.whole, self.place
+        senders, receivers = whole.senders[stack, down], whole.receivers[stack, across]
+        return replace(whole, senders=senders, receivers=receivers)
 
     def variables(self, network: Network) -> tuple[Indices, Indices]:
-        """Numbers for the variables at the sending and the receiving end.
+        """Numbers for the variables at the two ends, which broadcast to the shape of the edges.
 
         A neuron's number is its column in `Trace.values`; contributions come after those.
         """
-        receivers = network.columns_of(self.link.target).start + self.receivers
-        if self.embedded:
-            return (self.senders + 1) * network.trace_width + receivers, receivers
-        return network.columns_of(self.link.source).start + self.senders, receivers
-
-    def pairs(self, network: Network) -> Indices:
-        """[2, edges]: each edge's two variables, by receiver and then by sender."""
-        senders, receivers = self.variables(network)
-        if self.embedded:
-            return np.stack([senders, receivers])
-        return np.stack(np.meshgrid(senders, receivers)).reshape(2, -1)
+        panel, (senders, receivers) = self.panel, self.panel.ends
+        receivers = network.columns_of(panel.target).start + receivers
+        if panel.embedded:
+            return (senders + 1) * network.trace_width + receivers, receivers
+        return network.columns_of(panel.source).start + senders, receivers
 
 
 Block = list[Tile]
 
 
-def plan_blocks(network: Network, links: Sequence[Link], edges: int, variables: int) -> list[Block]:
+def variables_of(network: Network, block: Block) -> Indices:
+    """In ascending order."""
+    return np.unique(np.concatenate([v for tile in block for v in tile.variables(network)], None))
+
+
+def plan_blocks(
+    network: Network, panels: Sequence[Panel], edges: int, variables: int
+) -> list[Block]:
     """Blocks that cover every edge once, each with at most this many edges and variables."""
     blocks: list[Block] = [[]]
     held: set[int] = set()
     load = 0
-    for link in links:
-        for tile in _tiles(network, link, edges, variables):
-            needed = set(np.concatenate(tile.variables(network)).tolist())
-            if load + tile.edges > edges or len(held) + len(needed - held) > variables:
-                blocks.append([])
-                held, load = set(), 0
-            blocks[-1].append(tile)
-            held |= needed
-            load += tile.edges
+    for tile in (tile for panel in panels for tile in _tiles(panel, edges, variables)):
+        needed = set(np.concatenate(tile.variables(network), None).tolist())
+        if load + tile.panel.edges > edges or len(held) + len(needed - held) > variables:
+            blocks.append([])
+            held, load = set(), 0
+        blocks[-1].append(tile)
+        held |= needed
+        load += tile.panel.edges
     return blocks
 
 
-def _tiles(network: Network, link: Link, edges: int, variables: int) -> Iterator[Tile]:
-    pooled = link.senders >= len(network.features)
-    embedded = (pooled | np.isin(link.senders, list(network.embedded))) & (link.source == 0)
-    senders, receivers = link.senders[~embedded], link.receivers
-    if len(senders):
-        height, width = _tile_shape(len(senders), len(receivers), edges, variables)
-        for across, down in product(runs(len(receivers), width), runs(len(senders), height)):
-            yield Tile(link, senders[down], receivers[across], embedded=False)
-    if features := link.senders[embedded].tolist():
-        width = min(edges, variables // (1 + len(features)))
-        for across, feature in product(runs(len(receivers), width), features):
-            yield Tile(link, np.array([feature]), receivers[across], embedded=True)
+def _tiles(panel: Panel, edges: int, variables: int) -> Iterator[Tile]:
+    count, senders, receivers = panel.shape
+    if panel.embedded:
+        height = min(senders, edges, variables - 1)
+        width = min(receivers, edges // height, variables // (1 + height))
+    else:
+        height, width = _tile_shape(senders, receivers, edges, variables)
+    needed = height * (width if panel.embedded else 1) + width
+    # Stacks come in small pieces, which fill the blocks more evenly.
+    depth = min(edges // (height * width), variables // needed) // _PIECES
+    for stack, across, down in product(
+        runs(count, depth), runs(receivers, width), runs(senders, height)
+    ):
+        yield Tile(panel, (stack, down, across))
 
 
 def _tile_shape(senders: int, receivers: int, edges: int, variables: int) -> tuple[int, int]:
     """The allowed shape that needs the fewest tiles, and then the fewest variables in all."""
     heights = np.arange(1, min(senders, edges, variables - 1) + 1)
-    widths = np.minimum(edges // heights, variables - heights)
+    widths = np.minimum(edges // heights, variables - heights).clip(max=receivers)
     down, across = -(-senders // heights), -(-receivers // widths)
     best = np.lexsort((across * senders + down * receivers, down * across))[0]
     return int(heights[best]), int(widths[best])

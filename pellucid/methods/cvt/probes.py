@@ -11,8 +11,8 @@ from pellucid.methods.analysis import Part
 from pellucid.methods.cost import fcp_seconds, forward_seconds
 from pellucid.methods.cvt.graph import wires_of
 from pellucid.methods.cvt.options import CvtOptions
-from pellucid.methods.cvt.paths import Neuron, Path
 from pellucid.methods.cvt.result import CvtResult, Effect, Ingredient, PathNeuron
+from pellucid.methods.cvt.search import Neuron, Path
 from pellucid.methods.passes import compositions, gather, sample, spans, sweep
 from pellucid.methods.pool import Pool
 from pellucid.model.editing import Holder
@@ -20,6 +20,10 @@ from pellucid.model.heads import Head
 from pellucid.model.network import Group, Network, Trace
 
 _HELD_ROWS, _COMPOSED_ROWS, _INGREDIENTS = 10_000, 500, 3
+_SECONDS, _LEAST_ROWS = 10, 100
+"""A large network is probed on fewer rows, so that each probe takes about this long."""
+_HOLDING = 2
+"""How much longer than a plain run one with held neurons takes."""
 _STEADY = 0.8
 
 
@@ -30,10 +34,12 @@ class Probes:
         self._network, self._head, self._values, self._seed = network, head, values, options.seed
         paths = min(options.top_k, prod(layer.width + 1 for layer in network.layers[:-1]))
         runs = 1 + paths + min(paths, len(network.features))
-        self._costs = [
-            min(len(values), _COMPOSED_ROWS) * fcp_seconds(network),
-            min(len(values), _HELD_ROWS) * runs * forward_seconds(network),
-        ]
+        each = fcp_seconds(network), runs * _HOLDING * forward_seconds(network)
+        self._composed, self._held = (
+            min(len(values), most, max(_LEAST_ROWS, int(_SECONDS / seconds)))
+            for most, seconds in zip((_COMPOSED_ROWS, _HELD_ROWS), each, strict=True)
+        )
+        self._costs = [self._composed * each[0], self._held * each[1]]
         self.seconds = sum(self._costs) * options.probe_paths
 
     def add_to(self, result: CvtResult, pool: Pool) -> None:
@@ -62,8 +68,11 @@ class Probes:
             path.held, path.feature_held = effects[steps], effects[steps[:1]]
 
     def _compose(self, neurons: Sequence[Neuron], pool: Pool) -> list[list[Ingredient]]:
-        network, values = self._network, self._sample(_COMPOSED_ROWS)
-        places = [network.neurons_of(layer).start + index for layer, index in neurons]
+        network, values = self._network, self._sample(self._composed)
+        layers = sorted({layer for layer, _ in neurons})
+        starts = np.cumsum([0, *(network.layers[layer].width for layer in layers)])
+        places = [starts[layers.index(layer)] + index for layer, index in neurons]
+        columns = [network.columns_of(layer).start + index for layer, index in neurons]
 
         def add_up(span: slice) -> Part:
             return gather(
@@ -71,11 +80,9 @@ class Probes:
                     "sum": np.einsum("rn,krng->kng", fires, [parts, np.abs(parts)]),
                     "sum fired": fires.sum(axis=0),
                 }
-                for _, trace, every in compositions(
-                    network, values, span, range(1, len(network.layers) - 1)
-                )
+                for _, trace, every in compositions(network, values, span, layers)
                 for fires, parts in [
-                    (trace.layers(1)[:, places] != 0, network.sum_groups(every[:, places]))
+                    (trace.values[:, columns] != 0, network.sum_groups(every[:, places]))
                 ]
             )
 
@@ -105,7 +112,7 @@ class Probes:
                 "scores": self._scores(trace).copy(),
                 "sum": trace.values.sum(axis=0, dtype=float),
             }
-            for _, trace in self._network.stream(self._sample(_HELD_ROWS))
+            for _, trace in self._network.stream(self._sample(self._held))
         )
 
     def _hold(self, holder: Holder, path: Path) -> Effect:

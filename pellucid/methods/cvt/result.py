@@ -55,6 +55,8 @@ class CvtPath(Struct):
     """Each neuron's layer, as an index into the result's `layers`. A skip leaves some out."""
     names: list[str]
     """The same neurons for people to read."""
+    dependences: list[float] = []  # noqa: RUF012
+    """Between each of those neurons and the next."""
     ccc: list[float]
     """For each output neuron, the product of the dependences along the path and on to it."""
     variance: float
@@ -106,7 +108,8 @@ class CvtResult(Result):
     """The features, neurons, edges and paths that tell the outputs apart."""
 
     feature_importance: Vector
-    """The mean score of each feature's paths, scaled to sum to 1; all 0 if no path scores."""
+    """The mean score of each feature's paths (but see `weighing`), scaled to sum to 1; all 0 if no
+    path scores."""
     groups: list[str]
     """The features, with the one-hot columns of a category as one."""
     group_importance: Vector
@@ -126,6 +129,14 @@ class CvtResult(Result):
     layer_pairs: list[LayerPair]
     """The connected layers, in the order of `correlations` and `edge_importance`."""
     options: CvtOptions
+    weighing: Literal["mean", "shared"] = "mean"
+    """How the importances count paths. "mean" is the paper's rule. With "shared", for a network
+    with gates, attention, convolution or recurrence, each neuron divides what it carries among
+    its senders by their squared dependences, so that a path's length counts for nothing."""
+    edge_count: int | None = None
+    """How many pairs of neurons are connected. Null in a result from version 0.1."""
+    matrices_left_out: str | None = None
+    """Why there are no `correlations` and no `edge_importance`, if there are none."""
     copulas: list[EdgeCopula] = []  # noqa: RUF012
     """For the copula estimator: each edge of `paths`, those to the outputs included."""
     correlations: list[Matrix] | None = None

@@ -2,25 +2,24 @@
 
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from pellucid.arrays import Array
 from pellucid.methods.analysis import Result
-from pellucid.methods.cvt.copula import describe_fit
-from pellucid.methods.cvt.edges import Edges
-from pellucid.methods.cvt.graph import Link, pooled_groups
+from pellucid.methods.cvt.edges import MOST_CELLS, Edges, has_matrices, matrix_cells
+from pellucid.methods.cvt.graph import Panel, layer_pairs, pooled_groups
 from pellucid.methods.cvt.options import CvtOptions
-from pellucid.methods.cvt.paths import Neuron, Path
 from pellucid.methods.cvt.result import CvtLayer, CvtPath, CvtResult, EdgeCopula, LayerPair
+from pellucid.methods.cvt.search import Neuron, best_paths
 from pellucid.model.network import Network
 
 
 def summarise(edges: Edges, options: CvtOptions, described: Result) -> CvtResult:
-    network, measured, paths = edges.network, edges.measured, edges.paths()
-    fitted = options.estimator == "copula"
-    best, importance, count = paths.best(options.top_k), paths.feature_importance(), paths.count
+    network, paths = edges.network, edges.paths()
+    importance, count = paths.feature_importance(), paths.count
     return CvtResult(
         **dict(described),
         feature_importance=importance,
@@ -31,10 +30,11 @@ def summarise(edges: Edges, options: CvtOptions, described: Result) -> CvtResult
                 neurons=[neuron for _, neuron in path],
                 layers=[layer for layer, _ in path],
                 names=[_name(network, neuron) for neuron in path],
+                dependences=dependences,
                 ccc=ccc.tolist(),
                 variance=score,
             )
-            for path, ccc, score in best
+            for path, dependences, ccc, score in best_paths(paths, options.top_k)
         ],
         path_count=count if count <= 2**53 else float(min(count, sys.float_info.max)),
         outputs=list(network.output_names),
@@ -42,18 +42,26 @@ def summarise(edges: Edges, options: CvtOptions, described: Result) -> CvtResult
             CvtLayer(
                 name=layer.name,
                 width=layer.width,
-                neuron_importance=shares,
+                neuron_importance=shares[: layer.width],
                 constant=np.flatnonzero(~varying[: layer.width]).tolist(),
             )
             for layer, shares, varying in zip(
                 network.layers, paths.neuron_importance(), edges.varies, strict=True
             )
         ],
-        layer_pairs=[LayerPair(source=link.source, target=link.target) for link in measured],
+        layer_pairs=[LayerPair(source=a, target=b) for a, b in layer_pairs(network)],
         options=options,
-        copulas=_copulas(network, measured, [path for path, _, _ in best]) if fitted else [],
-        correlations=paths.dependences,
-        edge_importance=paths.edge_importance(),
+        weighing="mean" if network.plain else "shared",
+        edge_count=sum(
+            int((panel.senders < network.layers[panel.source].width).sum()) * panel.shape[2]
+            for panel in edges.measured
+        ),
+        matrices_left_out=None
+        if has_matrices(network)
+        else f"The matrices between this network's layers would have {matrix_cells(network):,} "
+        f"cells, and the limit is {MOST_CELLS:,}.",
+        correlations=edges.matrices(edges.measured.__getitem__),
+        edge_importance=edges.matrices(paths.edge_importance),
     )
 
 
@@ -66,21 +74,23 @@ def _name(network: Network, neuron: Neuron) -> str:
     return f"{network.layers[layer].name}[{index}]"
 
 
-def _copulas(
-    network: Network, fits: Mapping[Link, Array], paths: Sequence[Path]
-) -> list[EdgeCopula]:
-    """Each edge of the paths once, in the order in which they use them."""
-    links, output = {(link.source, link.target): link for link in fits}, len(network.layers) - 1
+def edges_on(paths: Sequence[CvtPath], panels: Sequence[Panel], output: int) -> list[Panel]:
+    """Each edge of the paths once, as a panel, in the order in which they use them."""
     edges: list[tuple[Neuron, Neuron]] = []
     for path in paths:
-        outputs = links[path[-1][0], output].receivers.tolist()
-        edges += [*pairwise(path), *((path[-1], (output, index)) for index in outputs)]
+        steps = list(zip(path.layers, path.neurons, strict=True))
+        edges += [*pairwise(steps), *((steps[-1], (output, i)) for i in range(len(path.ccc)))]
     return [
-        EdgeCopula(
-            layers=(a, b),
-            neurons=(i, j),
-            names=(_name(network, (a, i)), _name(network, (b, j))),
-            **describe_fit(fits[links[a, b]][i, j]),
-        )
+        replace(panel, senders=np.array([[i]]), receivers=np.array([[j]]))
         for (a, i), (b, j) in dict.fromkeys(edges)
+        for panel in panels
+        if (panel.source, panel.target) == (a, b)
+        and ((panel.senders == i).any(axis=1) & (panel.receivers == j).any(axis=1)).any()
     ]
+
+
+def edge_copula(network: Network, edge: Panel, fit: Mapping[str, Any]) -> EdgeCopula:
+    ends = (edge.source, edge.senders.item()), (edge.target, edge.receivers.item())
+    layers, neurons = zip(*ends, strict=True)
+    names = _name(network, ends[0]), _name(network, ends[1])
+    return EdgeCopula(layers=layers, neurons=neurons, names=names, **fit)

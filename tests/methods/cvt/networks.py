@@ -63,7 +63,9 @@ def build(weights, activation="relu", biases=None, embedded=(), gained=(), dtype
         embedded=frozenset(embedded),
         layers=tuple(layers),
         heads=(Head("y", outputs, outputs),),
-        circuit=SimpleNamespace(from_columns=from_columns, from_wires=from_wires),
+        circuit=SimpleNamespace(
+            from_columns=from_columns, from_wires=from_wires, dtype=np.dtype(dtype)
+        ),
     )
 
 

@@ -38,6 +38,12 @@ def contribution(trace, feature, layer, neuron):
     wires = trace.layer(0)[:, own].astype(float)
     if (wires == wires[0]).all():
         return np.zeros(len(wires))
+    if not trace.network.plain:
+        widths = np.diff(trace.network.offsets)
+        sources = trace.network.layers[layer].sources
+        sent = {source: np.zeros((widths[source], 1, len(wires))) for source in sources}
+        sent[0][own, 0] = wires.T
+        return trace.push(layer, sent)[neuron, 0].astype(np.float32)
     return sum(
         trace.gains[:, c.gain] * (wires * c.weights[own, neuron]).sum(axis=1)
         for c in trace.network.layers[layer].connections
@@ -46,6 +52,19 @@ def contribution(trace, feature, layer, neuron):
 
 
 def list_edges(network):
+    return dense_edges(network) if network.plain else block_edges(network)
+
+
+def block_edges(network):
+    return {
+        ((a, int(network.wires[i] if a == 0 else i)), (b, int(j)))
+        for b, block in network.blocks.items()
+        for a in block.sources
+        for i, j in zip(*block.wiring(a).nonzero(), strict=True)
+    }
+
+
+def dense_edges(network):
     sends_to, receives_from = defaultdict(set), defaultdict(set)
     for b, layer in enumerate(network.layers):
         for c in layer.connections:
@@ -67,10 +86,13 @@ def list_edges(network):
 def list_paths(network, edges):
     """{path: (CCCs, score)}."""
     outputs = [(len(network.layers) - 1, m) for m in range(network.layers[-1].width)]
+    leaving = defaultdict(list)
+    for start, end in edges:
+        leaving[start].append(end)
     growing, paths = [((0, i),) for i in range(len(network.features))], {}
     while growing:
         path = growing.pop()
-        following = [end for start, end in edges if start == path[-1]]
+        following = leaving[path[-1]]
         growing += [(*path, end) for end in following if end not in outputs]
         if any(end in outputs for end in following):
             along = np.prod([edges[edge] for edge in pairwise(path)])

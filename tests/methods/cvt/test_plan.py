@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from pellucid.methods.cvt.graph import find_links
-from pellucid.methods.cvt.plan import plan_blocks
+from pellucid.methods.cvt.graph import find_panels
+from pellucid.methods.cvt.plan import plan_blocks, variables_of
 from tests.methods.cvt.networks import random_case
 from tests.methods.cvt.reference import list_edges
 
@@ -12,14 +12,12 @@ from tests.methods.cvt.reference import list_edges
 def test_blocks_cover_each_edge_once_within_their_limits(seed, edges, variables):
     network, _ = random_case(seed)
     covered = []
-    for block in plan_blocks(network, find_links(network), edges, variables):
-        pairs = np.hstack([tile.pairs(network) for tile in block])
-        assert pairs.shape[1] <= edges
-        assert len(np.unique(pairs)) <= variables
+    for block in plan_blocks(network, find_panels(network), edges, variables):
+        assert sum(tile.panel.edges for tile in block) <= edges
+        assert len(variables_of(network, block)) <= variables
         covered += [
-            ((tile.link.source, i), (tile.link.target, j))
+            ((tile.panel.source, i), (tile.panel.target, j))
             for tile in block
-            for i in tile.senders
-            for j in tile.receivers
+            for i, j in np.broadcast(*tile.panel.ends)
         ]
     assert sorted(covered) == sorted(list_edges(network))
