@@ -8,8 +8,9 @@ from scipy.stats import kendalltau
 
 from benchmarks.common import ACTIVATIONS, LARGE, MIDDLE, SMALL, Line, best_time, label
 from pellucid.methods.cvt import Cvt, CvtOptions, warm_up
-from pellucid.methods.cvt.graph import find_links
+from pellucid.methods.cvt.graph import find_panels
 from pellucid.methods.cvt.paths import Paths
+from pellucid.methods.cvt.search import best_paths
 from pellucid.tables import bind
 from tests import nets
 
@@ -59,8 +60,9 @@ def tau_stage(widths, activation, rows):
 def top_paths(widths=(100, 512, 512, 512, 10), activation="Relu", rows=1000, count=100):
     """The search for the best paths. Listing them is impossible, so the baseline is the job."""
     network, _, job, result = run_job(widths, activation, rows)
-    links = find_links(network)
-    seconds, best = best_time(lambda: Paths(widths, links, result.correlations).best(count))
+    measured = {p: d[None] for p, d in zip(find_panels(network), result.correlations, strict=True)}
+    starts = np.arange(widths[0])
+    seconds, best = best_time(lambda: best_paths(Paths(widths, measured, starts), count))
 
     # Keeping each neuron's best prefixes is slow, but plainly right.
     *inner, last = result.correlations
@@ -68,7 +70,7 @@ def top_paths(widths=(100, 512, 512, 512, 10), activation="Relu", rows=1000, cou
     for taus in inner:
         kept = np.array([np.sort(kept * into[:, None] ** 2, None)[-count:] for into in taus.T])
     expected = np.sort(kept * last.var(axis=1, ddof=1)[:, None], None)[::-1][:count]
-    np.testing.assert_allclose([score for _, _, score in best], expected, rtol=1e-9)
+    np.testing.assert_allclose([found.score for found in best], expected, rtol=1e-9)
     name = f"Top {count} of {result.path_count:,} paths, against the job of {rows:,} rows"
     return Line(name, seconds, job, f"{seconds / job:.1%}")
 

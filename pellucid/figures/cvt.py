@@ -1,5 +1,6 @@
 """The figures and findings of CVT."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
@@ -9,6 +10,7 @@ from pellucid.arrays import Floats
 from pellucid.figures import citations
 from pellucid.figures.contents import Contents, Plot, Section
 from pellucid.figures.cvt_probes import draw_probes, probe_findings
+from pellucid.figures.cvt_routes import draw_routes
 from pellucid.figures.drawing import heatmap
 from pellucid.figures.drawing.bars import ROW, Panel, bar_chart, largest, room_for
 from pellucid.figures.drawing.canvas import WIDTH, Box, Canvas, Heading
@@ -39,7 +41,13 @@ _MEASURES = {
 }
 _EDGE_COLOURS = ("#d5e5f0", "#a3c8e0", "#62a4cd", "#0072b2")
 _PICKED_PATHS, _DRAWN_PATHS, _MOST_OUTPUTS, _MOST_MAPS = 5, 15, 4, 12
+_MOST_COLUMNS, _ROUTES, _NAMED_STEPS = 10, 4, 3
 _ARROW = " → "
+_IMPORTANCE = {
+    "mean": "The mean score of the paths from each feature, as a share of all features'.",
+    "shared": "The share of the outputs' score that comes back to each feature, when every neuron "
+    "divides what it carries among its senders by their squared dependences.",
+}
 
 
 def contents(result: CvtResult) -> Contents:
@@ -51,10 +59,18 @@ def contents(result: CvtResult) -> Contents:
         "best are light orange.",
         partial(_draw_network, result),
     )
+    if len(result.layers) > _MOST_COLUMNS or not result.edge_importance:
+        network = replace(
+            network,
+            caption="Each line is one of the best paths. A dot is a neuron on it, with its number "
+            f"and {measure} with the neuron before. A bar is the share of all paths' importance "
+            "that passes through the layer.",
+            draw=partial(draw_routes, result, [p for p in result.paths[:_ROUTES] if p.variance]),
+        )
     importance = Plot(
         "importance",
         "Feature importance",
-        "The mean score of the paths from each feature, as a share of all features'.",
+        _IMPORTANCE[result.weighing],
         lambda heading: bar_chart(
             heading, result.groups, [Panel("", result.group_importance)], show=percent
         ),
@@ -75,7 +91,7 @@ def contents(result: CvtResult) -> Contents:
         partial(draw_probes, result),
     )
     sections = [
-        Section("The network", [network] if result.edge_importance else []),
+        Section("The network", [network]),
         Section("Features", [importance], filled(SHEETS, result)),
         Section("Paths", [paths, *([meaning] if result.held_rows else [])]),
         Section("Dependence between layers", _maps(result, measure)),
@@ -84,7 +100,11 @@ def contents(result: CvtResult) -> Contents:
         "CVT measures association, not cause. A feature that the network ignores still scores if "
         "it is correlated with one that the network uses. "
         "Holding it at its mean tells the two apart.",
-        left_out(_MOST_MAPS, len(result.layer_pairs), "heat maps", "the first"),
+        f"There are no heat maps. {result.matrices_left_out}"
+        if result.matrices_left_out
+        else left_out(
+            _MOST_MAPS, len(result.layer_pairs), "heat maps", "those with the most score"
+        ),
     ]
     return Contents(
         "How the network tells its outputs apart",
@@ -106,7 +126,9 @@ def _findings(result: CvtResult) -> list[str]:
         extremes = dict.fromkeys([int(np.argmax(best.ccc)), int(np.argmin(best.ccc))])
         cccs = [f"{signed(best.ccc[i])} for {quote(result.outputs[i])}" for i in extremes]
         steps = best.names[1:]
-        through = abridge(series(steps), 120)
+        through = abridge(series(steps), 160)
+        if len(steps) > _NAMED_STEPS:
+            through = f"{len(steps)} neurons, the last of which is {abridge(steps[-1], 80)}"
         findings.append(
             f"The best of {number(result.path_count)} paths leads from {quote(best.names[0])} "
             f"{f'through {through}' if steps else 'straight to the output'}. "
@@ -190,7 +212,8 @@ def _draw_paths(result: CvtResult, heading: Heading) -> Canvas:
     """After Table 1 of the CVT paper."""
     paths, outputs = result.paths[:_DRAWN_PATHS], _shown_outputs(result)
     note = left_out(len(outputs), len(result.outputs), "outputs", "the most affected")
-    if any(len(path.layers) < len(result.layers) - 1 for path in paths):
+    deep = len(result.layers) > _MOST_COLUMNS
+    if not deep and any(len(path.layers) < len(result.layers) - 1 for path in paths):
         note += "A dash stands for a layer that the path skips."
     canvas = Canvas(heading, ROW * (len(paths) + 1), note)
     cell, scores = min(90, 256 / len(outputs)), WIDTH - 110
@@ -205,6 +228,8 @@ def _draw_paths(result: CvtResult, heading: Heading) -> Canvas:
     for rank, path in enumerate(paths, start=1):
         y, visited = ROW * (rank + 0.5), dict(_steps(path))
         through = _ARROW.join(str(visited.get(i, ABSENT)) for i in range(1, len(result.layers) - 1))
+        if deep and (steps := path.names[1:]):
+            through = f"{len(steps)}, to {steps[-1]}" if steps[1:] else steps[0]
         boxes.append((Box(0, y - ROW / 2, cells - 2, ROW - 1), WASH))
         boxes.append((Box(scores, y - 5, length := 50 * path.variance / most, 10), GREY))
         canvas.text(15, y, str(rank), "right", size=SMALL, colour=MUTED)
@@ -225,17 +250,19 @@ def _shown_outputs(result: CvtResult) -> list[int]:
 
 
 def _maps(result: CvtResult, measure: str) -> list[Plot]:
+    correlations = result.correlations or []
+    totals = [scores.sum() for scores in result.edge_importance or []] or [0] * len(correlations)
+    unconnected = " Neurons that are not connected have 0." * (result.weighing == "shared")
     return [
         Plot(
             f"dependence-{pair.source}-{pair.target}",
             f"From {result.layers[pair.source].name} to {result.layers[pair.target].name}",
             f"Each cell is {measure} between two neurons. Blue: they rise together. "
-            "Orange: one falls as the other rises.",
-            partial(_draw_map, result, pair.source, pair.target, values),
+            f"Orange: one falls as the other rises.{unconnected}",
+            partial(_draw_map, result, pair.source, pair.target, correlations[index]),
         )
-        for pair, values in zip(
-            result.layer_pairs[:_MOST_MAPS], result.correlations or (), strict=False
-        )
+        for index in sorted(largest(np.array(totals), _MOST_MAPS * bool(correlations)))
+        for pair in [result.layer_pairs[index]]
     ]
 
 

@@ -1,7 +1,17 @@
 """The tables of CVT."""
 
-from pellucid.methods.cvt.result import CvtResult
+from pellucid.methods.cvt.result import CvtPath, CvtResult
 from pellucid.sheets import Sheet, Sheets
+
+_ENDS = 4
+
+
+def _route(path: CvtPath) -> str:
+    """A long one is cut in the middle."""
+    names = list(path.names)
+    if len(names) > 2 * _ENDS:
+        names[_ENDS - 1 : 1 - _ENDS] = [f"({len(names) - 2 * _ENDS + 2} more)"]
+    return " > ".join(names)
 
 
 def _importance(result: CvtResult) -> Sheet:
@@ -14,9 +24,9 @@ def _importance(result: CvtResult) -> Sheet:
 
 def _paths(result: CvtResult) -> Sheet:
     return Sheet(
-        f"Best paths, of {result.path_count:,.0f}",
+        f"Best paths, of {result.path_count:{',.0f' if result.path_count < 1e15 else '.3g'}}",
         ["path", "score", *(f"CCC for {output}" for output in result.outputs)],
-        [[" > ".join(path.names), path.variance, *path.ccc] for path in result.paths],
+        [[_route(path), path.variance, *path.ccc] for path in result.paths],
         note="A CCC is the product of the dependences along a path, and on to that output.",
     )
 
@@ -24,7 +34,7 @@ def _paths(result: CvtResult) -> Sheet:
 def _effects(result: CvtResult) -> Sheet:
     lines = [
         (
-            " > ".join(path.names),
+            _route(path),
             held.changed_decisions,
             held.mean_change,
             alone.changed_decisions,

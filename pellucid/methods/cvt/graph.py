@@ -93,10 +93,10 @@ def _block_panels(network: Network) -> Iterator[Panel]:
     pooled = [wires_of(network, s) for s in range(len(network.features), widths_of(network)[0])]
     wires = np.concatenate([np.arange(len(network.wires)), *pooled])
     owners = [np.full(len(own), len(network.features) + i) for i, own in enumerate(pooled)]
+    by_wire = np.concatenate([network.wires, *owners])
     for source, target in layer_pairs(network):
-        cells = senders = np.arange(network.layers[source].width)
-        if source == 0:
-            cells, senders = wires, np.concatenate([network.wires, *owners])
+        neurons = np.arange(network.layers[source].width)
+        cells, senders = (neurons, neurons) if source else (wires, by_wire)
         for ends in rectangles(network.blocks[target], source, cells, senders):
             yield Panel(source, target, *ends)
 

@@ -171,7 +171,8 @@ def _log_product(
 ) -> Floats:
     """log(product(dependences, exp(logs))), with each rectangle on a scale of its own."""
     peaks = np.maximum(logs.max(axis=1, keepdims=True), -sys.float_info.max)
-    return log(product(dependences, np.exp(logs - peaks))) + peaks
+    products: Floats = log(product(dependences, np.exp(logs - peaks))) + peaks
+    return products
 
 
 def _share(logs: Floats, whole: float) -> Floats:

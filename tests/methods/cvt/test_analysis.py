@@ -174,7 +174,9 @@ def test_constant_data_gives_zeros_in_strict_json(estimator):
     assert body["feature_importance"] == [0, 0, 0]
     assert [layer["constant"] for layer in body["layers"]] == [[0, 1, 2], [0, 1, 2, 3], [0, 1]]
     assert [path.neurons for path in result.paths] == [[0, 0], [0, 1], [0, 2], [0, 3], [1, 0]]
-    assert b"null" not in result.to_json(exclude={"columns", "options", "paths", "matrices_left_out"})
+    assert b"null" not in result.to_json(
+        exclude={"columns", "options", "paths", "matrices_left_out"}
+    )
     assert CvtResult.model_validate_json(result.to_json()).to_json() == result.to_json()
 
 
