@@ -1,12 +1,13 @@
-"""FCP in the library, on one core, against batched NumPy."""
+"""FCP and its audits in the library, in CPU time."""
 
 from itertools import product
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+import pellucid
 from benchmarks.baselines import batched_fcp
-from benchmarks.common import ACTIVATIONS, NETWORKS, Line, best_time, label, random_rows
+from benchmarks.common import ACTIVATIONS, MIDDLE, NETWORKS, Line, best_time, label, random_rows
 from pellucid.methods.fcp import FcpOptions, explain, warm_up
 from pellucid.reader import read_network
 from pellucid.tables import bind
@@ -29,7 +30,54 @@ def compare(widths, activation):
     return Line(name, ours / len(rows), theirs / len(rows))
 
 
+def with_zeros(rows=4000):
+    """Against dense rows of the same width, and checked against batched NumPy."""
+    layers, dense = nets.random_layers([500, 128, 64, 2]), random_rows(rows, 500)
+    sparse = dense * (np.argsort(dense, axis=1) < 24)
+    network = read_network(nets.chain(layers))
+    (ours, result), (theirs, _) = (
+        best_time(lambda x=x: pellucid.fcp(network, x)) for x in (sparse, dense)
+    )
+    np.testing.assert_allclose(
+        result.compositions[:32], batched_fcp(layers, "Relu", sparse[:32], 4), atol=2e-4
+    )
+    return Line(
+        "FCP, a row with 24 of 500 features not 0, against dense", ours / rows, theirs / rows
+    )
+
+
+def importance_of(network, rows):
+    """FCP's part of the audit, checked against the rows' own compositions."""
+    seconds, result = best_time(lambda: pellucid.importance(network, rows, shapley_rows=0))
+    alone, each = best_time(lambda: pellucid.fcp(network, rows))
+    np.testing.assert_allclose(result.group_importance, abs(each.grouped).mean(axis=0), atol=1e-4)
+    return seconds, alone
+
+
+def audits(rows=25_000):
+    widths, groups = (
+        [600, 128, 64, 2],
+        {f"c{i}": list(range(30 * i, 30 * i + 30)) for i in range(20)},
+    )
+    one_hot = np.eye(30)[np.random.default_rng(0).integers(30, size=(4000, 20))].reshape(4000, -1)
+    ours, _ = importance_of(nets.network(widths, groups=groups), one_hot)
+    theirs, _ = importance_of(nets.network(widths), random_rows(4000, 600))
+    yield Line("Importance, 20 categories of 30 levels, against dense", ours, theirs)
+    values = random_rows(rows, MIDDLE[0])
+    for activation in ACTIVATIONS:
+        ours, alone = importance_of(nets.network(MIDDLE, activation), values)
+        name = f"Importance, {rows:,} rows, {label(MIDDLE, activation)}, against FCP"
+        yield Line(name, ours, alone, f"{ours / alone:.1f} times as long")
+    network = nets.network(MIDDLE)
+    ours, result = best_time(lambda: pellucid.faithfulness(network, values, shapley_rows=0))
+    points = (3 + result.options.repeats) * len(result.removed)
+    one, _ = best_time(lambda: sum(1 for _ in network.stream(values[: result.scored_rows])))
+    yield Line(f"Faithfulness, {rows:,} rows, against a run for each point", ours, points * one)
+
+
 def lines():
     warm_up()
     for widths, activation in product(NETWORKS, ACTIVATIONS):
         yield compare(widths, activation)
+    yield with_zeros()
+    yield from audits()

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pandas as pd
-from sklearn.datasets import fetch_openml, load_iris
+from sklearn.datasets import fetch_openml, load_digits, load_iris
 
 BENCHMARKS = {
     "bank": ("bank-marketing", 2),
@@ -29,6 +29,11 @@ def iris(path: Path | None) -> pd.DataFrame:
     bunch = load_iris(as_frame=True)
     table = bunch.data.rename(columns=lambda name: name.removesuffix(" (cm)"))
     return table.assign(**{"class": bunch.target_names[bunch.target]})
+
+
+def digits() -> pd.DataFrame:
+    """Alpaydin and Kaynak's handwritten digits, which come with scikit-learn: 8 lines of 8."""
+    return load_digits(as_frame=True).frame.rename(columns={"target": "class"})
 
 
 def benchmark(name: str, folder: Path | None) -> pd.DataFrame:

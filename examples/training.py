@@ -16,6 +16,7 @@ from torch import nn
 torch.set_num_threads(1)
 logging.getLogger("torch.onnx").setLevel(logging.ERROR)
 warnings.filterwarnings("ignore", category=FutureWarning)
+warnings.filterwarnings("ignore", "The tensor attributes")  # the exporter, of an LSTM
 
 ACTIVATIONS = {
     "ELU": nn.ELU,

@@ -13,6 +13,8 @@ from tests.nets import CORPUS
 
 CASES = {path.parent.name: json.loads(path.read_text()) for path in CORPUS.glob("*/case.json")}
 READ = sorted(name for name, case in CASES.items() if "instances" in case)
+READ = [n for i, n in enumerate(READ) if n.startswith(("blocks", "decide", "extend")) or i % 4 == 0]
+"""The others mostly differ in how they are spelt, which the reader's own tests cover."""
 
 
 def rows_for(network, instances, count=60):

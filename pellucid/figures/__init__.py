@@ -47,7 +47,7 @@ __all__ = [
 AnyResult = Result | FcpResult | ShapleyResult
 
 _KINDS: dict[type, tuple[str, Callable[[Any], Contents]]] = {
-    ShapleyResult: ("Shapley", shapley.contents),
+    ShapleyResult: ("Shapley", why.shapley_contents),
     BatchResult: ("Batch", batch.contents),
     FcpResult: ("FCP", why.contents),
     CvtResult: ("CVT", cvt.contents),

@@ -14,6 +14,7 @@ from pellucid.figures.drawing.canvas import Canvas, Heading
 from pellucid.figures.drawing.diagram import Neuron
 from pellucid.figures.fcp_network import draw_network
 from pellucid.figures.fcp_row import Row
+from pellucid.figures.grid import grid_plots
 from pellucid.figures.wording import left_out, number, quote, series, signed
 from pellucid.methods.fcp import FcpResult
 from pellucid.sheets.fcp import output_parts
@@ -71,6 +72,12 @@ def _plots(row: Row, neuron: Neuron | None = None) -> list[Plot]:
             "above the line what excites it, below the line what inhibits it. Grey is all other "
             "features. Darker edges carry more of this row's signal.",
             partial(draw_network, row, neuron),
+        ),
+        *grid_plots(
+            row.alone.on_grid(0),
+            f"an input's part in the neuron of {quote(row.target_name)}. Blue: more of it excites "
+            "the neuron. Orange: it inhibits it",
+            signed=True,
         ),
     ]
     if neuron is not None:

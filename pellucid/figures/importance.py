@@ -10,6 +10,7 @@ from pellucid.figures.contents import Contents, Plot, Section
 from pellucid.figures.drawing import heatmap
 from pellucid.figures.drawing.bars import Panel, bar_chart, largest
 from pellucid.figures.drawing.canvas import Canvas, Heading
+from pellucid.figures.grid import grid_plots
 from pellucid.figures.rankings import disagreements, leaders
 from pellucid.figures.wording import decimal, left_out, number, percent, quote, typed
 from pellucid.methods.importance.result import ClassImportance, ImportanceResult, LayerImportance
@@ -60,7 +61,18 @@ def contents(result: ImportanceResult) -> Contents:
         partial(_draw_levels, result, shown, note),
     )
     wanted = [True, shown, shown and result.quantities != [], result.levels]
-    features = list(compress([overall, by_class, directions, levels], wanted))
+    features = list(
+        compress(
+            [
+                overall,
+                by_class,
+                directions,
+                levels,
+            ],
+            wanted,
+        )
+    )
+    features[1:1] = grid_plots(result.grid, "an input's importance by FCP", signed=False)
     maps = [
         Plot(
             f"neurons-{index}",

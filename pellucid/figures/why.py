@@ -1,11 +1,12 @@
-"""An FCP report leads with the Shapley values of the same rows, which say why."""
+"""A report on rows leads with their Shapley values, which say why, and goes on to FCP."""
 
 from dataclasses import replace
 
 from pellucid.errors import DataError, LimitError
 from pellucid.figures import fcp, shapley
 from pellucid.figures.contents import Contents
-from pellucid.methods.fcp import FcpResult
+from pellucid.methods.cost import fcp_seconds
+from pellucid.methods.fcp import FcpOptions, FcpResult, explain
 from pellucid.methods.shapley import Explainer, ShapleyOptions, ShapleyResult
 
 _MOST_SECONDS = 10
@@ -15,12 +16,32 @@ def contents(result: FcpResult) -> Contents:
     made_of, why = fcp.contents(result), _explain(result)
     if isinstance(why, str):
         return replace(made_of, cautions=[f"This report cannot say why. {why}", *made_of.cautions])
-    reasons = shapley.contents(why)
+    return _both(shapley.contents(why), made_of)
+
+
+def shapley_contents(result: ShapleyResult) -> Contents:
+    reasons, rows, asked = (
+        shapley.contents(result),
+        result.rows.part(0, fcp.MOST_ROWS),
+        result.options,
+    )
+    is_output = str(asked.target) in map(
+        str, result.head.classes or range(len(result.head.neurons))
+    )
+    options = FcpOptions(
+        head=asked.head, threshold=asked.threshold, target=asked.target if is_output else None
+    )
+    if len(rows) * fcp_seconds(result.network) > _MOST_SECONDS:
+        return reasons
+    return _both(reasons, fcp.contents(explain(result.network, rows, options)))
+
+
+def _both(reasons: Contents, made_of: Contents) -> Contents:
     pairs = zip(reasons.sections, made_of.sections, strict=True)
     return Contents(
         f"{reasons.title}, and what the neurons are made of",
         [*reasons.findings, *made_of.findings],
-        [shapley.CAUTION, *made_of.cautions],
+        list(dict.fromkeys([*reasons.cautions, *made_of.cautions])),
         [section for pair in pairs for section in pair],
         f"{reasons.method} {made_of.method}",
     )

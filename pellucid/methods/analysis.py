@@ -7,6 +7,7 @@ from typing import BinaryIO, ClassVar, Generic, Self, TypeVar
 from pellucid.arrays import Array
 from pellucid.cpus import usable_cpus
 from pellucid.model.columns import Gap, Rows
+from pellucid.model.grid import by_axis
 from pellucid.model.heads import Head
 from pellucid.model.network import Network
 from pellucid.model.relabel import relabelled
@@ -34,10 +35,24 @@ class HeadOptions(Options):
     def find_head(self, network: Network) -> Head:
         return network.head(self.head, self.threshold)
 
+    def view(self, network: Network, rows: Rows) -> Network:
+        """The network as the answer speaks of it."""
+        return relabelled(network, rows)
+
     @property
     def other_columns(self) -> tuple[str, ...]:
         """The data's columns that these options show to be no inputs: labels, weights, ids."""
         return ()
+
+
+class AxisOptions(HeadOptions):
+    """For a method that can sum its answers along an input of time steps by variables."""
+
+    by: str | None = None
+    """One of the metadata's `axes`. The features that share a label on it are taken as one."""
+
+    def view(self, network: Network, rows: Rows) -> Network:
+        return by_axis(super().view(network, rows), self.by)
 
 
 class Result(Struct):
@@ -95,7 +110,7 @@ class Analysis(ABC, Generic[OptionsT, ResultT]):
     """An ONNX file that `finish` made, for the caller to keep."""
 
     def __init__(self, network: Network, rows: Rows, options: OptionsT, threads: int = 1) -> None:
-        self.network, self.rows = relabelled(network, rows), rows
+        self.network, self.rows = options.view(network, rows), rows
         self.options, self.threads, self.head = options, threads, options.find_head(network)
 
     @classmethod

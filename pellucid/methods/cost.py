@@ -1,8 +1,12 @@
 """What running a network costs. Rates are seconds on one core of a current server."""
 
+import numpy as np
+
+from pellucid.arrays import Floats
 from pellucid.model.network import Network
 
 _MULTIPLY_ADD, _ACTIVATION, _COMPOSITION = 2.2e-11, 1.2e-9, 1e-9
+_PEEKED_ROWS = 16
 
 
 def forward_seconds(network: Network) -> float:
@@ -10,13 +14,18 @@ def forward_seconds(network: Network) -> float:
     return sum(network.weight_counts) * _MULTIPLY_ADD + network.trace_width * _ACTIVATION
 
 
-def fcp_multiply_adds(network: Network) -> int:
+def fcp_multiply_adds(network: Network, features: int | None = None) -> int:
     """The most that it takes to run the model on one row and find every neuron's composition."""
     first, later = network.weight_counts
-    return 2 * first + later * (len(network.features) + 1)
+    return 2 * first + later * ((features or len(network.features)) + 1)
 
 
-def fcp_seconds(network: Network) -> float:
-    each = _ACTIVATION + len(network.features) * _COMPOSITION
+def fcp_seconds(network: Network, values: Floats | None = None) -> float:
+    """Given some `Rows.values`, it allows for the features that are 0 in rows like the first."""
+    features = len(network.features)
+    if values is not None and network.plain:
+        busiest = np.count_nonzero(network.run(values[:_PEEKED_ROWS]).layer(0), axis=1).max()
+        features = min(features, 2 * int(busiest) + 16)
     neurons = sum(layer.width for layer in network.layers[1:])
-    return fcp_multiply_adds(network) * _MULTIPLY_ADD + neurons * each
+    each = _ACTIVATION + features * _COMPOSITION
+    return fcp_multiply_adds(network, features) * _MULTIPLY_ADD + neurons * each

@@ -2,11 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
 from typing import TypeVar
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from pellucid.arrays import Array, Floats, Indices
 from pellucid.methods.analysis import Part
@@ -18,7 +16,7 @@ AnswerT = TypeVar("AnswerT")
 
 BLOCK_SECONDS = 5.0
 
-_MOST_BLOCKS, _STORED_BYTES = 500, 1 << 29
+_MOST_BLOCKS, _STORED_BYTES, _HELD_BYTES = 500, 1 << 29, 1 << 26
 _TASKS_A_THREAD, _TASK_SECONDS, _LEAST_ROWS = 8, 0.02, 8
 _CHUNK_COMPOSITIONS = 1 << 19
 
@@ -82,20 +80,13 @@ def compositions(
 
 
 def sweep(
-    pool: Pool, task: Callable[[ItemT], AnswerT], items: Sequence[ItemT]
+    pool: Pool, task: Callable[[ItemT], AnswerT], items: Sequence[ItemT], answer_bytes: int = 0
 ) -> Iterator[AnswerT]:
     """Like `Pool.map`, but only a few answers are held at a time."""
-    waves = runs(len(items), _TASKS_A_THREAD * pool.threads)
-    # BLAS's own threads would oversubscribe the CPUs, and make the rounding depend on their number.
-    with _libraries().limit(limits=1, user_api="blas"):
-        for wave, stage in zip(waves, pool.stages([w.stop - w.start for w in waves]), strict=True):
-            yield from stage.map(task, items[wave])
-
-
-@cache
-def _libraries() -> ThreadpoolController:
-    """Finding them takes longer than a small audit."""
-    return ThreadpoolController()
+    each = min(_TASKS_A_THREAD, max(1, _HELD_BYTES // (answer_bytes + 1)))
+    waves = runs(len(items), each * pool.threads)
+    for wave, stage in zip(waves, pool.stages([w.stop - w.start for w in waves]), strict=True):
+        yield from stage.map(task, items[wave])
 
 
 def sample(rows: int, most: int | None, seed: int) -> Indices:

@@ -3,8 +3,12 @@
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate, pairwise
+from threading import Lock
 from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 from pellucid.methods.analysis import Progress, ignore_progress
 
@@ -12,6 +16,36 @@ ItemT = TypeVar("ItemT")
 AnswerT = TypeVar("AnswerT")
 
 _TICK_SECONDS = 0.1
+
+
+class _Blas:
+    """Keeps BLAS to one thread while any pool is at work.
+
+    Its own threads would fight the pool's, and make the rounding depend on their number.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._holders = Lock(), 0
+
+    def hold(self) -> None:
+        with self._lock:
+            if not self._holders:
+                self._limit = self._libraries.limit(limits=1, user_api="blas")
+            self._holders += 1
+
+    def release(self) -> None:
+        with self._lock:
+            self._holders -= 1
+            if not self._holders:
+                self._limit.restore_original_limits()
+
+    @cached_property
+    def _libraries(self) -> ThreadpoolController:
+        """Finding them takes longer than a small audit."""
+        return ThreadpoolController()
+
+
+_BLAS = _Blas()
 
 
 @dataclass(frozen=True)
@@ -38,6 +72,7 @@ class Pool:
     def map(self, task: Callable[[ItemT], AnswerT], items: Iterable[ItemT]) -> list[AnswerT]:
         """Every answer, in order. After an error, running tasks are left to end on their own."""
         executor = ThreadPoolExecutor(self.threads, thread_name_prefix="pellucid")
+        _BLAS.hold()
         try:
             futures = [executor.submit(task, item) for item in items]
             answers: list[AnswerT] = []
@@ -50,6 +85,7 @@ class Pool:
                     answers.append(futures[len(answers)].result())
             return answers
         finally:
+            _BLAS.release()
             executor.shutdown(wait=False, cancel_futures=True)
 
 

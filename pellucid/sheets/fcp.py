@@ -1,9 +1,13 @@
 """The tables of FCP."""
 
+from itertools import islice
+
 import numpy as np
 
 from pellucid.methods.fcp import FcpResult
 from pellucid.sheets import Cell, Sheet, value_text
+
+_LISTED = 50
 
 
 def output_parts(result: FcpResult, count: int | None = None) -> Sheet:
@@ -28,15 +32,22 @@ def output_parts(result: FcpResult, count: int | None = None) -> Sheet:
 
 def layer_parts(result: FcpResult, name: str) -> Sheet:
     activations, compositions = result.layers[name]
-    grouped = result.network.sum_groups(compositions)
-    largest = np.abs(grouped).argmax(axis=2)
+    grouped = result.network.sum_groups(
+        compositions[: 1 + _LISTED // compositions.shape[1], :_LISTED]
+    )
     lines = []
-    for (row, neuron), group in np.ndenumerate(largest):
+    for (row, neuron), group in islice(np.ndenumerate(np.abs(grouped).argmax(axis=2)), _LISTED):
         part = float(grouped[row, neuron, group])
         feature = result.network.groups[group].name if part else None
         lines.append((row + 1, neuron, float(activations[row, neuron]), feature, part))
     header = ["row", "neuron", "activation", "largest feature", "composition"]
-    return Sheet(f"Layer {name}", header, lines, shown=50)
+    more = activations.size - len(lines)
+    return Sheet(
+        f"Layer {name}",
+        header,
+        lines,
+        note=f"and {more:,} more, which are in the JSON" * (more > 0),
+    )
 
 
 def _bar(part: float) -> str:

@@ -162,3 +162,7 @@ def test_a_rows_report_leads_with_why():
     assert text.index("raised most by “verified”") < text.index("Only “debt” (+1.00) reaches")
     assert text.index("Row 1: Why this prediction") < text.index("Row 1: What the neurons are")
     assert "need 'reference' rows" in Parsed(pellucid.report(result).html).text
+    assert (
+        "What the neurons are made of"
+        in pellucid.report(pellucid.shapley(network, [[0, 1], [1, 1]])).html
+    )

@@ -101,7 +101,7 @@ class RowAudit(Audit[OptionsT, ResultT]):
         return gather(parts[block] for block in range(len(self._blocks)))
 
     def _visit_all(self, rows: slice, pool: Pool) -> Part:
-        return gather(sweep(pool, self.visit, spans(rows, self.row_seconds)))
+        return gather(sweep(pool, self.visit, spans(rows, self.row_seconds), self.sum_bytes))
 
     @cached_property
     def _blocks(self) -> list[slice]:

@@ -10,7 +10,7 @@ from pydantic import Field
 from pellucid.arrays import Floats, Indices
 from pellucid.cpus import usable_cpus
 from pellucid.errors import LimitError
-from pellucid.methods.analysis import Analysis
+from pellucid.methods.analysis import Analysis, AxisOptions
 from pellucid.methods.audit.base import AuditOptions, AuditResult
 from pellucid.methods.audit.statistics import spearman
 from pellucid.methods.cost import fcp_seconds
@@ -32,7 +32,7 @@ _REFERENCE_ROWS, _ERROR = 128, 0.1
 _TIMES, _POINTS = 2, 0.04
 
 
-class YardstickOptions(AuditOptions):
+class YardstickOptions(AuditOptions, AxisOptions):
     """What an audit that compares with Shapley values takes."""
 
     shapley_rows: int | None = Field(None, ge=0)

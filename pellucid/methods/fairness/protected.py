@@ -87,7 +87,7 @@ def one_hot_codes(rows: Rows, group: Group) -> Indices | None:
     """Which column is set in each row, their number if none is; None if they are not one-hot."""
     codes = np.full(len(rows), len(group.columns))
     for code, column in enumerate(group.columns):
-        values = rows.values[:, column]
+        values = rows.column(column)
         chosen = values != 0
         if (values[chosen] != 1).any() or (codes[chosen] < code).any():
             return None

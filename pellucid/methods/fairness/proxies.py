@@ -65,7 +65,7 @@ def _categories(network: Network, rows: Rows, group: Group) -> Floats | Indices 
         case []:  # a constant
             return None
         case [column]:
-            return rows.values[:, column] if is_encoded(network, column) else None
+            return rows.column(column) if is_encoded(network, column) else None
     return one_hot_codes(rows, group)
 
 

@@ -14,11 +14,11 @@ from pellucid.methods.audit.yardstick import Yardstick, against
 from pellucid.methods.cost import fcp_seconds, forward_seconds
 from pellucid.methods.cvt import Cvt, CvtOptions
 from pellucid.methods.faithfulness import forest
-from pellucid.methods.faithfulness.curves import Bench, removal_counts, wire_groups
+from pellucid.methods.faithfulness.curves import Bench, Predictor, removal_counts, wire_groups
 from pellucid.methods.faithfulness.lrp import group_relevance
 from pellucid.methods.faithfulness.options import FaithfulnessOptions, Method
 from pellucid.methods.faithfulness.result import FaithfulnessResult
-from pellucid.methods.faithfulness.summary import agreement, notes, rankings
+from pellucid.methods.faithfulness.summary import agreement, notes, random_parts, rankings
 from pellucid.methods.passes import compositions, gather, sample, traces
 from pellucid.methods.pool import Pool
 from pellucid.model.columns import Rows
@@ -54,10 +54,12 @@ class Faithfulness(RowAudit[FaithfulnessOptions, FaithfulnessResult]):
             forest.require()
         self._yardstick = Yardstick(self.network, self.head, rows, options)
         self._cvt = (
-            Cvt(network, rows, CvtOptions(probe_paths=False)) if "cvt" in options.rankings else None
+            Cvt(self.network, rows, CvtOptions(probe_paths=False))
+            if "cvt" in options.rankings
+            else None
         )
         self._scored = sample(len(rows), options.max_rows, options.seed)
-        self._removed = removal_counts(len(network.groups), options.steps)
+        self._removed = removal_counts(len(self.network.groups), options.steps)
 
     @property
     def seconds(self) -> float:
@@ -122,7 +124,13 @@ class Faithfulness(RowAudit[FaithfulnessOptions, FaithfulnessResult]):
             rankings=listed,
             shapley=check,
             agreement=agreement(listed),
-            notes=notes(listed, rows, len(self._scored), has_curves=bench is not None),
+            notes=notes(
+                listed,
+                rows,
+                len(self._scored),
+                random_parts(bench, options),
+                has_curves=bench is not None,
+            ),
             options=options,
         )
         progress(1.0)
@@ -176,7 +184,8 @@ class Faithfulness(RowAudit[FaithfulnessOptions, FaithfulnessResult]):
             return None
         traced = self.network.stream(self.rows.values[self._scored])
         wires = np.concatenate([trace.layer(0).copy() for _, trace in traced])
-        return Bench(self.network, self.head, wires, truth, found["sum wires"] / len(self.rows))
+        means, predict = found["sum wires"] / len(self.rows), Predictor(self.network, self.head)
+        return Bench(self.network, self.head, wires, truth, means, predict)
 
 
 def _size(by_row: Floats) -> Floats:

@@ -4,23 +4,26 @@ The method is that of "Forward Composition Propagation for Explainable Neural Re
 Grau, Gonzalo Nápoles, Marilyn Bello, Yamisleydi Salgueiro and Agnieszka Jastrzebska.
 """
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 
 from pellucid.arrays import Array
 from pellucid.cpus import usable_cpus
+from pellucid.errors import LimitError
 from pellucid.methods.cost import fcp_multiply_adds
 from pellucid.methods.fcp.compose import compose, warm_up
+from pellucid.methods.fcp.grid import find_cells
 from pellucid.methods.fcp.options import FcpOptions, FcpReply
 from pellucid.methods.fcp.result import FcpResult, LayerArrays
+from pellucid.methods.pool import Pool
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
-from pellucid.model.relabel import relabelled
 from pellucid.tables import bind
 
 __all__ = ["FcpOptions", "FcpReply", "FcpResult", "compose", "cost", "explain", "fcp", "warm_up"]
+
+_MOST_NUMBERS = 1 << 30
 
 
 def fcp(network: Network, data: Any, **options: Any) -> FcpResult:
@@ -39,11 +42,17 @@ def explain(
     network: Network, rows: Rows, options: FcpOptions, threads: int = 1, first_row: int = 0
 ) -> FcpResult:
     """FCP for rows that are known to fit. Errors count rows from `first_row`."""
-    network = relabelled(network, rows)
+    cells, network = find_cells(network), options.view(network, rows)
     head, hidden = options.find_head(network), options.hidden_layers(network)
     options.target_index(head)
     layers, features = [-1, *hidden], len(network.features)
     neurons = sum(network.layers[index].width for index in layers)
+    if hidden and (numbers := len(rows) * neurons * features) > _MOST_NUMBERS:
+        raise LimitError(
+            f"These layers' compositions would be {numbers:,} numbers, and at most "
+            f"{_MOST_NUMBERS:,} are held at once. Name fewer 'layers', or give fewer rows.",
+            limit=_MOST_NUMBERS,
+        )
     compositions = np.empty((len(rows), neurons, features), network.layers[-1].bias.dtype)
 
     def work(chunk: slice) -> list[Array]:
@@ -58,8 +67,7 @@ def explain(
     if len(chunks) == 1:
         classes, predicted, output, scores, inputs, *activations = work(chunks[0])
     else:
-        with ThreadPoolExecutor(threads) as pool:
-            parts = list((pool.map if threads > 1 else map)(work, chunks))
+        parts = Pool(threads).map(work, chunks)
         classes, predicted, output, scores, inputs, *activations = map(
             np.concatenate, zip(*parts, strict=True)
         )
@@ -73,7 +81,18 @@ def explain(
         by_name[network.layers[index].name] = LayerArrays(values, own)
     own = compositions[:, :outputs]
     return FcpResult(
-        network, rows, options, head, output, scores, inputs, predicted, classes, own, by_name
+        network,
+        rows,
+        options,
+        head,
+        output,
+        scores,
+        inputs,
+        predicted,
+        classes,
+        own,
+        by_name,
+        cells,
     )
 
 

@@ -7,16 +7,21 @@ import numpy as np
 from pellucid.arrays import Floats
 from pellucid.errors import DataError
 from pellucid.methods.fcp.blocks import propagate_blocks
-from pellucid.methods.fcp.kernel import Packed, pack, propagate
+from pellucid.methods.fcp.kernel import NO_TOTALS, Packed, Totals, pack, propagate
 from pellucid.model.network import Trace
 
 
 def compose(
-    trace: Trace, layers: Sequence[int] = (-1,), out: Floats | None = None, first_row: int = 0
+    trace: Trace,
+    layers: Sequence[int] = (-1,),
+    out: Floats | None = None,
+    first_row: int = 0,
+    totals: Totals = NO_TOTALS,
 ) -> Floats:
     """[rows, neurons, N]: the compositions of the neurons of `layers`, one layer after another.
 
     A row's absolute values sum to 1, or it is all zeros. Errors count rows from `first_row`.
+    For a plain network, every neuron's compositions can be added to `totals` on the way.
     """
     network = trace.network
     dtype, places, neurons = network.layers[-1].bias.dtype, [-1] * len(network.layers), 0
@@ -26,7 +31,7 @@ def compose(
         out = np.empty((len(trace.values), neurons, len(network.features)), dtype)
     if network.plain:
         values = np.ascontiguousarray(trace.values, dtype)
-        row = propagate(values, pack(network), np.array(places), out)
+        row = propagate(values, pack(network), np.array(places), out, totals)
     else:
         row = propagate_blocks(trace, np.array(places), out)
     if row >= 0:
@@ -40,4 +45,10 @@ def warm_up() -> None:
     table, flags = np.array([[0, 1, 0, 0], [1, 1, 0, 0]]), np.zeros(1, bool)
     for dtype in (np.float32, np.float64):
         trace, out = np.zeros((0, 1), dtype), np.zeros((0, 1, 1), dtype)
-        propagate(trace, Packed(np.zeros(1, dtype), table, table, table[0], flags), table[0], out)
+        propagate(
+            trace,
+            Packed(np.zeros(1, dtype), table, table, table[0], flags),
+            table[0],
+            out,
+            NO_TOTALS,
+        )

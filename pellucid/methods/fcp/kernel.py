@@ -1,10 +1,11 @@
 """Equations 2 and 3 of the FCP paper as one compiled loop over rows.
 
 For a row, `theta` holds a line for each neuron: its composition times the size of its
-activation, which is all that later layers need. Three things make this faster than a matrix
+activation, which is all that later layers need. Four things make this faster than a matrix
 product a layer. The input layer's compositions are the identity, so its weights are only scaled.
 A neuron whose activation is 0 adds nothing later, so it is never read, and is computed only if
-it was asked for. And the weights are read where they lie, so skipping neurons copies nothing.
+it was asked for. A feature that is 0 is in no composition, so a row with many has shorter lines.
+And the weights are read where they lie, so skipping neurons copies nothing.
 """
 
 from typing import Any, NamedTuple
@@ -20,6 +21,8 @@ from pellucid.model.network import Network
 
 _TILE = 6
 """Neurons summed at once: their twelve registers leave room for the operands on AVX2."""
+_SPARSE = 2
+"""Gathering a row's weights pays when its lines become this many times shorter."""
 _PADDING = 32
 """A multiple of any `LANES`, so that packed weights suit a kernel compiled for any processor."""
 
@@ -68,8 +71,20 @@ def pack(network: Network) -> Packed:
     return packed
 
 
+class Totals(NamedTuple):
+    """Where to add up every neuron's compositions over the rows; with no lines, nowhere."""
+
+    sums: Floats
+    """[neurons, 2N + pools]: with their signs, without, and how much cancels within each pool."""
+    pools: Indices
+    """Each feature's group of several features, or -1."""
+
+
+NO_TOTALS = Totals(np.zeros((0, 0)), np.zeros(0, np.int64))
+
+
 @compiled
-def propagate(trace: Floats, packed: Packed, places: Indices, out: Floats) -> int:
+def propagate(trace: Floats, packed: Packed, places: Indices, out: Floats, totals: Totals) -> int:
     """Fill `out` [rows, neurons, N]; layer l goes to neuron `places[l]` on, unless that is -1.
 
     Returns the first row whose sums overflow, or -1.
@@ -82,20 +97,34 @@ def propagate(trace: Floats, packed: Packed, places: Indices, out: Floats) -> in
     active = np.empty((len(layers), layers[1:, 1].max() + _TILE), np.uint32)
     counts = np.zeros(len(layers), np.int64)
     room = theta, sizes, active, counts, np.empty(active.shape[1], np.uint32)
-    return _propagate(trace, packed, places, out, room)
+    by_feature = np.zeros((3, stride), np.uint32), np.zeros(stride)
+    return _propagate(trace, packed, places, out, totals, room, by_feature)
 
 
 @borrowing
 def _propagate(
-    trace: Floats, packed: Packed, places: Indices, out: Floats, room: tuple[Array, ...]
+    trace: Floats,
+    packed: Packed,
+    places: Indices,
+    out: Floats,
+    totals: Totals,
+    room: tuple[Array, ...],
+    by_feature: tuple[Array, ...],
 ) -> int:
     weights, connections, layers, wires, embedded = packed
     theta, sizes, active, counts, targets = room
-    features, stride = layers[0, 1], len(sizes)
+    lists, pooled = by_feature
+    present, slots, clashing = lists[0], lists[1], lists[2]
+    features, adding = layers[0, 1], len(totals.sums) > 0
     for row in range(len(trace)):
         values = trace[row]
-        for k in range(features):
-            sizes[k] = values[k] if embedded[k] else abs(values[k])
+        kept = _list_features(values[:features], embedded, sizes, present, slots)
+        stride, sparse = max(1, -(-kept // LANES)) * LANES, kept < features
+        clashes = (
+            _list_clashes(totals.pools, embedded, present[:kept], sizes, pooled, clashing)
+            if adding
+            else 0
+        )
         for layer in range(1, len(layers)):
             offset, width = layers[layer, 0], layers[layer, 1]
             wanted = places[layer] >= 0
@@ -103,7 +132,7 @@ def _propagate(
             for j in range(width):  # without branches, which a ReLU would make unpredictable
                 fires = values[uint64(offset + j)] != 0
                 targets[uint64(count)] = active[layer, uint64(firing)] = j
-                count += fires | wanted
+                count += fires | wanted | adding
                 firing += fires
             targets[count : count + _TILE] = width
             counts[layer] = firing
@@ -117,9 +146,14 @@ def _propagate(
                     sources = active[source, : counts[source]]
                     origin = _first_line(layers, source) * stride
                     _add_layer(theta, stride, base, targets, count, block, origin, sources)
+                    continue
+                if sparse:
+                    _gather_inputs(theta, stride, base, targets[:count], block, sizes, present)
                 else:
                     _add_inputs(theta, stride, base, targets[:count], block, sizes)
-                    _add_wires(theta, stride, base, targets[:count], block, values, wires, features)
+                _add_wires(
+                    theta, stride, base, targets[:count], block, values, wires, slots, features
+                )
 
             for j in targets[:count]:
                 at = base + j * stride
@@ -130,14 +164,107 @@ def _propagate(
                     for k in range(at, at + stride):
                         theta[k] = theta[k] / norm if norm else 0
                     norm = theta.dtype.type(1)
+                share = np.reciprocal(norm)
                 if wanted:
-                    composition, share = out[row, places[layer] + j], np.reciprocal(norm)
-                    for k in range(features):
-                        composition[uint64(k)] = theta[uint64(at + k)] * share
+                    composition = out[row, places[layer] + j]
+                    if sparse:
+                        composition[:] = 0
+                        for k in range(kept):
+                            composition[present[k]] = theta[uint64(at + k)] * share
+                    else:
+                        for k in range(features):
+                            composition[uint64(k)] = theta[uint64(at + k)] * share
+                if adding:
+                    sums, own = totals.sums[offset - layers[1, 0] + j], theta[at : at + kept]
+                    _add_up(sums, own, share, present, features)
+                    _cancel(
+                        sums[2 * features :],
+                        own,
+                        share,
+                        totals.pools,
+                        present,
+                        clashing[:clashes],
+                        pooled,
+                    )
                 scale = abs(values[uint64(offset + j)]) / norm
                 for k in range(at, at + stride, LANES):
                     store(theta, k, add_product(zeros(theta), scale, load(theta, k)))
     return -1
+
+
+@inlined
+def _list_features(
+    values: Floats, embedded: Array, sizes: Floats, present: Indices, slots: Indices
+) -> int:
+    """How many features a row's lines hold: all, or those that are not 0 if they are few.
+
+    For each place in a line, fills in its size and its feature. `slots` gets the inverse.
+    """
+    kept = 0
+    for k in range(len(values)):
+        kept += (values[k] != 0) | embedded[k]
+    few = _SPARSE * -(-kept // LANES) <= -(-len(values) // LANES) and len(values) > LANES
+    kept = 0
+    for k in range(len(values)):
+        sizes[uint64(kept)] = values[k] if embedded[k] else abs(values[k])
+        present[uint64(kept)], slots[k] = k, kept
+        kept += (values[k] != 0) | embedded[k] | (not few)
+    sizes[kept : kept + LANES] = 0
+    return kept
+
+
+@inlined
+def _list_clashes(
+    pools: Indices,
+    embedded: Array,
+    present: Indices,
+    sizes: Floats,
+    pooled: Floats,
+    clashing: Indices,
+) -> int:
+    """The places of the features that share their pool with another; a one-hot row has none."""
+    count = 0
+    for k in range(len(present)):
+        if pools[present[k]] >= 0:
+            pooled[pools[present[k]]] += (sizes[k] != 0) | embedded[present[k]]
+    for k in range(len(present)):
+        if pools[present[k]] >= 0 and pooled[pools[present[k]]] > 1:
+            clashing[count] = k
+            count += 1
+    pooled[:] = 0
+    return count
+
+
+@inlined
+def _add_up(sums: Floats, line: Floats, share: Any, present: Indices, features: int) -> None:
+    signed, absolute = sums[:features], sums[features:]
+    if len(line) == features:
+        for k in range(features):
+            signed[k] += line[k] * share
+        for k in range(features):
+            absolute[k] += abs(line[k] * share)
+    else:
+        for k in range(len(line)):
+            signed[present[k]] += line[k] * share
+            absolute[present[k]] += abs(line[k] * share)
+
+
+@inlined
+def _cancel(
+    cancelled: Floats,
+    line: Floats,
+    share: Any,
+    pools: Indices,
+    present: Indices,
+    clashing: Indices,
+    pooled: Floats,
+) -> None:
+    for k in clashing:
+        pooled[pools[present[k]]] += line[k] * share
+        cancelled[pools[present[k]]] += abs(line[k] * share)
+    for k in clashing:
+        cancelled[pools[present[k]]] -= abs(pooled[pools[present[k]]])
+        pooled[pools[present[k]]] = 0
 
 
 @inlined
@@ -175,6 +302,26 @@ def _add_inputs(
 
 
 @inlined
+def _gather_inputs(
+    theta: Floats,
+    stride: int,
+    base: int,
+    targets: Indices,
+    block: _Block,
+    sizes: Floats,
+    present: Indices,
+) -> None:
+    """`_add_inputs` for a line that holds only some features."""
+    weights, line, gain, fresh = block
+    for j in targets:
+        own, sums = weights[j * line :], theta[base + j * stride :]
+        for k in range(stride):
+            sums[k] = gain * sizes[k] * own[present[k]] + (
+                theta.dtype.type(0) if fresh else sums[k]
+            )
+
+
+@inlined
 def _add_wires(
     theta: Floats,
     stride: int,
@@ -183,12 +330,13 @@ def _add_wires(
     block: _Block,
     values: Floats,
     wires: Indices,
+    slots: Indices,
     features: int,
 ) -> None:
     """The rest of each embedding row, whose first entry `_add_inputs` took."""
     weights, line, gain, _ = block
     for wire in range(features, len(wires)):
-        size, at = gain * values[wire], base + wires[wire]
+        size, at = gain * values[wire], base + slots[wires[wire]]
         for j in targets:
             theta[uint64(at + j * stride)] += size * weights[uint64(j * line + wire)]
 

@@ -5,14 +5,14 @@ from typing import Literal
 from pydantic import Field
 
 from pellucid.errors import OptionError
-from pellucid.methods.analysis import HeadOptions
+from pellucid.methods.analysis import AxisOptions
 from pellucid.model.columns import Mark
 from pellucid.model.heads import Head
 from pellucid.model.network import Network
 from pellucid.structs import Label, Matrix, Struct, Vector
 
 
-class FcpOptions(HeadOptions):
+class FcpOptions(AxisOptions):
     """Options of Forward Composition Propagation."""
 
     layers: Literal["output", "all"] | list[str] = "output"

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pellucid.arrays import Array, Floats, Indices
+from pellucid.methods.fcp.grid import Cells, OnGrid
 from pellucid.methods.fcp.options import FcpOptions
 from pellucid.model.columns import Mark, Rows
 from pellucid.model.heads import Head
@@ -45,6 +46,7 @@ class FcpResult:
     """[rows, M, N]: those of the output neurons."""
     layers: dict[str, LayerArrays]
     """The hidden layers that were asked for, by name."""
+    cells: Cells | None = None
 
     def __repr__(self) -> str:
         return f"FcpResult(compositions={list(self.compositions.shape)}, layers={[*self.layers]})"
@@ -73,6 +75,11 @@ class FcpResult:
     def grouped(self) -> Floats:
         """[rows, groups]: the target class's composition, one-hot columns summed."""
         return self.network.sum_groups(self.head.composition(self.compositions, self.targets))
+
+    def on_grid(self, row: int) -> OnGrid | None:
+        """The target class's composition in one row, on the metadata's `axes` if it has any."""
+        own = self.head.composition(self.compositions[row, None], self.targets[row, None])
+        return self.cells.lay_out(own[0]) if self.cells else None
 
     def top_features(self, count: int | None = None) -> list[list[dict[str, Any]]]:
         """For each row, the largest parts of `grouped`: name, value as typed and composition."""
@@ -137,6 +144,8 @@ class FcpResult:
         columns = [self.rows.typed(index) for index in group.columns]
         if len(columns) <= 1:
             return columns[0] if columns else [None] * len(self.rows)
+        if self.options.by:
+            return list(map(list, zip(*columns, strict=True)))
         names = [self.network.column_names[index] for index in group.columns]
         # Columns that the user made one-hot are shown by the name of the one that is set.
         return [

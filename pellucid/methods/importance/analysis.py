@@ -11,6 +11,7 @@ from pellucid.methods.analysis import Part, Progress, ignore_progress
 from pellucid.methods.audit.base import RowAudit
 from pellucid.methods.audit.yardstick import Yardstick, against
 from pellucid.methods.cost import fcp_seconds
+from pellucid.methods.fcp.grid import find_cells
 from pellucid.methods.importance.levels import Levels
 from pellucid.methods.importance.result import (
     ClassImportance,
@@ -19,10 +20,10 @@ from pellucid.methods.importance.result import (
     LayerImportance,
 )
 from pellucid.methods.importance.sums import Sums
-from pellucid.methods.passes import compositions
 from pellucid.methods.pool import Pool
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
+from pellucid.model.relabel import relabelled
 
 _TOP_GROUPS = 3
 
@@ -41,16 +42,18 @@ class Importance(RowAudit[ImportanceOptions, ImportanceResult]):
     ) -> None:
         super().__init__(network, rows, options, threads)
         self._yardstick = Yardstick(self.network, self.head, rows, options)
-        self._levels = Levels(self.network, len(self.head.classes or [None]))
+        self._whole = relabelled(network, rows)
+        """With its own groups, whatever `by` says."""
+        self._levels = Levels(self._whole, len(self.head.classes or [None]))
 
     @property
     def seconds(self) -> float:
         """With the table of rows, which takes about half as long as the averages."""
         return 1.5 * len(self.rows) * self.row_seconds + self._yardstick.seconds
 
-    @property
+    @cached_property
     def row_seconds(self) -> float:
-        return fcp_seconds(self.network)
+        return fcp_seconds(self.network, self.rows.values)
 
     @property
     def sum_bytes(self) -> int:
@@ -61,17 +64,16 @@ class Importance(RowAudit[ImportanceOptions, ImportanceResult]):
         return (self.blocks + 1) * self.sum_bytes + 4 * len(self.rows) * len(self.network.features)
 
     def visit(self, span: slice) -> Part:
-        network, sums, classes = self.network, self._sums, len(self.head.classes or [None])
+        sums, classes = self._sums, len(self.head.classes or [None])
         by_class, by_neuron = (np.zeros((n, sums.width)) for n in (classes, self._neurons))
         decided, active = np.zeros(classes, np.int64), np.zeros(self._neurons, np.int64)
-        layers, by_level = range(1, len(network.layers)), self._levels.zeros()
-        for rows, trace, parts in compositions(network, self.rows.values, span, layers):
+        by_level = self._levels.zeros()
+        for rows, trace, parts in sums.add_neurons(by_neuron, self.rows.values, span):
             chosen = self.head.decide(trace)
-            own = self.head.composition(parts[:, -network.layers[-1].width :], chosen)
+            own = self.head.composition(parts, chosen)
             self._levels.add(by_level, self.rows.values[rows], chosen, own)
             for index in np.unique(chosen).tolist():
                 sums.add(by_class[index : index + 1], own[chosen == index, None])
-            sums.add(by_neuron, parts)
             decided += np.bincount(chosen, minlength=classes)
             active += (trace.layers(1) != 0).sum(axis=0)
         return {
@@ -87,6 +89,7 @@ class Importance(RowAudit[ImportanceOptions, ImportanceResult]):
         adding, checking = pool.stages([rows * self.row_seconds, self._yardstick.seconds])
         found = self.all_rows(parts, adding)
         overall = self._sums.fields(found["sum classes"].sum(axis=0) / rows)
+        by_feature, cells = overall["feature_importance"], find_cells(self._whole)
         by_class = zip(
             self.head.classes or (),
             found["sum decided"].tolist(),
@@ -95,7 +98,8 @@ class Importance(RowAudit[ImportanceOptions, ImportanceResult]):
         )
         result = ImportanceResult(
             **dict(self.describe(np.flatnonzero(found["sum decided"]))),
-            feature_importance=overall["feature_importance"],
+            feature_importance=by_feature,
+            grid=cells.lay_out(by_feature) if cells else None,
             groups=[group.name for group in self.network.groups],
             group_importance=overall["group_importance"],
             shapley=self._yardstick.check(checking),
@@ -104,7 +108,7 @@ class Importance(RowAudit[ImportanceOptions, ImportanceResult]):
                 for label, n, sums in by_class
             ],
             quantities=self._levels.quantities,
-            levels=self._levels.report(found["sum levels"], overall["group_importance"]),
+            levels=self._levels.report(found["sum levels"], self._whole.sum_groups(by_feature)),
             layers=self._layers(found["sum neurons"] / rows, found["sum active"] / rows),
             outputs=list(self.network.output_names),
             options=self.options,
@@ -140,15 +144,17 @@ class Importance(RowAudit[ImportanceOptions, ImportanceResult]):
                     name=layer.name,
                     width=layer.width,
                     active_share=active_share[neurons],
-                    top_groups=list(map(self._top_groups, means["group_importance"])),
+                    top_groups=self._top_groups(means["group_importance"]),
                     **means,
                 )
             )
         return described
 
-    def _top_groups(self, importance: Array) -> list[str]:
-        best = np.argsort(-importance, kind="stable")[:_TOP_GROUPS]
-        return [self.network.groups[index].name for index in best if importance[index]]
+    def _top_groups(self, importance: Array) -> list[list[str]]:
+        names = [group.name for group in self.network.groups]
+        best = np.argsort(-importance, axis=1, kind="stable")[:, :_TOP_GROUPS]
+        counts = np.count_nonzero(np.take_along_axis(importance, best, axis=1), axis=1).tolist()
+        return [[names[i] for i in own[:n]] for own, n in zip(best.tolist(), counts, strict=True)]
 
 
 def importance(

@@ -1,6 +1,7 @@
 """What a caller of the importance audit may choose, and what it reports."""
 
 from pellucid.methods.audit.yardstick import CheckedResult, YardstickOptions
+from pellucid.methods.fcp.grid import OnGrid
 from pellucid.structs import Label, Matrix, Struct, Vector
 
 
@@ -61,6 +62,8 @@ class ImportanceResult(CheckedResult):
     """The features, with the one-hot columns of a category as one."""
     group_importance: Vector
     """[groups]: like `feature_importance`, with each row's one-hot columns summed first."""
+    grid: OnGrid | None = None
+    """`feature_importance`, for an input of time steps by variables."""
     by_class: list[ClassImportance]
     """One for each of `classes`; none for a regression."""
     quantities: list[int] | None = None

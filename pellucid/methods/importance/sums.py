@@ -1,39 +1,66 @@
 """Sums of compositions, for each of some places, which are neurons or classes."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from pellucid.arrays import Floats
-from pellucid.model.network import Network
+from pellucid.methods.passes import compositions, traces
+from pellucid.model.network import Network, Trace
 
 
 class Sums:
-    """Sums are [places, signed + absolute + shared]: by feature twice, then by wider group."""
+    """Sums are laid out as the kernel's `Totals`."""
 
     def __init__(self, network: Network) -> None:
         self._network = network
-        # A group of one feature has that feature's sums.
         self._shared = [i for i, group in enumerate(network.groups) if len(group.features) > 1]
-        self._members = np.zeros((len(network.features), len(self._shared)), np.float32)
-        for column, index in enumerate(self._shared):
-            self._members[network.groups[index].features, column] = 1
+        self._pools = np.full(len(network.features), -1)
+        for pool, index in enumerate(self._shared):
+            self._pools[list(network.groups[index].features)] = pool
+        self._members = (self._pools[:, None] == np.arange(len(self._shared))).astype(np.float32)
         self.width = 2 * len(network.features) + len(self._shared)
 
-    def add(self, sums: Floats, compositions: Floats) -> None:
+    def add(self, sums: Floats, parts: Floats) -> None:
         """Add [rows, places, N], which is overwritten."""
-        rows, places, features = compositions.shape
-        signed, absolute, shared = np.split(sums, [features, 2 * features], axis=-1)
+        rows, places, features = parts.shape
+        signed, absolute, cancelled = np.split(sums, [features, 2 * features], axis=-1)
         if self._shared:
-            grouped = compositions.reshape(-1, features) @ self._members
-            shared += np.abs(grouped).reshape(rows, places, -1).sum(axis=0)
-        signed += compositions.sum(axis=0)
-        absolute += np.abs(compositions, out=compositions).sum(axis=0)
+            pooled = parts.reshape(-1, features) @ self._members
+            cancelled -= np.abs(pooled).reshape(rows, places, -1).sum(axis=0, dtype=float)
+        signed += parts.sum(axis=0)
+        absolute += (sizes := np.abs(parts, out=parts).sum(axis=0))
+        cancelled += sizes @ self._members
+
+    def add_neurons(
+        self, sums: Floats, values: Floats, span: slice
+    ) -> Iterator[tuple[slice, Trace, Floats]]:
+        """Add some rows for every neuron, and give `compositions` of the output layer."""
+        from pellucid.methods.fcp.compose import compose
+        from pellucid.methods.fcp.kernel import Totals
+
+        network = self._network
+        if network.plain:
+            for rows, trace in traces(network, values, span):
+                yield (
+                    rows,
+                    trace,
+                    compose(trace, first_row=rows.start, totals=Totals(sums, self._pools)),
+                )
+            return
+        for rows, trace, parts in compositions(
+            network, values, span, range(1, len(network.layers))
+        ):
+            yield rows, trace, parts[:, network.neurons_of(-1)].copy()
+            self.add(sums, parts)
 
     def fields(self, means: Floats) -> dict[str, Floats]:
         """What classes and layers have in a result, from sums that are divided by their rows."""
         network, features = self._network, len(self._network.features)
-        signed, absolute, shared = np.split(means, [features, 2 * features], axis=-1)
-        by_group = absolute[..., [group.features[0] for group in network.groups]]
-        by_group[..., self._shared] = shared
+        signed, absolute, cancelled = np.split(means, [features, 2 * features], axis=-1)
+        by_group = network.sum_groups(absolute)
+        if self._shared:
+            by_group[..., self._shared] = np.maximum(by_group[..., self._shared] - cancelled, 0)
         return {
             "feature_importance": absolute,
             "group_importance": by_group,

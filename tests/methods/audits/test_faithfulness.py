@@ -183,3 +183,19 @@ def test_steps_run_from_none_to_all(groups, steps):
 
     assert (counts[0], counts[-1], len(counts)) == (0, groups, min(groups, steps) + 1)
     assert (np.diff(counts) > 0).all()
+
+
+def test_random_orders_share_out_many_rows_unless_a_class_is_rare():
+    network = nets.network([4, 6, 3])
+    table = table_for(network, 8000)
+    options = {"rankings": ["random"], "repeats": 8, "shapley_rows": 0}
+
+    shared, whole = (
+        pellucid.faithfulness(network, table, max_rows=n, **options) for n in (8000, None)
+    )
+    rare = pellucid.faithfulness(linear([[1]], [-2.2], "Sigmoid"), table[["x0"]], **options)
+
+    assert shared.notes == ["Each random order is scored on 1,000 rows of its own."]
+    assert shared.rankings[0].areas == pytest.approx(whole.rankings[0].areas, abs=0.04)
+    assert shared.rankings[0].area == pytest.approx(whole.rankings[0].area, abs=0.01)
+    assert whole.notes == rare.notes == []
