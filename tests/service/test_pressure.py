@@ -21,7 +21,7 @@ LARGE = {"model": "m", "instances": [[0.5] * 64] * 100, "layers": "all"}  # a re
 
 @pytest.fixture(scope="module")
 def service(tmp_path_factory):
-    budgets = {"request_memory_bytes": BUDGET, "request_disk_bytes": 4 << 20}
+    budgets = {"request_memory_bytes": BUDGET, "request_disk_bytes": 4 << 20, "drain_seconds": 600}
     folder = tmp_path_factory.mktemp("pressure")
     with Service(folder, "api", api_keys="key", api_processes=2, **budgets) as service:
         service.upload(nets.mlp([64, 128, 128, 10], "Tanh"), name="m")
@@ -131,6 +131,15 @@ def test_a_body_that_would_not_fit_in_memory_is_refused_unparsed(service, encodi
     assert (refused.status_code, refused.json()["limit"]) == (413, BUDGET)
 
 
+def test_a_tensors_bytes_are_not_taken_for_json(service):
+    raw = b"{" * 64 * 3000
+    tensor = {"name": "x", "datatype": "UINT8", "shape": [3000, 64]}
+    tensor["parameters"] = {"binary_data_size": len(raw)}
+    head = json.dumps({"inputs": [tensor], "outputs": [{"name": "label"}]}).encode()
+    length = {"Inference-Header-Content-Length": str(len(head))}
+    assert service.post("/v2/models/m/infer", data=head + raw, headers=length).ok
+
+
 def test_bodies_share_the_disk(service):
     padded = json.dumps(ONE_ROW).ljust(2 << 20)
 
@@ -153,15 +162,16 @@ def test_a_killed_process_keeps_none_of_the_budget(service):
         until(lambda: service.post("/explain/fcp", json=LARGE))
 
 
-def test_sigterm_ends_requests_in_flight_and_does_not_wait_for_idle_connections(tmp_path):
-    with Service(tmp_path, "api", drain_seconds=600) as service, requests.Session() as idle:
-        assert idle.get(f"{service.url}/models").ok
+def test_sigterm_ends_requests_in_flight_and_does_not_wait_for_idle_connections(service):
+    """It ends the service, so it comes last."""
+    with requests.Session() as idle:
+        assert idle.get(f"{service.url}/v2/health/live").ok
         with stalled(
             service, head("/datasets", 8).replace(b"\r\n", b"\r\nExpect: 100-continue\r\n", 1)
         ) as [client]:
             assert b"100 Continue" in client.recv(100)
             service.process.terminate()
             time.sleep(1.5)
-            client.sendall(b"a,b\n1,2\n")
+            client.sendall(b"e,f\n1,2\n")
             assert client.recv(12).endswith(b"201")
             assert service.process.wait(60) == 0

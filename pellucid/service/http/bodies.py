@@ -31,6 +31,7 @@ _MEMORY_OF_UPLOAD: dict[str, Callable[[int], int]] = {
     "max_model_bytes": lambda size: 6 * size,
     "max_dataset_bytes": lambda size: min((32 << 20) + 100 * size, 400 << 20),
 }
+_MEMORY_PER_TENSOR_BYTE = 6
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
 
@@ -45,13 +46,16 @@ def allowance(settings: Settings, access: Access, environ: WSGIEnvironment) -> i
     return int(getattr(settings, upload or "max_json_bytes")) if allowed else 0
 
 
-def read_bytes() -> bytes:
-    """The whole body of a request that is no upload."""
+def read_bytes(json_bytes: int | None = None) -> bytes:
+    """The whole body of a request that is no upload. What follows `json_bytes` is tensors."""
     body, settings = _body("max_json_bytes"), exchange().core.settings
     if isinstance(body, io.BytesIO) and len(text := body.read()) <= QUICK_BYTES:
         return text
+    whole = body.seek(0, io.SEEK_END)
+    leading = whole if json_bytes is None else min(json_bytes, whole)
     body.seek(0)
-    size = sum(map(parsed_size, iter(partial(body.read, PIECE_BYTES), b"")))
+    pieces = (body.read(min(PIECE_BYTES, leading - at)) for at in range(0, leading, PIECE_BYTES))
+    size = sum(map(parsed_size, pieces)) + _MEMORY_PER_TENSOR_BYTE * (whole - leading)
     advice = "Upload the rows as a data set."
     settings.enforce(MEMORY, size, "Reading the body would take about {} bytes", advice)
     needs_memory(size)

@@ -148,11 +148,8 @@ class _Request:
         headers = [(name.encode(), value.encode("latin-1")) for name, value in started[1]]
         start = {"type": "http.response.start", "status": int(started[0][:3]), "headers": headers}
         chunks = iter(reply)
-        return (
-            start,
-            chunks,
-            *((b"".join(reply), False) if type(reply) is list else _gather(chunks)),
-        )
+        first = (b"".join(reply), False) if isinstance(reply, list) else _gather(chunks)
+        return start, chunks, *first
 
     def _in_thread(self, work: Callable[..., T], *arguments: Any) -> Awaitable[T]:
         self._work = self._pool.submit(work, *arguments)

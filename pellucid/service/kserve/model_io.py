@@ -1,6 +1,6 @@
 """A network as the Open Inference Protocol sees it: named tensors in, named tensors out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -9,9 +9,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from pellucid.arrays import Array
+from pellucid.loading.networks import Loaded
+from pellucid.model.columns import Rows
 from pellucid.model.heads import Head
 from pellucid.model.network import Network
-from pellucid.service.kserve.predictions import Prediction
+from pellucid.schemas.kserve_v2 import InferParameters
+from pellucid.service.kserve.predictions import Prediction, predict, prediction_of
+from pellucid.service.operations.core import Core
 from pellucid.service.operations.instant import FCP, INSTANT, Instant
 
 
@@ -32,6 +36,25 @@ def outputs_of(network: Network) -> dict[str, Output]:
     if (outputs := _outputs.get(network)) is None:
         outputs = _outputs[network] = _list_outputs(network)
     return outputs
+
+
+def compute(
+    core: Core, loaded: Loaded, rows: Rows, names: list[str], parameters: InferParameters
+) -> tuple[list[Array], Sequence[Head]]:
+    """The outputs of these names, and the heads as they decided. Each method runs at most once."""
+    outputs, given = [outputs_of(loaded.network)[name] for name in names], dict(parameters)
+    results = {}
+    for method in INSTANT:
+        if any(output.method is method for output in outputs):
+            kind = method.options_type
+            options = kind.of(**{name: given[name] for name in kind.model_fields if name in given})
+            results[method.name] = method.explain(core, loaded, rows, options)
+    if results:
+        prediction = prediction_of(core, next(iter(results.values())))
+    else:
+        prediction = predict(core, loaded.network, rows, parameters)
+    arrays = [one.read(results[one.method.name] if one.method else prediction) for one in outputs]
+    return arrays, prediction.heads
 
 
 def _list_outputs(network: Network) -> dict[str, Output]:

@@ -1,18 +1,15 @@
 """/v2: the Open Inference Protocol, with binary tensors. Its health routes are in `monitoring`."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from flask import Response
 from flask_openapi import APIBlueprint, Tag
 
 from pellucid import __version__
-from pellucid.arrays import Array
 from pellucid.errors import OptionError
 from pellucid.loading.networks import Loaded
-from pellucid.model.columns import Rows
-from pellucid.model.heads import Head
 from pellucid.phrases import listing, show
 from pellucid.schemas.errors import RequestError
 from pellucid.schemas.kserve_v1 import ModelReadiness, V1ModelList
@@ -44,8 +41,8 @@ from pellucid.service.http.views import (
     reply,
 )
 from pellucid.service.kserve import wire_format
-from pellucid.service.kserve.model_io import Output, outputs_of
-from pellucid.service.kserve.predictions import VERSION, predict, prediction_of, served
+from pellucid.service.kserve.model_io import Output, compute, outputs_of
+from pellucid.service.kserve.predictions import VERSION, served
 from pellucid.service.kserve.v1 import list_served
 from pellucid.service.operations.instant import FCP, method_named
 from pellucid.tables import bind_tensors
@@ -72,10 +69,8 @@ def _model_route(add: Callable[..., Any], suffix: str, **document: Any) -> Calla
             return view(path.model, path.version)
 
         for route, infix in ((latest, ""), (versioned, "/versions/<version>")):
-            route.__name__, route.__doc__ = (
-                f"{view.__name__}_{route.__name__}",
-                inspect.getdoc(view),
-            )
+            route.__name__ = f"{view.__name__}_{route.__name__}"
+            route.__doc__ = inspect.getdoc(view)
             rule = f"/v2/models/<model>{infix}{suffix}"
             add(rule, **document)(fast(route) if hasattr(view, "fast") else route)
         return view
@@ -128,7 +123,7 @@ def infer(name: str, version: str) -> Answer:
     loaded, parameters = served(core(), name, version), asked.parameters or _NO_PARAMETERS
     binary = _choose(asked, parameters, outputs_of(loaded.network))
     rows = bind_tensors(loaded.network, wire_format.decode(asked.inputs, raw))
-    arrays, heads = _compute(loaded, rows, list(binary), parameters)
+    arrays, heads = compute(core(), loaded, rows, list(binary), parameters)
     about = {f"{head.name}_rule" if len(heads) > 1 else "rule": head.rule for head in heads}
     if loaded.network.left_out:
         about["left_out"] = ", ".join(loaded.network.left_out)
@@ -146,9 +141,12 @@ def infer(name: str, version: str) -> Answer:
 
 def _read_request() -> tuple[InferRequest, memoryview]:
     """The body's JSON, and the bytes that follow it."""
-    body = read_bytes()
-    given = exchange().environ.get("HTTP_INFERENCE_HEADER_CONTENT_LENGTH", str(len(body)))
-    if not (given.isdecimal() and len(given) < 20 and (length := int(given)) <= len(body)):
+    given = exchange().environ.get("HTTP_INFERENCE_HEADER_CONTENT_LENGTH")
+    length = int(given) if given and given.isdecimal() and len(given) < 20 else None
+    body = read_bytes(length)
+    if given is None:
+        length = len(body)
+    elif length is None or length > len(body):
         raise RequestError(f"{_JSON_LENGTH} must be a number of bytes, at most the body's.")
     return parse_json(body[:length], core().settings, InferRequest), memoryview(body)[length:]
 
@@ -171,29 +169,6 @@ def _choose(
     return chosen or {
         name: default for name, one in outputs.items() if one.method in (None, method)
     }
-
-
-def _compute(
-    loaded: Loaded, rows: Rows, names: list[str], parameters: InferParameters
-) -> tuple[list[Array], Sequence[Head]]:
-    """The outputs, and the heads as they decided."""
-    outputs, given = [outputs_of(loaded.network)[name] for name in names], dict(parameters)
-    results = {}
-    for method in {
-        output.method.name: output.method for output in outputs if output.method
-    }.values():
-        options = {name: given[name] for name in method.options_type.model_fields if name in given}
-        results[method.name] = method.explain(
-            core(), loaded, rows, method.options_type.of(**options)
-        )
-    if results:
-        prediction = prediction_of(core(), next(iter(results.values())))
-    else:
-        prediction = predict(core(), loaded.network, rows, parameters)
-    return [
-        output.read(results[output.method.name] if output.method else prediction)
-        for output in outputs
-    ], prediction.heads
 
 
 def _metadata(name: str, loaded: Loaded) -> ModelMetadata:
