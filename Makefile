@@ -1,5 +1,6 @@
 PYTHON ?= python3
 FUZZ_SCALE ?= 3
+PROCESSES ?= auto
 VENV := .venv
 BIN := $(VENV)/bin
 CLIENTS := .venv-clients
@@ -14,8 +15,8 @@ PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 serve: $(VENV)/.service
 	$(BIN)/pellucid serve --demo
 
-test: $(VENV)/.dev $(SEAWEED)/bin/weed redis-server.program chromium.program
-	$(BIN)/pytest --numprocesses auto --dist loadfile
+test: $(VENV)/.dev $(SEAWEED)/bin/weed redis-server.program chromium.program firefox-esr.program
+	$(BIN)/pytest --numprocesses $(PROCESSES) --dist loadfile
 
 # Generated requests and damaged files. FUZZ_SEED and FUZZ_SCALE make another or a longer search.
 fuzz: $(VENV)/.dev

@@ -4,6 +4,9 @@ import signal
 
 import pytest
 
+from pellucid.errors import OptionError
+from pellucid.schemas.settings import Settings
+from pellucid.service.processes.api import bind
 from tests import nets
 from tests.live import Service
 
@@ -24,6 +27,6 @@ def test_it_refuses_web_pages_follows_names_and_stops_on_ctrl_c(tmp_path):
         assert service.stop(signal.SIGINT) == 0
 
 
-def test_it_will_not_listen_beyond_loopback(tmp_path):
-    with pytest.raises(RuntimeError, match="PELLUCID_API_KEYS"):
-        Service(tmp_path, host="0.0.0.0").start()
+def test_it_will_not_listen_beyond_loopback():
+    with pytest.raises(OptionError, match="PELLUCID_API_KEYS"):
+        bind(Settings(host="0.0.0.0", port=0))

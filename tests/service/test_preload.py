@@ -6,8 +6,9 @@ import pytest
 
 from pellucid.errors import OptionError
 from pellucid.schemas.settings import Settings
+from pellucid.service.operations.core import Core
 from pellucid.service.operations.model_folders import models_in
-from pellucid.service.operations.preload import models_to_preload
+from pellucid.service.operations.preload import models_to_preload, preload
 from tests import nets
 from tests.live import CORPUS, Service
 
@@ -19,8 +20,16 @@ def write(folder, files):
     return folder
 
 
-def names(service, what):
-    return sorted(each["name"] for each in service.get(f"/{what}").json()[what])
+def preloaded(folder, **settings):
+    """What a start does, without the processes."""
+    core = Core(Settings(data_dir=folder, **settings))
+    core.prepare()
+    preload(core)
+    return core
+
+
+def names(catalog):
+    return sorted(each.name for each in catalog.page(100, 0)[0])
 
 
 def test_folders_are_stored_under_their_names_and_only_once(tmp_path, redis_url):
@@ -31,13 +40,17 @@ def test_folders_are_stored_under_their_names_and_only_once(tmp_path, redis_url)
     )
     shutil.copytree(CORPUS / "torch_default", models / "external")
     data = write(tmp_path / "tables", {"people.csv": b"income,age\n1,2\n3,5\n", ".DS_Store": b""})
-    settings = {"preload_models": models, "preload_datasets": data, "redis_url": redis_url}
+    settings = {
+        "preload_models": str(models),
+        "preload_datasets": str(data),
+        "redis_url": redis_url,
+    }
     for _ in range(2):
-        with Service(tmp_path, "api", **settings) as service:
-            assert names(service, "models") == ["external", "my-churn", "triton"]
-            assert names(service, "datasets") == ["people"]
-            assert service.get("/models/my-churn").json()["features"] == ["age", "income"]
-            assert service.get("/datasets/people").json()["expires_at"] is None
+        store = preloaded(tmp_path, **settings).store
+        assert names(store.models) == ["external", "my-churn", "triton"]
+        assert names(store.datasets) == ["people"]
+        assert list(store.models.get("my-churn").description.features) == ["age", "income"]
+        assert store.datasets.get("people").expires_at is None
 
 
 def test_a_triton_repository_serves_what_triton_would(tmp_path):
@@ -47,15 +60,15 @@ def test_a_triton_repository_serves_what_triton_would(tmp_path):
     models = write(tmp_path / "models", files | {"other/1/model.pt": b""})
     shutil.copytree(CORPUS / "torch_default", models / "large/1/model.onnx")
     with Service(tmp_path, "api", preload_models=models) as service:
-        assert names(service, "models") == ["credit", "large"]
+        assert sorted(service.get("/v1/models").json()["models"]) == ["credit", "large"]
         assert service.get("/models/credit/file").content == new
         assert service.events("model skipped", name="forest")
         body = {"instances": [[1, 1]], "parameters": {"method": "shapley"}}
         assert service.post("/v1/models/credit:explain", json=body).json()["reference_rows"] == 2
 
     write(models, {"credit/11/model.onnx": forest.read_bytes()})  # or version 10 would answer
-    with pytest.raises(RuntimeError, match=r"Cannot preload .*credit/11"):
-        Service(tmp_path, "api", preload_models=models).start()
+    with pytest.raises(OptionError, match=r"Cannot preload .*credit/11"):
+        preloaded(tmp_path / "data", preload_models=str(models))
 
 
 @pytest.mark.parametrize(
