@@ -34,10 +34,10 @@ def random_rows(columns: Sequence[Column], count: int, seed: int = 0) -> Floats:
 
 
 def probe_rows(network: Network) -> Floats:
-    """Random rows, and for each decision that they miss, rows that were bred to reach it."""
+    """Random rows, and for each value of a label that they miss, rows bred to reach it."""
     rows = random_rows(network.columns, _POOL)
     trace = _run(network, rows)
-    parts = [part for head in network.heads for part in head.parts if part.classes]
+    parts = [part for head in network.heads for part in head.parts if part.label and part.classes]
     missed = [
         (part, index)
         for part in parts
