@@ -8,6 +8,7 @@ import numpy as np
 
 from pellucid.arrays import Array, Indices
 from pellucid.model.emit import Runner
+from pellucid.model.interface import Interface
 from pellucid.model.program import Program, Step
 from pellucid.structs import Label
 
@@ -54,6 +55,7 @@ class Circuit:
     dtype: np.dtype[Any]
     producer: str
     """The program that wrote the file. What its outputs mean can depend on that."""
+    interface: Interface
 
     @cached_property
     def from_columns(self) -> Runner:

@@ -20,6 +20,7 @@ from pellucid.model.network import Network
 from pellucid.reader.assembly import assemble
 from pellucid.reader.encoding import write_encoding
 from pellucid.reader.files import parse, read_file, read_files, stored_metadata, used_sidecars
+from pellucid.reader.interface import with_carried
 from pellucid.reader.lowering import Lowered, lower
 from pellucid.reader.probes import probe_rows
 from pellucid.reader.verify import check_outputs, check_weights
@@ -57,6 +58,7 @@ def read_network(
 ) -> Network:
     """Read a model from memory; no file is ever opened. Skip `verify` only for one that passed."""
     given, proto = metadata or Metadata(), parse(model, sidecars or {})
+    given = with_carried(proto, given, preprocessed=preprocessor is not None)
     stored, before = stored_metadata(proto), _read_preprocessor(preprocessor, given)
     if before:  # the model's own names are those of encoded features
         names = stored_metadata(before.stages[0].model).features

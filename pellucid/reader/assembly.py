@@ -21,6 +21,7 @@ from pellucid.reader.features import (
     name_features,
 )
 from pellucid.reader.heads import describe_heads
+from pellucid.reader.interface import read_interface
 from pellucid.reader.layers import Found, Layers
 from pellucid.reader.lowering import Lowered
 from pellucid.reader.names import name_layers
@@ -47,8 +48,9 @@ def assemble(lowered: Lowered, given: Metadata, stored: Metadata) -> Network:
     labels = [outputs.decisions[head].index for head in outputs.heads if head in outputs.decisions]
     traced = (*neurons, *gains, *(head.output for head in outputs.heads), *labels)
     sites = tuple(_site(program, one) for one in everyone)
+    interface = read_interface(lowered, given)
     circuit = Circuit(
-        program, traced, gains, sites, tuple(lowered.outputs), dtype, lowered.producer
+        program, traced, gains, sites, tuple(lowered.outputs), dtype, lowered.producer, interface
     )
 
     columns = read_columns(lowered.inputs, program, algebra.origins, wiring.origins)

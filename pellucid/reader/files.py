@@ -17,7 +17,7 @@ from pellucid.model.metadata import Metadata
 from pellucid.model.runtime import IR_VERSION, OPSETS, newest_opset, reason
 
 _OLDEST_OPSET = 7
-_STORED_NAMES = {
+STORED_NAMES = {
     "features": ("features", "feature_names"),
     "classes": ("classes", "class_names", "class_labels"),
 }
@@ -78,7 +78,7 @@ def stored_metadata(proto: onnx.ModelProto) -> Metadata:
     """Names that the file carries in its `metadata_props`, as JSON lists."""
     props = {entry.key: entry.value for entry in proto.metadata_props}
     found = Metadata()
-    for field, keys in _STORED_NAMES.items():
+    for field, keys in STORED_NAMES.items():
         for key in keys:
             with suppress(KeyError, orjson.JSONDecodeError, ValidationError):
                 found = Metadata.model_validate(dict(found) | {field: orjson.loads(props[key])})

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import onnx
 
-from pellucid.arrays import Indices
+from pellucid.arrays import Array, Indices
 from pellucid.errors import ModelError
 from pellucid.model.circuit import Output
 from pellucid.model.columns import Input
@@ -32,6 +32,8 @@ class Stage:
     """As it was uploaded."""
     feed: Feed
     outputs: list[Output]
+    constants: dict[str, Array]
+    """The outputs that are the same for every instance."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,8 @@ def lower(
                 raise
             failures.append(error)
             continue
-        stages = [*(after.stages if after else ()), Stage(model, feed, outputs)]
+        fixed = {name: values[name] for name in names if isinstance(values.get(name), np.ndarray)}
+        stages = [*(after.stages if after else ()), Stage(model, feed, outputs, fixed)]
         return Lowered(program, stages, left_out)
     raise failures[0]
 
