@@ -55,7 +55,9 @@ def contents(result: ShapleyResult) -> Contents:
 
 def section(result: ShapleyResult, row: int) -> Section:
     plot = _plot(result, row, f"waterfall-{row + 1}" if row else "waterfall")
-    return Section(f"Row {row + 1}: {TITLE}", [plot], [contributions(result, row)])
+    return Section(
+        f"Row {result.rows.first_row + row + 1}: {TITLE}", [plot], [contributions(result, row)]
+    )
 
 
 def row_plot(result: ShapleyResult, name: str | None, row: int) -> Plot:
@@ -65,7 +67,7 @@ def row_plot(result: ShapleyResult, name: str | None, row: int) -> Plot:
 
 
 def finding(result: ShapleyResult, row: int) -> str:
-    lead = f"For row {row + 1}, " if len(result.rows) > 1 else ""
+    lead = f"For row {result.rows.first_row + row + 1}, " if len(result.rows) > 1 else ""
     spec = _precision(result, row)
     told = (
         f"{lead}{result.score_names[row]} is {number(result.scores[row], spec)}, against "

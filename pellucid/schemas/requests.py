@@ -49,6 +49,19 @@ class ModelRequest(Options):
     """Rows, each a list in the model's input order or an object keyed by column name."""
 
 
+class Origin(Options):
+    """Where instances were taken from. It labels errors and reports, and changes no number."""
+
+    dataset: str = Field(min_length=1, max_length=128)
+    """A stored data set's id or name."""
+    row: int = Field(ge=1, le=10**12)
+    """The first instance's row in it, from 1."""
+    header: list[str] | None = None
+    """A name for each of the model's columns, for those that have none of their own."""
+    edited: bool = False
+    """Whether the values differ from those that are stored."""
+
+
 class InstantRequest(ModelRequest):
     """One instance or a batch to explain at once."""
 
@@ -56,6 +69,7 @@ class InstantRequest(ModelRequest):
 
     instance: Instance = None
     """One row, in place of `instances`."""
+    origin: Origin | None = None
 
     @model_validator(mode="after")
     def _has_rows(self) -> Self:
@@ -76,6 +90,7 @@ class OneInstance(Options):
     """The model's id or name."""
     instance: Instance
     """A list in the model's input order, or an object keyed by column name."""
+    origin: Origin | None = None
 
 
 class JobRequest(ModelRequest):

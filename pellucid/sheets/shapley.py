@@ -15,7 +15,7 @@ def reasons(result: ShapleyResult) -> Sheet:
     for row, found in enumerate(result.reasons(result.options.top or _SHOWN_REASONS)):
         prediction = value_text(np.asarray(result.predictions[row]).tolist(), 6)
         numbers = float(result.scores[row]), float(result.base[row])
-        lead: list[Cell] = [row + 1, prediction, *numbers]
+        lead: list[Cell] = [result.rows.first_row + row + 1, prediction, *numbers]
         for reason in found:
             words = ": ".join(filter(None, [reason.get("code"), reason.get("text")]))
             value = shown_value(result, row, reason["name"], reason["value"])
@@ -39,7 +39,8 @@ def contributions(result: ShapleyResult, row: int) -> Sheet:
             result.columns, result.values[row], values, errors, strict=True
         )
     ]
-    title = f"Row {row + 1}: each column's part in {result.score_names[row]}"
+    number = result.rows.first_row + row + 1
+    title = f"Row {number}: each column's part in {result.score_names[row]}"
     header = ["column", "value", "contribution", "standard error"]
     return Sheet(title, header, sorted(lines, key=lambda line: -abs(line[2])))
 

@@ -95,3 +95,21 @@ def test_rows_are_found_deep_in_a_large_table(service, model):
     path = f"/datasets/{service.upload_data(file.getvalue())}/instances"
     page = service.get(path, params={"model": model, "offset": 250_000, "limit": 1}).json()
     assert (page["instances"], page["next_offset"]) == ([[250_000, -250_000]], 250_001)
+
+
+def test_an_origin_labels_instances_and_changes_no_number(service):
+    unnamed, dataset = service.upload(nets.mlp([2, 3, 2])), service.upload_data(ROWS)
+    origin = {"dataset": dataset, "row": 900, "header": ["age", "debt"]}
+    for method, more in (("fcp", {}), ("shapley", {"reference": [[0, 0], [1, 3]]})):
+
+        def ask(instances, method=method, more=more, **body):
+            body |= {"model": unnamed, "instances": instances, **more}
+            return service.post(f"/explain/{method}", json=body).json()
+
+        plain, placed = ask([[1, 2]]), ask([[1, 2]], origin=origin)
+        assert (plain["columns"], placed["columns"]) == (["x0", "x1"], ["age", "debt"])
+        numbers = "compositions" if method == "fcp" else "contributions"
+        assert placed["explanations"][0][numbers] == plain["explanations"][0][numbers]
+        assert ask([[1, 2], [1, "many"]], origin=origin)["row"] == 901
+        twice = origin | {"header": ["age", "age"]}
+        assert "2 different names" in ask([[1, 2]], origin=twice)["error"]

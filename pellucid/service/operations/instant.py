@@ -13,10 +13,12 @@ from pellucid.errors import OptionError
 from pellucid.loading.networks import Loaded
 from pellucid.methods import fcp, shapley
 from pellucid.model.columns import Rows
+from pellucid.model.relabel import relabelled
 from pellucid.phrases import listing
 from pellucid.schemas.figures import NeuronFigure
-from pellucid.schemas.requests import InstantRequest, OneInstance, ShapleyChoices, combined
+from pellucid.schemas.requests import InstantRequest, OneInstance, Origin, ShapleyChoices, combined
 from pellucid.service.operations.core import Core
+from pellucid.service.operations.origins import bind_from
 from pellucid.service.operations.resources import admit, needs_thread
 from pellucid.structs import Options, Struct
 from pellucid.telemetry import metrics
@@ -48,16 +50,22 @@ class Instant:
     example: Mapping[str, object] = field(default_factory=dict)
     """The options that it needs on the demo's Iris model, for the OpenAPI document."""
 
-    def explain(self, core: Core, loaded: Loaded, data: Any, options: Options) -> Any:
+    def explain(
+        self, core: Core, loaded: Loaded, data: Any, options: Options, origin: Origin | None = None
+    ) -> Any:
         """For anything that `tables.bind` takes."""
+        if origin:
+            data = bind_from(loaded.network, data, origin)
         result = self.compute(core, loaded, data, options)
         metrics.rows_explained.inc(len(data))
         return result
 
-    def draw(self, core: Core, loaded: Loaded, data: Any, asked: Options) -> Any:
+    def draw(
+        self, core: Core, loaded: Loaded, data: Any, asked: InstantRequest | OneInstance
+    ) -> Any:
         """A result for figures and reports, which show its options and nothing else of `asked`."""
         options = _narrowed(asked, self.options_type).model_copy(update=self.when_drawn)
-        return self.explain(core, loaded, data, options)
+        return self.explain(core, loaded, data, options, asked.origin)
 
     def schema(self, suffix: str, *bases: type[Struct]) -> Any:
         """A schema of this method's, with the fields of all the bases. The last describes it."""
@@ -83,7 +91,8 @@ def _narrowed(asked: Options, kind: type[OptionsT]) -> OptionsT:
 def _fcp(core: Core, loaded: Loaded, data: Any, options: fcp.FcpOptions) -> fcp.FcpResult:
     network = loaded.network
     admit(core.settings, len(data), *fcp.cost(network, len(data), options), _USE_A_JOB)
-    return fcp.explain(network, tables.bind(network, data), options)
+    rows = tables.bind(network, data)
+    return fcp.explain(network, rows, options, first_row=rows.first_row)
 
 
 def _shapley(core: Core, loaded: Loaded, data: Any, asked: ShapleyChoices) -> shapley.ShapleyResult:
@@ -95,7 +104,14 @@ def _shapley(core: Core, loaded: Loaded, data: Any, asked: ShapleyChoices) -> sh
     else:
         given = shapley.bind_reference(network, named)
     reference, explainer = shapley.find_reference(network, given), loaded.last_explainer
-    if not (explainer and explainer.reference is reference and explainer.options == options):
+    if isinstance(data, Rows):
+        network = relabelled(network, data)
+    if not (
+        explainer
+        and explainer.reference is reference
+        and explainer.options == options
+        and explainer.network.column_names == network.column_names
+    ):
         explainer = shapley.Explainer(network, reference, options)
     seconds, numbers = len(data) * explainer.seconds, _NUMBERS_PER_COLUMN * len(network.columns)
     core.settings.enforce(
@@ -104,7 +120,8 @@ def _shapley(core: Core, loaded: Loaded, data: Any, asked: ShapleyChoices) -> sh
     admit(core.settings, len(data), 0, len(data) * numbers, _USE_A_JOB)
     if reference.values.nbytes <= _KEPT_BYTES:
         loaded.last_explainer = explainer
-    return explainer.explain(tables.bind(network, data))
+    rows = tables.bind(network, data)
+    return explainer.explain(rows, first_row=rows.first_row)
 
 
 FCP = Instant(

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,6 +21,7 @@ def bind(
     aside: Sequence[str] = (),
     lenient: bool = False,
     sparse: bool = False,
+    first_row: int = 0,
 ) -> Rows:
     """Check that data fits a model, and lay it out as the model's columns.
 
@@ -27,10 +29,11 @@ def bind(
     table or stream, or the path of a file. A `DataError` names the first row and column that do not
     fit; if `lenient`, such cells become `Rows.faults`. A column that is mostly unknown or missing
     is refused, unless `sparse`. The columns `aside`, such as a label, are never taken by position.
+    Instances that come from further down a table are numbered on from `first_row`.
     """
     if isinstance(data, Rows):
         return data
-    checker = Checker(domain_of(network), lenient)
+    checker = Checker(domain_of(network), lenient, first_row)
     if isinstance(data, list | tuple | dict):
         rows = bind_instances(checker, data)
     elif isinstance(data, np.ndarray) and not data.dtype.names:
@@ -43,4 +46,4 @@ def bind(
         rows = bind_stream(checker, as_stream(table), aside)
     if not sparse:
         refuse_misunderstood(rows)
-    return rows
+    return replace(rows, first_row=first_row) if first_row else rows

@@ -27,7 +27,8 @@ _FEWEST_JUDGED = 10
 class Checker:
     """Checks the rows of one binding, batch after batch."""
 
-    def __init__(self, domain: Domain, lenient: bool = False) -> None:
+    def __init__(self, domain: Domain, lenient: bool = False, above: int = 0) -> None:
+        self._above = above
         self.domain, self.vocabulary, self._lenient = domain, Vocabulary(), lenient
         self.names: Sequence[str] = domain.names
         """What errors call the columns."""
@@ -47,6 +48,7 @@ class Checker:
         """
         if not misfits and self.domain.plainly_fits(values):
             return values
+        first_row += self._above
         merged = heapq.merge(*misfits, self.domain.misfits(values), key=lambda each: each[:2])
         faults = []
         for (row, index), [(_, _, problem), *_] in groupby(merged, lambda each: each[:2]):

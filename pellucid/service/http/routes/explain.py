@@ -34,7 +34,7 @@ def _add_instant_route(method: Instant) -> None:
     def explain() -> Answer:
         asked = read_json(method.request_type)
         loaded = core().model(asked.model)
-        result = method.explain(core(), loaded, asked.rows, asked)
+        result = method.explain(core(), loaded, asked.rows, asked, asked.origin)
         return to_json({"model_id": loaded.model.id, **result.reply()}), 200, JSON
 
 

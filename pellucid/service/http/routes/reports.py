@@ -21,7 +21,7 @@ from pellucid.schemas.figures import (
     JobFigurePath,
 )
 from pellucid.schemas.replies import JobReply
-from pellucid.schemas.requests import JobPath
+from pellucid.schemas.requests import JobPath, Origin
 from pellucid.schemas.stored import Job
 from pellucid.service.http.bodies import read_json
 from pellucid.service.http.views import BINARY, core, json_body, needs, reply
@@ -125,7 +125,7 @@ def _add_instant_routes(method: Instant) -> None:
         model = loaded.model
         provenance = Provenance(
             model=[Source(core().models.label(loaded), model.sha256)],
-            data=Source.of(_IN_REQUEST, to_json(asked.rows)),
+            data=Source.of(_taken_from(asked.origin), to_json(asked.rows)),
             rows=len(asked.rows),
             description=model.description,
             ids={"Model id": model.id},
@@ -135,6 +135,13 @@ def _add_instant_routes(method: Instant) -> None:
 
 for _method in INSTANT:
     _add_instant_routes(_method)
+
+
+def _taken_from(origin: Origin | None) -> str:
+    if origin is None:
+        return _IN_REQUEST
+    label = core().store.datasets.get(origin.dataset).label
+    return f"Row {origin.row:,} of {label}{', edited' if origin.edited else ''}"
 
 
 def _result(job: Job) -> Result:
