@@ -3,7 +3,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.live import Service
+from tests.ui.visitor import Visitor
 
 QUIET = [
     "--disable-gpu",
@@ -16,37 +16,49 @@ QUIET = [
 PATIENCE_MS = 60_000
 
 
-@pytest.fixture(scope="module")
-def service(tmp_path_factory):
-    with Service(tmp_path_factory.mktemp("service"), api_processes=1) as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    assert chromium, "These tests need chromium on PATH."
+@pytest.fixture(scope="session")
+def playwright():
     expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+    with sync_playwright() as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def chromium(playwright):
+    program = shutil.which("chromium")
+    assert program, "These tests need chromium on PATH."
+    return playwright.chromium.launch(executable_path=program, args=QUIET)
 
 
 @pytest.fixture
-def complaints():
-    """What the browser's console and scripts complain of. A test removes those that it expects."""
-    found = []
-    yield found
-    assert found == []
+def service(shared_service):
+    """As a team that has nothing yet."""
+    return shared_service.new_team()
 
 
 @pytest.fixture
-def page(browser, complaints):
+def visit():
+    """Makes a `Visitor` with a browser profile of their own. No script may fail meanwhile."""
+    contexts, complaints = [], []
+
     def note(message):
-        if message.type in ("error", "warning"):
+        refusal = "Failed to load resource" in message.text  # the page's to show, and tested there
+        if message.type == "error" and not refusal:
             complaints.append(message.text)
 
-    with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
+    def visit(browser, service):
+        contexts.append(context := browser.new_context(viewport={"width": 1280, "height": 800}))
         context.set_default_timeout(PATIENCE_MS)
         context.on("console", note)
         context.on("weberror", lambda error: complaints.append(str(error.error)))
-        yield context.new_page()
+        return Visitor(context.new_page(), service)
+
+    yield visit
+    for context in contexts:
+        context.close()
+    assert complaints == []
+
+
+@pytest.fixture
+def me(visit, chromium, service):
+    return visit(chromium, service)

@@ -1,123 +1,127 @@
 // Choosing and uploading the model and the data set.
 
-import { json } from "./api.js";
-import { $, count, reporting } from "./dom.js";
+import { html, useEffect, useRef } from "./core/html.js";
+import { go, linkTo, state, update } from "./core/state.js";
+import { count, expiryOf, labelOf } from "./core/words.js";
+import { storedChoices } from "./forms/offers.js";
+import { Alert, Empty, FileButton, Select } from "./parts/basics.js";
+import { sendData, takeFiles } from "./setup/uploads.js";
 
-const isOnnx = (file) => /\.onnx$/i.test(file.name);
-const isJson = (file) => /\.json$/i.test(file.name);
-
-// Uploads are not given names in the service: a name moves to the latest upload that has it, so
-// a file called churn.onnx would take "churn" from its callers. This browser remembers instead.
-const labelKey = (id) => `pellucid.label.${id}`;
-export const labelOf = (id, name) => name ?? localStorage.getItem(labelKey(id)) ?? id.slice(0, 8);
-
-function modelForm(files) {
-  const models = files.length === 1 ? files : files.filter(isOnnx);
-  if (models.length !== 1)
-    throw new Error("Choose one .onnx file, with the files that belong to it.");
-  const part = (file) =>
-    file === models[0] ? "model" : isJson(file) ? "metadata" : "external_data";
-  const form = new FormData();
-  for (const file of files) form.append(part(file), file);
-  return [form, models[0].name];
-}
-
-function dataForm(files) {
-  if (files.length > 1) throw new Error("Choose one data file at a time.");
-  const form = new FormData();
-  form.append("data", files[0]);
-  return [form, files[0].name];
-}
+const MOST_WIDTHS = 7;
 
 function aboutModel({ layers, columns, heads }) {
-  const tasks = heads.map(({ classes }) => (classes ? `${classes.length} classes` : "regression"));
-  const widths = layers.map(({ width }) => width).join("–");
-  return `${count(columns.length, "column")} · layers ${widths} · ${tasks.join(", ")}`;
+  const task = ({ task, classes }) =>
+    classes ? `${classes.length} ${task === "multilabel" ? "labels" : "classes"}` : "regression";
+  const shape =
+    layers.length > MOST_WIDTHS
+      ? count(layers.length, "layer")
+      : `layers ${layers.map(({ width }) => width).join("–")}`;
+  return `${count(columns.length, "column")} · ${shape} · ${heads.map(task).join(", ")}`;
 }
 
-const aboutData = ({ rows, columns }) =>
-  `${count(rows, "row")} · ${count(columns.length, "column")}`;
+const aboutData = (dataset) =>
+  `${count(dataset.rows, "row")} · ${count(dataset.columns.length, "column")} · ${expiryOf(dataset)}`;
 
-function setUpSource(card, { path, id, formOf, about }, onChoice) {
-  const [select, input, status, alert] = ["select", "input", ".about", ".error"].map((s) =>
-    $(s, card),
-  );
-  const hint = status.textContent;
-
-  async function list(wanted) {
-    const stored = (await json(`${path}?limit=1000`))[path];
-    const options = stored.map((each) => new Option(labelOf(each[id], each.name), each[id]));
-    select.replaceChildren(new Option(stored.length ? "None" : "None stored yet", ""), ...options);
-    select.value = options.some(({ value }) => value === wanted)
-      ? wanted
-      : (options[0]?.value ?? "");
-    await choose();
-  }
-
-  async function choose() {
-    const { value } = select;
-    const chosen = value ? await json(`${path}/${value}`) : null;
-    if (value !== select.value) return;
-    sessionStorage.setItem(`pellucid.${id}`, value);
-    status.textContent = chosen ? about(chosen) : hint;
-    onChoice(chosen);
-  }
-
-  async function upload(files) {
-    if (!files.length) return;
-    const before = status.textContent;
-    card.ariaBusy = true;
-    status.textContent = `Reading ${files.map(({ name }) => name).join(", ")}…`;
-    await reporting(alert, async () => {
-      const [form, name] = formOf(files);
-      const stored = await json(path, form);
-      localStorage.setItem(labelKey(stored[id]), name);
-      await list(stored[id]);
-    });
-    if (alert.textContent) status.textContent = before;
-    card.ariaBusy = false;
-  }
-
-  select.onchange = () => reporting(alert, choose);
-  input.onchange = () => {
-    upload([...input.files]);
-    input.value = "";
+function Source({ title, entry, stored, chosen, about, onChoice, children }) {
+  const asked = state.address[entry];
+  const value = chosen ? (chosen.model_id ?? chosen.dataset_id) : asked;
+  const choices = [
+    [undefined, stored.length ? "Choose…" : "None stored yet"],
+    ...storedChoices(stored),
+  ];
+  if (!choices.some(([id]) => id === value))
+    choices.push([value, chosen ? labelOf(chosen) : asked]);
+  const choose = (id) => {
+    onChoice();
+    go({ [entry]: id });
   };
-  reporting(alert, () => list(sessionStorage.getItem(`pellucid.${id}`)));
-  return upload;
+  return html`<section class="source" id=${`${entry}-source`} aria-label=${title}>
+    <h2>${title}</h2>
+    <${Select}
+      aria-label=${`Stored ${title.toLowerCase()}s`}
+      choices=${choices}
+      value=${value}
+      onChange=${choose}
+    />
+    ${children}
+    <small role="status">${about}</small>
+  </section>`;
 }
 
-/** Of files dropped together, the model's are named as it is, or end in .data or .bin. */
-function belongsToModel(file, files) {
-  const stem = files.find(isOnnx)?.name.slice(0, -".onnx".length);
-  if (stem === undefined) return false;
-  return (
-    isOnnx(file) || /\.(data|bin)$|\.onnx_data$/i.test(file.name) || file.name === `${stem}.json`
-  );
+export function Sources({ world }) {
+  const { model, dataset, mayManage } = world;
+  const { name, error } = state.sending;
+  return html`<div class="card sources">
+      <${Source}
+        title="Model"
+        entry="model"
+        stored=${world.models}
+        chosen=${model}
+        about=${model ? aboutModel(model) : "An ONNX file, with any external weights and metadata"}
+        onChoice=${() => state.tray.error && update({ tray: { files: [] } })}
+      >
+        ${mayManage && html`<${FileButton} multiple label="Upload a model" onFiles=${(files) => takeFiles(files, world, true)}>Upload<//>`}
+      <//>
+      <${Source}
+        title="Data set"
+        entry="data"
+        stored=${world.datasets}
+        chosen=${dataset}
+        about=${name ? `Reading ${name}…` : dataset ? aboutData(dataset) : "CSV, TSV, Excel, Parquet, JSON or .npy"}
+        onChoice=${() => update({ sending: {} })}
+      >
+        ${mayManage && html`<${FileButton} label="Upload a data set" onFiles=${sendData}>Upload<//>`}
+      <//>
+    </div>
+    <${Alert} error=${error}
+      ><button class="quiet" onClick=${() => update({ sending: {} })}>Dismiss</button><//
+    >`;
 }
 
-export function setUpSources(onModel, onData) {
-  const models = { path: "models", id: "model_id", formOf: modelForm, about: aboutModel };
-  const datasets = { path: "datasets", id: "dataset_id", formOf: dataForm, about: aboutData };
-  const uploadModel = setUpSource($("#model-source"), models, onModel);
-  const uploadData = setUpSource($("#data-source"), datasets, onData);
+/** Files may be dropped anywhere. */
+export function useDrops(world) {
+  const latest = useRef();
+  latest.current = world;
+  useEffect(() => {
+    const { classList } = document.body;
+    document.ondragover = (event) => {
+      if (!event.dataTransfer.types.includes("Files")) return;
+      event.preventDefault();
+      classList.add("dragging");
+    };
+    document.ondragleave = () => classList.remove("dragging");
+    document.ondrop = (event) => {
+      const files = [...event.dataTransfer.files];
+      if (!files.length) return;
+      event.preventDefault();
+      classList.remove("dragging");
+      if (
+        event.target.closest?.("#data-source") &&
+        files.length === 1 &&
+        !/\.onnx/i.test(files[0].name)
+      )
+        sendData(files);
+      else takeFiles(files, latest.current);
+    };
+    return () => (document.ondragover = document.ondrop = null);
+  }, []);
+}
 
-  const { classList } = document.body;
-  document.ondragover = (event) => {
-    if (!event.dataTransfer.types.includes("Files")) return;
-    event.preventDefault();
-    classList.add("dragging");
-  };
-  document.ondragleave = () => classList.remove("dragging");
-  document.ondrop = (event) => {
-    const files = [...event.dataTransfer.files];
-    if (!files.length) return;
-    event.preventDefault();
-    classList.remove("dragging");
-    const onModelCard = $("#model-source").contains(event.target);
-    const isModels = (file) =>
-      belongsToModel(file, files) || (onModelCard && (isJson(file) || !files[1]));
-    uploadModel(files.filter(isModels));
-    uploadData(files.filter((file) => !isModels(file)));
-  };
+/** Nothing is chosen for a visitor. A model and a data set that share a name are offered as a pair. */
+export function Welcome({ world: { models, datasets, mayManage } }) {
+  const pairs = datasets.flatMap((dataset) => {
+    const model = dataset.name && models.find(({ name }) => name === dataset.name);
+    return model ? [[model, dataset]] : [];
+  });
+  const open = ([model, { dataset_id }]) =>
+    html`<a class="button primary" href=${linkTo({ model: model.model_id, data: dataset_id })}
+      >Open ${labelOf(model)} with its data</a
+    >`;
+  return html`<${Empty} title="Start with a model">
+    <p>
+      ${mayManage ? "Drop an ONNX file and a table anywhere on this page, in any order, or choose stored ones above. " : "Choose one above. "}
+      Then pick a row, see why it got its prediction, and run the audits.
+    </p>
+    <div class="toolbar">${pairs.slice(0, 3).map(open)}</div>
+  <//>`;
 }

@@ -58,7 +58,9 @@ def leave_folder() -> Response:
     return Response(status=302, headers={"Location": "../ui"})
 
 
-@api.get("/ui/<file>", responses={200: {"content": dict.fromkeys(_MEDIA_TYPES.values(), _TEXT)}})
+@api.get(
+    "/ui/<path:file>", responses={200: {"content": dict.fromkeys(_MEDIA_TYPES.values(), _TEXT)}}
+)
 def read_page_file(path: FilePath) -> Response:
     """One of the web page's files"""
     return _send(path.file)

@@ -2,20 +2,25 @@
 
 const ID = /^network-neuron-(\d+)-(\d+)$/;
 
-/** `choose` is told the layer's index and the neuron's. */
-export function wireNeurons(drawing, chosen, choose) {
-  const neurons = [...drawing.querySelectorAll("[id]")].flatMap((element) => {
-    const [, layer, index] = (ID.exec(element.id) ?? []).map(Number);
+export const drawnNeurons = (root) =>
+  [...root.querySelectorAll("[id^=network-neuron-]")].flatMap((element) => {
+    const [, layer, index] = ID.exec(element.id).map(Number);
     return layer > 0 ? [{ element, layer, index }] : [];
   });
+
+/** `choose` is told the layer's index and the neuron's. */
+export function wireNeurons(drawing, chosen, choose) {
+  const neurons = drawnNeurons(drawing);
+  const marked = neurons.find(
+    ({ layer, index }) => layer === chosen.layer && index === chosen.index,
+  );
   const columns = [...Map.groupBy(neurons, ({ layer }) => layer).values()];
   columns.forEach((column, x) =>
     column.forEach(({ element, layer, index }, y) => {
-      const isChosen = layer === chosen.layer && index === chosen.index;
       element.classList.add("neuron");
       element.setAttribute("role", "button");
-      element.setAttribute("aria-pressed", isChosen);
-      element.setAttribute("tabindex", isChosen ? 0 : -1);
+      element.setAttribute("aria-pressed", element === marked?.element);
+      element.setAttribute("tabindex", element === (marked ?? neurons[0]).element ? 0 : -1);
       element.onclick = () => choose(layer, index);
       element.onkeydown = (event) => {
         const beside = (others) => others?.[Math.min(y, others.length - 1)];
