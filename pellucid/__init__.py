@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from pellucid.errors import DataError, ModelError, OptionError, PellucidError
     from pellucid.figures import plot, plots, report
     from pellucid.methods.batch import batch
+    from pellucid.methods.compare import compare
     from pellucid.methods.cvt import cvt
     from pellucid.methods.fairness import fairness
     from pellucid.methods.faithfulness import faithfulness
@@ -40,6 +41,7 @@ _HOMES = {
     "OptionError": "errors",
     "PellucidError": "errors",
     "batch": "methods.batch",
+    "compare": "methods.compare",
     "cvt": "methods.cvt",
     "fairness": "methods.fairness",
     "faithfulness": "methods.faithfulness",
@@ -61,6 +63,7 @@ __all__ = [
     "OptionError",
     "PellucidError",
     "batch",
+    "compare",
     "cvt",
     "fairness",
     "faithfulness",

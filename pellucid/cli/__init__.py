@@ -21,6 +21,7 @@ _LOCAL_COMMANDS = {
     "importance": "Find what the decisions and the neurons are made of.",
     "fairness": "Compare how protected groups are treated.",
     "faithfulness": "Test whether feature rankings can be trusted.",
+    "compare": "Find what differs between two models or two data sets.",
     "validation": "Run those four analyses, for one report to file.",
 }
 

@@ -9,6 +9,7 @@ from typing import Any
 from pellucid.errors import OptionError
 from pellucid.figures import (
     batch,
+    compare,
     cvt,
     fairness,
     faithfulness,
@@ -23,6 +24,7 @@ from pellucid.figures.document import Provenance, Report, Source, render
 from pellucid.methods.analysis import Result, describe_input
 from pellucid.methods.audit.yardstick import with_reference
 from pellucid.methods.batch import BatchResult
+from pellucid.methods.compare import CompareResult
 from pellucid.methods.cvt.result import CvtResult
 from pellucid.methods.fairness.result import FairnessResult
 from pellucid.methods.faithfulness.result import FaithfulnessResult
@@ -48,6 +50,7 @@ AnyResult = Result | FcpResult | ShapleyResult
 
 _KINDS: dict[type, tuple[str, Callable[[Any], Contents]]] = {
     ShapleyResult: ("Shapley", why.shapley_contents),
+    CompareResult: ("Comparison", compare.contents),
     BatchResult: ("Batch", batch.contents),
     FcpResult: ("FCP", why.contents),
     CvtResult: ("CVT", cvt.contents),

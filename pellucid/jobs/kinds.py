@@ -6,7 +6,16 @@ from functools import cached_property
 from typing import Any, Literal
 
 from pellucid.errors import OptionError
-from pellucid.methods import batch, cvt, fairness, faithfulness, importance, shapley, validation
+from pellucid.methods import (
+    batch,
+    compare,
+    cvt,
+    fairness,
+    faithfulness,
+    importance,
+    shapley,
+    validation,
+)
 from pellucid.methods.analysis import Analysis
 from pellucid.phrases import listing
 from pellucid.schemas.requests import AgainstRequest, JobRequest, ReferenceRequest, combined
@@ -61,6 +70,7 @@ KINDS = [
     Kind(fairness.Fairness, example={"protected": ["species"], "favourable": "setosa"}),
     Kind(faithfulness.Faithfulness, takes=["reference"]),
     Kind(batch.Batch, shapley.warm_up, takes=["reference"]),
+    Kind(compare.Compare, takes=["against"], example={"against": {"model": "iris"}}),
 ]
 
 

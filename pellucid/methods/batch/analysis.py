@@ -34,6 +34,8 @@ class Batch(Analysis[BatchOptions, BatchResult]):
     """Each block explains a run of rows. Neither the split nor a bad row changes another row."""
 
     kind = "batch"
+    title = "Batch"
+    question = "Why does each row have its prediction, as a table?"
     options_type = BatchOptions
     result_type = BatchResult
     takes_bad_rows = True

@@ -1,0 +1,102 @@
+"""The two sides of a comparison, and what they have in common."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pellucid.arrays import Array, Indices
+from pellucid.errors import OptionError
+from pellucid.methods.analysis import Progress
+from pellucid.methods.passes import chunks
+from pellucid.methods.shapley.players import Players
+from pellucid.model.columns import Rows
+from pellucid.model.heads import Head
+from pellucid.model.network import Network
+from pellucid.phrases import listing, show
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    network: Network
+    rows: Rows
+    head: Head
+
+    @cached_property
+    def players(self) -> Players:
+        return Players.of(self.network)
+
+    @property
+    def labels(self) -> list[str]:
+        """Its classes or labels as text, or the places of a regression's numbers."""
+        return list(map(str, self.head.classes or range(len(self.head.outputs))))
+
+    def predict(self, like: "Side", progress: Progress) -> tuple[Array, Indices]:
+        """`Head.predict` and `Head.decide` for every row, with classes in the order of `like`."""
+        parts = []
+        for chunk in chunks(self.network, slice(0, len(self.rows))):
+            trace = self.network.run(self.rows.values[chunk], chunk.start)
+            parts.append((self.head.predict(trace).copy(), self.head.decide(trace)))
+            progress(chunk.stop / len(self.rows))
+        predicted, decided = map(np.concatenate, zip(*parts, strict=True))
+        places = np.array([like.labels.index(label) for label in self.labels])
+        if self.head.task == "classification":
+            return places[predicted], places[decided]
+        return predicted.reshape(len(decided), -1)[:, places.argsort()], places[decided]
+
+    def cells(self, name: str, rows: Indices | slice) -> Array:
+        """A raw column as numbers or, if the model takes text, as its words."""
+        index = self.network.column_names.index(name)
+        values, column = self.rows.values[rows, index], self.rows.columns[index]
+        if column.kind != "text":
+            return np.where(values == column.missing, np.nan, values)
+        codes, places = np.unique(values, return_inverse=True)
+        return np.array([str(word or "") for word in self.rows.labels(index, codes)])[places]
+
+
+def check_comparable(first: Side, second: Side) -> None:
+    if first.head.task != second.head.task or set(first.labels) != set(second.labels):
+        raise OptionError(
+            f"The models predict different things: {_predicts(first)}, and {_predicts(second)}. "
+            "If those are the same, give both the same `classes` in their metadata."
+        )
+    if not shared_columns(first, second):
+        raise OptionError(
+            f"The models have no column in common: one takes {listing(first.network.column_names)}"
+            f", and the other {listing(second.network.column_names)}. Name both their `features`."
+        )
+
+
+def shared_columns(first: Side, second: Side) -> list[str]:
+    theirs = {column.name for column in second.network.columns if column.used}
+    return [c.name for c in first.network.columns if c.used and c.name in theirs]
+
+
+def is_same_data(first: Side, second: Side) -> bool:
+    """Whether the rows are equal, one by one, in the columns that both models take alike."""
+    if len(first.rows) != len(second.rows):
+        return False
+    for name in shared_columns(first, second):
+        ours, theirs = (side.cells(name, slice(None)) for side in (first, second))
+        numbers = [cells.dtype.kind == "f" for cells in (ours, theirs)]
+        if numbers[0] == numbers[1] and not np.array_equal(ours, theirs, equal_nan=numbers[0]):
+            return False
+    return True
+
+
+def is_same_model(first: Side, second: Side) -> bool:
+    """Whether the networks compute the same in every neuron, for some rows of each side."""
+    one, other = first.network, second.network
+    # Written out, a NaN that stands for a missing value equals itself.
+    forms = {repr((s.network.columns, s.network.offsets, s.head)) for s in (first, second)}
+    if len(forms) > 1:
+        return False
+    rows = np.vstack([side.rows.values[:16] for side in (first, second)])
+    ours, theirs = one.circuit.from_columns(rows), other.circuit.from_columns(rows)
+    return np.array_equal(ours, theirs, equal_nan=True)
+
+
+def _predicts(side: Side) -> str:
+    head = side.head
+    kind = {"classification": "one of", "multilabel": "any of"}.get(head.task)
+    return f"{kind} {listing(head.classes or ())}" if kind else f"the value of {show(head.name)}"
