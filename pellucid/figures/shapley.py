@@ -1,6 +1,7 @@
 """The figures and findings of Shapley values."""
 
 import math
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -19,7 +20,9 @@ from pellucid.figures.drawing.style import (
     WASH,
     width_of,
 )
+from pellucid.figures.grid import grid_plots
 from pellucid.figures.wording import left_out, number, quote, series
+from pellucid.methods.fcp.grid import OnGrid
 from pellucid.methods.shapley import ShapleyResult
 from pellucid.phrases import count
 from pellucid.sheets import value_text
@@ -54,16 +57,14 @@ def contents(result: ShapleyResult) -> Contents:
 
 
 def section(result: ShapleyResult, row: int) -> Section:
-    plot = _plot(result, row, f"waterfall-{row + 1}" if row else "waterfall")
-    return Section(
-        f"Row {result.rows.first_row + row + 1}: {TITLE}", [plot], [contributions(result, row)]
-    )
+    plots = [replace(p, name=f"{p.name}-{row + 1}") if row else p for p in _plots(result, row)]
+    return Section(f"Row {row + 1}: {TITLE}", plots, [contributions(result, row)])
 
 
 def row_plot(result: ShapleyResult, name: str | None, row: int) -> Plot:
     if not 0 <= row < len(result.rows):
         raise OptionError(f"'row': The result's rows are numbered 0 to {len(result.rows) - 1}.")
-    return find_plot([_plot(result, row, "waterfall")], name or "waterfall")
+    return find_plot(_plots(result, row), name or "waterfall")
 
 
 def finding(result: ShapleyResult, row: int) -> str:
@@ -76,13 +77,13 @@ def finding(result: ShapleyResult, row: int) -> str:
     parts = [
         f"{quote(reason.get('text') or reason['name'])} ({value_text(reason['value'], 7)}; "
         f"{number(reason['contribution'], f'+{spec}')})"
-        for reason in result.reasons(min(result.options.top or 3, 3))[row]
+        for reason in result.reasons_of(row)[:3]
     ]
     raised = f"It was raised most by {series(parts)}." if parts else "No column clearly raised it."
     return f"{told[0].upper()}{told[1:]} {raised}"
 
 
-def _plot(result: ShapleyResult, row: int, name: str) -> Plot:
+def _plots(result: ShapleyResult, row: int) -> list[Plot]:
     prediction = np.asarray(result.predictions[row]).tolist()
     shown = quote(prediction) if result.head.task == "classification" else value_text(prediction, 5)
     caption = (
@@ -90,7 +91,18 @@ def _plot(result: ShapleyResult, row: int, name: str) -> Plot:
         f"{count(result.reference_rows, 'reference row')} to this row, in "
         f"{result.score_names[row]}. Blue raises it, and orange lowers it."
     )
-    return Plot(name, TITLE, caption, partial(_draw, result, row))
+    grids = grid_plots(_on_grid(result, row), f"a part of {result.score_names[row]}", signed=True)
+    waterfall = Plot("waterfall", TITLE, caption, partial(_draw, result, row))
+    return [waterfall, *(replace(plot, name="contributions") for plot in grids)]
+
+
+def _on_grid(result: ShapleyResult, row: int) -> OnGrid | None:
+    """For an input of time steps by variables whose cells are all players of their own."""
+    if grid := result.network.grid:
+        players = result.players.owners[np.array(grid.columns)]
+        if len(np.unique(players)) == players.size:
+            return OnGrid(axes=grid.axes, values=result.contributions[row, players])
+    return None
 
 
 def _precision(result: ShapleyResult, row: int) -> str:

@@ -52,3 +52,28 @@ def test_a_batch_s_report_gives_its_counts(method, tmp_path):
     assert "Explained: 20 of 21 rows" in html
     assert f"“{result.cited[0].name}” ({result.cited[0].first / 20:.1%})" in html
     assert not any(map(collisions, pellucid.plots(result).values()))
+
+
+def test_time_steps_by_variables():
+    g = nets.Graph()
+    weights = np.arange(1.0, 7)[:, None]
+    hidden = g.Relu(g.Gemm(g.Flatten(g.input(3, 2)), weights))
+    axes = [
+        {"name": "month", "labels": ["jan", "feb", "mar"]},
+        {"name": "variable", "labels": ["debt", "late"]},
+    ]
+    network = g.network(g.Gemm(hidden, np.ones((1, 1))), axes=axes)
+    row, reference = np.ones((1, 3, 2)), np.zeros((1, 3, 2))
+    shown = texts(pellucid.plot(pellucid.shapley(network, row, reference), "contributions"))
+    assert [text for text in shown if text[:2] in ("0.", "1.")] == [
+        "0.17",
+        "0.50",
+        "0.83",
+        "0.33",
+        "0.67",
+        "1.00",
+    ]
+    by_variable = pellucid.shapley(network, row, reference, by="variable")
+    assert by_variable.columns == ("debt", "late")
+    assert by_variable.contributions[0] == pytest.approx([9, 12])
+    assert "contributions" not in pellucid.plots(by_variable)

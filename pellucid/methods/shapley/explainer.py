@@ -24,6 +24,7 @@ from pellucid.methods.shapley.result import Answer, ShapleyResult
 from pellucid.methods.shapley.sampled import Sampler
 from pellucid.methods.shapley.scores import Score, has_rivals, head_score, neuron_score
 from pellucid.model.columns import Rows
+from pellucid.model.grid import by_axis
 from pellucid.model.network import Network
 from pellucid.structs import Label
 
@@ -32,6 +33,7 @@ class Explainer:
     """Making one is quick and raises what is wrong with the request. Threads may share it."""
 
     def __init__(self, network: Network, reference: Rows, options: ShapleyOptions) -> None:
+        network = by_axis(network, options.by)
         self.network, self.reference, self.options = network, reference, options
         self.head, self.players = options.find_head(network), Players.of(network)
         self._labels = self.head.classes or range(len(self.head.outputs))

@@ -4,14 +4,14 @@ from typing import Literal
 
 from pydantic import Field
 
-from pellucid.methods.analysis import HeadOptions
+from pellucid.methods.analysis import AxisOptions
 from pellucid.model.columns import Mark
 from pellucid.structs import Label, Struct, Vector
 
 Scale = Literal["output", "log_odds"]
 
 
-class ShapleyOptions(HeadOptions):
+class ShapleyOptions(AxisOptions):
     """Options of the Shapley values."""
 
     target: Label | None = None

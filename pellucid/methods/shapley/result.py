@@ -116,12 +116,12 @@ class ShapleyResult:
 
     def reasons(self, top: int | None = None) -> list[list[dict[str, Any]]]:
         """For each row, a `CitedReason` as a dictionary for all that raised its score."""
-        rows = zip(self.contributions, *self._judged, self.values, strict=True)
-        cite, ranked, top = self.citations.cite, self.citations.ranked, top or self.options.top
-        return [
-            [cite(index, own, pushed, values) for index in ranked(own, citable)[:top]]
-            for own, pushed, citable, values in rows
-        ]
+        return [self.reasons_of(row, top) for row in range(len(self.rows))]
+
+    def reasons_of(self, row: int, top: int | None = None) -> list[dict[str, Any]]:
+        own, (pushed, citable) = self.contributions[row], self._judged
+        cited = self.citations.ranked(own, citable[row])[: top or self.options.top]
+        return [self.citations.cite(index, own, pushed[row], self.values[row]) for index in cited]
 
     def reply(self) -> dict[str, Any]:
         """A `ShapleyReply` of plain values and views of the arrays, for `structs.to_json`."""

@@ -1,4 +1,4 @@
-"""The batch over HTTP, split over real workers."""
+"""A batch that is split over real workers, and a comparison, over HTTP."""
 
 import io
 
@@ -10,11 +10,12 @@ from tests.live import Service
 from tests.methods.shapley.oracle import load, normal, steep
 
 
-def test_a_split_job_writes_the_library_s_table(tmp_path):
+def test_jobs_answer_as_the_library_does(tmp_path):
     model, names = steep([20, 40, 1], "Sigmoid"), [f"c{i}" for i in range(20)]
-    data = pd.DataFrame(normal(900, 20).round(2), columns=names).astype(str)
+    data = pd.DataFrame(normal(500, 20).round(2), columns=names).astype(str)
     data = data.assign(id=[f"{row:04}" for row in range(len(data))])
-    data.loc[700, "c3"] = "twelve"
+    data.loc[400, "c3"] = "twelve"
+    other = steep([20, 40, 1], "Sigmoid", seed=1)
     reference = normal(30, 20, seed=1).tolist()
     data.to_csv(tmp_path / "in.csv", index=False)
     network = load(model, features=names)
@@ -31,7 +32,17 @@ def test_a_split_job_writes_the_library_s_table(tmp_path):
         result = service.result(job)
         table = pq.read_table(io.BytesIO(service.get(f"/jobs/{job}/rows").content))
         assert len(service.events("block done", job_id=job)) > 2
-        assert "Row 701, column" in service.get(f"/jobs/{job}/report").text
+        assert "Row 401, column" in service.get(f"/jobs/{job}/report").text
+
+        sound = service.upload_data(data[:60].to_csv(index=False), "text/csv")
+        request = request | {
+            "dataset": sound,
+            "against": {"model": service.upload(other, features=names)},
+        }
+        compared = service.result(service.submit("compare", **request))
 
     assert table.equals(pq.read_table(tmp_path / "own.parquet"))
-    assert (result["explained"], result["failed"]) == (own.explained, own.failed) == (899, 1)
+    assert (result["explained"], result["failed"]) == (own.explained, own.failed) == (499, 1)
+    expected = pellucid.compare(network, data[:60], against_model=load(other, features=names))
+    assert compared["changed_decisions"] == expected.changed_decisions > 0
+    assert [c["name"] for c in compared["changes"]] == [c.name for c in expected.changes]
