@@ -17,9 +17,9 @@ _LEAST_PAIRS = 128
 """Fewer would give too poor an estimate of the error."""
 _PAIR_ERRORS = {False: 0.6, True: 1.0}
 """The typical relative error of one pair on trained networks, by whether the score is steep."""
-_PATIENCE = 32
-"""Sampling stops at this many times the expected work, with whatever error is left."""
-_OVERHEAD_SECONDS = 3e-4
+_LEAST_PATIENCE, _MOST_PATIENCE, _PATIENT_SECONDS = 4, 32, 60
+"""Sampling stops at so many times the expected work, with whatever error is left."""
+_OVERHEAD_SECONDS, _LEAST_RUN_SECONDS = 3e-4, 1e-7
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def plan(network: Network, players: int, reference: int, error: float, steep: bo
 
     A `steep` score is a probability.
     """
-    run = forward_seconds(network)
+    run = max(forward_seconds(network), _LEAST_RUN_SECONDS)
     runs = reference * 2.0**players if players <= _MOST_EXACT_PLAYERS else math.inf
     chosen = Plan(runs * run + _OVERHEAD_SECONDS)
     if error and (runs > _CHEAP_RUNS or runs * run > _CHEAP_SECONDS):
@@ -48,7 +48,7 @@ def plan(network: Network, players: int, reference: int, error: float, steep: bo
         rounds = max(least, pairs / strata)
         seconds = rounds * strata * pair + _OVERHEAD_SECONDS
         if seconds < chosen.seconds:
-            most = rounds * min(_PATIENCE, 2 * ROW_SECONDS / seconds)
+            most = rounds * min(_MOST_PATIENCE, max(_LEAST_PATIENCE, _PATIENT_SECONDS / seconds))
             chosen = Plan(seconds, strata, least, math.ceil(most))
     if chosen.seconds > ROW_SECONDS:
         raise LimitError(_refusal(players, error), limit=ROW_SECONDS)
