@@ -30,8 +30,9 @@ class Layout:
 
     def __init__(self, method: Method) -> None:
         self._method = method
-        found = dict.fromkeys(find_column(method.rows, name).name for name in method.options.keep)
-        self._kept = list(found)
+        self._kept = list(dict.fromkeys(method.options.keep))
+        for name in self._kept:
+            find_column(method.rows, name)
 
     def table(self, block: Block) -> pa.Table:
         method, span = self._method, block.span

@@ -13,7 +13,7 @@ from numba import uint64
 
 from pellucid.arrays import Floats, Indices
 from pellucid.methods.fcp.simd import LANES, add_product, add_up, load, store, zeros
-from pellucid.methods.jit import borrowing, compiled, inlined
+from pellucid.methods.jit import borrowing, compiled, inlined, intrinsic
 from pellucid.methods.shapley.kernel import PADDING
 from pellucid.model.program import Step
 
@@ -142,8 +142,20 @@ def _activate(kind: int, source: Floats, target: Floats) -> None:
 def _tanh(x: Any) -> Any:
     x = min(max(x, np.float32(-9)), np.float32(9))
     u, a, b = x * x, _ABOVE, _BELOW
-    above = a[0] + u * (a[1] + u * (a[2] + u * (a[3] + u * a[4])))
-    return x * above / (b[0] + u * (b[1] + u * (b[2] + u * (b[3] + u * b[4]))))
+    above = _fused(u, _fused(u, _fused(u, _fused(u, a[4], a[3]), a[2]), a[1]), a[0])
+    below = _fused(u, _fused(u, _fused(u, _fused(u, b[4], b[3]), b[2]), b[1]), b[0])
+    return x * above / below
+
+
+@intrinsic
+def _fused(_: Any, first: Any, second: Any, added: Any) -> Any:
+    """`first * second + added`, in one instruction where the processor has it."""
+
+    def write(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        product = builder.fmul(*arguments[:2], flags=("contract",))
+        return builder.fadd(product, arguments[2], flags=("contract",))
+
+    return first(first, second, added), write
 
 
 @borrowing
