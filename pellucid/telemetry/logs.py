@@ -10,7 +10,9 @@ _logger = logging.getLogger("pellucid")
 
 
 def log(event: str, level: int = logging.INFO, **fields: object) -> None:
-    _logger.log(level, event, extra={"fields": fields})
+    if _logger.isEnabledFor(level):  # as `Logger.log`, without the search for its caller
+        extra = {"fields": fields}
+        _logger.handle(_logger.makeRecord(_logger.name, level, "", 0, event, (), None, extra=extra))
 
 
 def crash_fields(error: BaseException) -> dict[str, object]:
@@ -41,4 +43,5 @@ def configure(level: str) -> None:
     handler.setFormatter(_JsonFormatter())
     handler.addFilter(lambda line: line.name == _logger.name or line.levelno >= logging.WARNING)
     logging.basicConfig(level=level.upper(), handlers=[handler], force=True)
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
     logging.captureWarnings(True)
