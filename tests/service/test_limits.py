@@ -91,7 +91,7 @@ def test_a_request_past_a_limit_is_refused_by_name(service, setting, path, sent)
 
 
 def test_too_much_synchronous_work_is_pointed_to_a_job(service):
-    assert "/explain/importance" in service.post("/explain/fcp", **on_rows(200)).json()["error"]
+    assert "/explain/batch" in service.post("/explain/fcp", **on_rows(200)).json()["error"]
 
 
 def test_a_gzipped_body_at_the_limit_is_served(service):

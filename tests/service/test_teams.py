@@ -41,7 +41,7 @@ def requests_for(document, things):
             content = operation.get("requestBody", {}).get("content", {})
             names = re.findall(r'schemas/(\w+)"', json.dumps(content.get("application/json")))
             fields = {field for name in names[:1] for field in schemas[name]["properties"]}
-            if path.endswith(("/fairness", "/mitigate", "/register")):
+            if "protected" in fields or "location" in fields:
                 fields.discard("reference")  # there it is a group, or a URL
             required = {field for name in names[:1] for field in schemas[name].get("required", [])}
             figure = next((p["schema"] for p in parameters if p["name"] == "figure"), {})
