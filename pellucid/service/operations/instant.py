@@ -132,7 +132,7 @@ FCP = Instant(
     fcp.FcpReply,
     _fcp,
     fcp.warm_up,
-    figures=("outputs", "network", "neuron"),
+    figures=("outputs", "network", "neuron", "grid"),
     figure_type=NeuronFigure,
     tensors=("compositions",),
     when_drawn={"layers": "all"},
