@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pellucid.arrays import Array, Floats
+from pellucid.arrays import Array, Floats, Indices
 from pellucid.errors import DataError
 from pellucid.methods.analysis import Analysis, Part, Progress, ignore_progress
 from pellucid.methods.cvt import copula, linear
@@ -136,9 +136,15 @@ class Cvt(Analysis[CvtOptions, CvtResult]):
             for block in self._plan
         ]
 
+    @cached_property
+    def _distinct(self) -> tuple[Indices, Indices] | None:
+        from pellucid.methods.cvt.repeats import distinct_rows
+
+        return distinct_rows(self.rows.values) if self.options.estimator == "kendall" else None
+
     def _draw(self, block: Block, pool: Pool) -> tuple[Sample, Array]:
         drawing, binning = pool.split(0.5 if self.options.bins else 1)
-        sample, varies = draw_sample(self.network, self.rows.values, block, drawing)
+        sample, varies = draw_sample(self.network, self.rows.values, block, drawing, self._distinct)
         if bins := self.options.bins:
 
             def discretise(values: Floats) -> None:

@@ -1,17 +1,23 @@
 """A pair copula for each edge, fitted by pyvinecopulib."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from pellucid.arrays import Array, Floats, Indices
+from pellucid.methods.cvt.likelihoods import LEAST_TAU, Likelihoods
 from pellucid.methods.cvt.options import CvtOptions, Family
 from pellucid.methods.cvt.sample import Sample
-from pellucid.methods.pool import Pool
+from pellucid.methods.pool import Pool, runs
 
 LEAST_ROWS = 10
 """With fewer, pyvinecopulib calls every pair independent."""
+
+_SHARED_RANGE = 0.88
+"""Every family reaches this tau. Frank's is the first to end."""
+_TASK_ROWS = 50_000
 
 INDEPENDENT = {
     "tau": 0.0,
@@ -24,8 +30,46 @@ INDEPENDENT = {
 
 
 def fitted_taus(sample: Sample, options: CvtOptions, pool: Pool) -> Floats:
-    """The tau of each pair's copula."""
-    return np.array([fit["tau"] for fit in describe_fits(sample, options, pool)])
+    """The tau of each pair's copula.
+
+    Inverting tau gives every family the sample's own, within its range. So a fit is needed only
+    where that range ends, or where independence might win.
+    """
+    from pellucid.methods.cvt.kendall import kendall
+
+    if options.fit == "mle":
+        return np.array([fit["tau"] for fit in describe_fits(sample, options, pool)])
+    ranking, counting, fitting = pool.stages([1, 1, 8])
+    varies = _rank(sample, options.seed, ranking)[sample.pairs].all(axis=0)
+    taus = kendall(replace(sample, values=sample.values.copy()), counting) * varies
+    families, likelihoods = options.families, Likelihoods(sample.values.shape[1])
+    quick = [family for family in families if family != "student"]
+
+    def settle(edge: int) -> float:
+        ranks, tau = sample.values[sample.pairs[:, edge]], float(taus[edge])
+        if abs(tau) < _SHARED_RANGE and quick:
+            if (
+                "gaussian" in quick
+                and abs(tau) > LEAST_TAU
+                and likelihoods.gaussian(ranks, tau) > 1.01
+            ):
+                return tau  # AIC charges each parameter 1
+            best = _fit(ranks, quick, "itau")
+            student_loses = (
+                quick == families or likelihoods.student(ranks, tau) < 1 - best.aic() / 2
+            )
+            if student_loses or (best.family.name != "indep" and abs(tau) > LEAST_TAU):
+                return float(best.tau)
+        return float(_fit(ranks, families, "itau").tau)
+
+    def settle_some(edges: Indices) -> None:
+        taus[edges] = [settle(edge) for edge in edges.tolist()]
+
+    edges = np.flatnonzero(varies)
+    fitting.map(
+        settle_some, [edges[some] for some in runs(len(edges), _TASK_ROWS / sample.values.shape[1])]
+    )
+    return taus
 
 
 def describe_fits(sample: Sample, options: CvtOptions, pool: Pool) -> list[dict[str, Any]]:

@@ -5,8 +5,8 @@ They are portable LLVM, which maps them to AVX-512, AVX2 or NEON.
 
 from typing import Any
 
-from llvmlite import ir
-from numba import types
+from llvmlite import binding, ir
+from numba import config, types
 from numba.extending import models, register_model
 
 from pellucid.methods.jit import intrinsic
@@ -14,6 +14,9 @@ from pellucid.methods.jit import intrinsic
 NODE_WIDTH, ROOT_WIDTH = 32, 16
 CACHE_LINE = 64
 """In bytes. Every vector in memory must start on one."""
+_FEATURES = binding.get_host_cpu_features()
+COUNTS_VECTORS = config.CPU_NAME is None and any(map(_FEATURES.get, ("avx512vpopcntdq", "neon")))
+"""Whether one instruction counts the bits of a whole vector."""
 
 
 class _RootType(types.Type):  # type: ignore[misc]
@@ -59,6 +62,23 @@ def bits_below(_: Any, word: Any, bit: Any) -> Any:
 
 
 @intrinsic
+def bit_count(_: Any, word: Any) -> Any:
+    return types.int64(types.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def greater(_: Any, array: Any, first: Any, second: Any) -> Any:
+    """A word whose bit i tells whether `array[first + i] > array[second + i]`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        starts = (_vector_at(context, builder, array, args[0], start, 64) for start in args[1:])
+        above = builder.icmp_unsigned(">", *(builder.load(at, align=1) for at in starts))
+        return builder.bitcast(above, ir.IntType(64))
+
+    return types.uint64(array, types.int64, types.int64), generate
+
+
+@intrinsic
 def empty_root(_: Any) -> Any:
     return _ROOT(), lambda *_: ir.Constant(_ROOT_VECTOR, None)
 
@@ -81,11 +101,15 @@ def add_to_root(_: Any, root: Any, steps: Any, start: Any) -> Any:
 
 
 @intrinsic
-def add_to_node(_: Any, counts: Any, node: Any, steps: Any, start: Any) -> Any:
+def add_to_node(_: Any, counts: Any, node: Any, steps: Any, start: Any, times: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         target = _vector_at(context, builder, counts, args[0], args[1], NODE_WIDTH)
         step = _vector_at(context, builder, steps, args[2], args[3], NODE_WIDTH)
-        total = builder.add(*(builder.load(at, align=CACHE_LINE) for at in (target, step)))
-        builder.store(total, target, align=CACHE_LINE)
+        old, added = (builder.load(at, align=CACHE_LINE) for at in (target, step))
+        factor = builder.insert_element(old, args[4], ir.IntType(32)(0))
+        spread = builder.shuffle_vector(
+            factor, old, ir.VectorType(ir.IntType(32), NODE_WIDTH)(None)
+        )
+        builder.store(builder.add(old, builder.mul(added, spread)), target, align=CACHE_LINE)
 
-    return types.void(counts, node, steps, start), generate
+    return types.void(counts, node, steps, start, counts.dtype), generate

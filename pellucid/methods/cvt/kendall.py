@@ -13,9 +13,9 @@ import numpy as np
 from numba import int64, uint64
 
 from pellucid.arrays import Array, Floats, Indices
-from pellucid.methods.cvt import contingency
+from pellucid.methods.cvt import contingency, pairwise, repeats
 from pellucid.methods.cvt.instructions import prefetch
-from pellucid.methods.cvt.ranks import INDEX, REPEAT, TIED, Ranking, rank
+from pellucid.methods.cvt.ranks import INDEX, REPEAT, TIED, Ranking, give_levels, rank
 from pellucid.methods.cvt.sample import Sample
 from pellucid.methods.cvt.tree import Tree, clear, count_below, insert, new_tree
 from pellucid.methods.jit import compiled, inlined
@@ -29,7 +29,7 @@ _FIRST, _NEXT, _ENDS = range(3)
 
 _LOOK_AHEAD = 64
 _SHORT_TIE = 24
-_TASK_STEPS = 1 << 24
+_TASK_STEPS, _MOST_TASK_PAIRS = 1 << 25, 1 << 16
 _LEAST_TASK_PAIRS = 48
 """Enough to be worth looking up the ranks of y."""
 
@@ -38,30 +38,44 @@ def kendall(sample: Sample, pool: Pool) -> Floats:
     """Each pair's tau-b; 0 where a variable is constant."""
     ranking_pool, counting_pool = pool.split(0.15)
     ranking = rank(sample.values, ranking_pool)
-    firsts, seconds = sample.pairs
+    (firsts, seconds), weights = sample.pairs, sample.weights
+    untied = ranking.untied if weights is None else repeats.untied(ranking, weights)
+    untied = np.maximum(untied, 1).astype(float)
 
-    def count(some: slice) -> Array:
-        x, y = firsts[some], seconds[some]
-        small = contingency.is_small(ranking, x, y)
-        tree = new_tree(int(ranking.lengths[y].max()))
-        sums = np.empty(len(x), np.int64)
-        sums[small] = contingency.sum_signs(ranking, x[small], y[small])
-        sums[~small] = _sum_signs(ranking, x[~small], y[~small], tree)
-        return sums
+    def measure(some: slice) -> Floats:
+        x, y = firsts[some].astype(np.intp), seconds[some].astype(np.intp)
+        signs = (
+            _signs(ranking, x, y) if weights is None else repeats.sum_signs(ranking, x, y, weights)
+        )
+        tau: Floats = (signs / np.sqrt(untied[x] * untied[y])).clip(-1, 1)
+        return tau
 
-    tasks = runs(len(firsts), max(_LEAST_TASK_PAIRS, _TASK_STEPS / sample.values.shape[1]))
-    signs = np.concatenate(counting_pool.map(count, tasks))
-    untied = np.maximum(ranking.untied, 1).astype(float)
-    tau: Floats = (signs / np.sqrt(untied[firsts] * untied[seconds])).clip(-1, 1)
-    return tau
+    longest = np.clip(_TASK_STEPS / sample.values.shape[1], _LEAST_TASK_PAIRS, _MOST_TASK_PAIRS)
+    return np.concatenate(counting_pool.map(measure, runs(len(firsts), longest)))
 
 
 def warm_up() -> None:
     """Run the kernels with every depth of tree that up to 2^30 rows need."""
     ranking, none = rank(np.zeros((1, 2), np.float32), Pool()), np.zeros(0, np.intp)
+    pairwise.sum_signs(ranking, none, none)
     contingency.sum_signs(ranking, none, none)
+    repeats.distinct_rows(np.zeros((1 << 10, 1)))
+    repeats.untied(ranking, weights := np.ones(2, np.intp))
+    repeats.sum_signs(ranking, none, none, weights)
     for bits in (15, 20, 25, 26):
         _sum_signs(ranking, none, none, new_tree(1 << bits))
+
+
+def _signs(ranking: Ranking, x: Indices, y: Indices) -> Array:
+    """The numerators, each by the fastest way."""
+    if pairwise.is_faster(ranking, x, y):
+        return pairwise.sum_signs(ranking, x, y)
+    small, sums = contingency.is_small(ranking, x, y), np.empty(len(x), np.int64)
+    sums[small] = contingency.sum_signs(ranking, x[small], y[small])
+    sums[~small] = _sum_signs(
+        ranking, x[~small], y[~small], new_tree(int(ranking.lengths[y].max()))
+    )
+    return sums
 
 
 @compiled
@@ -85,7 +99,7 @@ def _sum_signs(ranking: Ranking, firsts: Indices, seconds: Indices, tree: Tree) 
         if untie:
             if measured != y:
                 measured = y
-                _give_heights(ranking.orders[y, :above_y], heights[0])
+                give_levels(ranking.orders[y, :above_y], heights[0])
             signs -= _signs_within_ties(order, ranking.longest[x], heights[0], heights[1], depths)
         # Against a floor, a row scores the rows below it less those above it, which its mid-rank
         # tells. That counts the pairs above the floor as well, but once with each sign.
@@ -110,15 +124,6 @@ def _give_slots(order: Array, spacing: int, slots: Array, ties: Array) -> Array:
             slot = _SHARED | tie
         slots[entry & INDEX] = slot
     return ties[: tie + 1]
-
-
-@compiled
-def _give_heights(order: Array, heights: Array) -> None:
-    """Fill in numbers that compare as the rows do in y."""
-    heights[:] = height = 0
-    for entry in order:
-        height += not entry & REPEAT
-        heights[entry & INDEX] = height
 
 
 @compiled

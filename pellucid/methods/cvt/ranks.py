@@ -49,6 +49,15 @@ def rank(values: Floats, pool: Pool) -> Ranking:
     return ranking
 
 
+@compiled
+def give_levels(order: Array, levels: Array) -> None:
+    """Number a variable's distinct values from 0, the floor, and fill in each row's."""
+    levels[:] = level = 0
+    for entry in order:
+        level += not entry & REPEAT
+        levels[entry & INDEX] = level
+
+
 # A key has the value's order in its high half and the row in its low half, because NumPy sorts
 # integers several times faster than it argsorts. Every row at the floor has the key 0.
 

@@ -53,7 +53,7 @@ def new_tree(size: int) -> Tree:
     nodes = [1 + (slots >> _SHIFTS[level + 1]) for level in range(depth)]
     return Tree(
         np.zeros(1 + (slots >> _LEAF_BITS), np.uint64),
-        tuple(_aligned(np.zeros(count * NODE_WIDTH, count_type)) for count in nodes),
+        tuple(aligned(np.zeros(count * NODE_WIDTH, count_type)) for count in nodes),
         spacing,
         _steps(NODE_WIDTH, count_type),
         _steps(ROOT_WIDTH, np.uint32),
@@ -62,10 +62,10 @@ def new_tree(size: int) -> Tree:
 
 @cache
 def _steps(width: int, dtype: type) -> Array:
-    return _aligned(1 - np.tri(width, dtype=dtype))
+    return aligned(1 - np.tri(width, dtype=dtype))
 
 
-def _aligned(values: Array) -> Array:
+def aligned(values: Array) -> Array:
     """A flat copy that starts a cache line, so that no node straddles two."""
     spare = np.empty(values.nbytes + CACHE_LINE, np.uint8)
     copy = spare[-spare.ctypes.data % CACHE_LINE :][: values.nbytes].view(values.dtype)
@@ -98,5 +98,5 @@ def insert(tree: Tree, root: Any, slot: int) -> Any:
     for level in range(len(tree.levels)):
         index = slot >> _SHIFTS[level]
         child = index & NODE_WIDTH - 1
-        add_to_node(tree.levels[level], index - child, tree.steps, child * NODE_WIDTH)
+        add_to_node(tree.levels[level], index - child, tree.steps, child * NODE_WIDTH, 1)
     return add_to_root(root, tree.root_steps, (slot >> _SHIFTS[len(tree.levels)]) * ROOT_WIDTH)

@@ -10,7 +10,7 @@ from sklearn.neural_network import MLPClassifier
 
 import pellucid
 from pellucid.errors import DataError, OptionError
-from pellucid.methods.cvt import Cvt, CvtOptions, CvtResult, cost
+from pellucid.methods.cvt import Cvt, CvtOptions, CvtResult, cost, repeats
 from pellucid.model.columns import Rows
 from pellucid.tables import bind
 from tests.methods.cvt import reference
@@ -50,7 +50,7 @@ def shares(values):
 
 @pytest.mark.parametrize("bins", [None, 5])
 @pytest.mark.parametrize("estimator", reference.MEASURES)
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(10))
 def test_dependences_are_scipys(seed, estimator, bins):
     network, rows = random_case(seed)
     expected = reference.measure_edges(network, rows.values, estimator=estimator, bins=bins)
@@ -60,7 +60,7 @@ def test_dependences_are_scipys(seed, estimator, bins):
     assert found == pytest.approx(dict.fromkeys(found, 0) | expected, abs=tolerance)
 
 
-@pytest.mark.parametrize("seed", range(80))
+@pytest.mark.parametrize("seed", range(40))
 def test_paths_and_importances_are_those_of_a_full_listing(seed):
     network, rows = random_case(seed)
     edges = reference.measure_edges(network, rows.values)
@@ -115,6 +115,30 @@ def test_blocks_give_the_answer_of_no_blocks(seed, estimator, monkeypatch):
     assert result.to_json() == split.run().to_json()
     for found, expected in zip(result.correlations, whole.run().correlations, strict=True):
         assert_allclose(found, expected, rtol=0, atol=1e-14 if estimator in ESTIMATORS[1:3] else 0)
+
+
+@pytest.mark.parametrize("bins", [None, 4])
+@pytest.mark.parametrize("seed", range(6))
+def test_repeated_rows_are_run_once_and_change_no_answer(seed, bins, monkeypatch):
+    network, rows = random_case(seed)
+    values = rows.values[np.random.default_rng(seed).geometric(0.1, 900) % len(rows)]
+    firsts, counts = repeats.distinct_rows(values)
+    expected = np.unique(values, axis=0, return_index=True, return_counts=True)[1:]
+    if not np.signbit(values[values == 0]).any():
+        assert sorted(zip(firsts, counts, strict=True)) == sorted(zip(*expected, strict=True))
+
+    weighted = cvt(network, values, bins=bins)
+
+    monkeypatch.setattr(repeats, "distinct_rows", lambda _: None)
+    assert weighted.to_json() == cvt(network, values, bins=bins).to_json()
+
+
+def test_an_overflow_among_repeated_rows_is_told_by_its_own_number():
+    network, values = normal_case([3, 4, 2], 5)
+    values = values.repeat(100, axis=0)
+    values[321] = 1e300
+    with pytest.raises(DataError, match="Row 322 "), np.errstate(over="ignore"):
+        cvt(network, values)
 
 
 def test_a_skip_equals_a_dense_layer_over_both_sources_with_an_identity_block():

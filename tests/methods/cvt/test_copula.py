@@ -5,6 +5,9 @@ import pytest
 import pyvinecopulib
 from numpy.testing import assert_allclose
 
+from pellucid.methods.cvt import CvtOptions, copula
+from pellucid.methods.cvt.sample import Sample
+from pellucid.methods.pool import Pool
 from tests.methods.cvt.networks import build, cvt, random_weights
 
 
@@ -17,6 +20,26 @@ def test_the_fit_recovers_a_clayton_copula():
     assert edge.parameters == pytest.approx([2], abs=0.2)
     assert_allclose(edge.tail_dependence, [[2**-0.5, 0], [0, 0]], atol=0.03)
     assert edge.tau == result.correlations[0][0, 0] == pytest.approx(0.5, abs=0.03)
+
+
+@pytest.mark.parametrize("rows", [12, 150])
+@pytest.mark.parametrize(
+    "families",
+    [CvtOptions().families, ["indep", "student"], ["frank", "gaussian"], ["indep", "joe"]],
+)
+def test_the_taus_are_those_of_a_fit_of_every_edge(families, rows):
+    rng = np.random.default_rng(rows)
+    z = rng.normal(size=(8, rows))
+    heavy = z[:4] / np.abs(z[4])  # no tau, but their extremes come together
+    near = z[5] + np.array([[0], [0.03], [0.15], [-0.2], [4], [9]]) * rng.normal(size=(6, rows))
+    values = np.vstack([heavy, near, -z[5], np.maximum(z[6], 0), np.ones(rows)]).astype(np.float32)
+    pairs, options = np.array(np.triu_indices(len(values), 1)), CvtOptions(families=families)
+    screened, fitted = (Sample(values.copy(), np.arange(len(values)), pairs) for _ in range(2))
+
+    taus = copula.fitted_taus(screened, options, Pool())
+
+    fits = copula.describe_fits(fitted, options, Pool())
+    assert_allclose(taus, [fit["tau"] for fit in fits], atol=1e-6)
 
 
 @pytest.fixture

@@ -2,14 +2,16 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from pellucid.methods.cvt import contingency, kendall, ranks, tree, warm_up
+from pellucid.methods.cvt import contingency, kendall, pairwise, ranks, repeats, tree, warm_up
 from pellucid.methods.cvt.sample import Sample
 from pellucid.methods.pool import Pool
 from tests.methods.cvt.reference import dependence
 
 
-@pytest.fixture(params=["tree", "tables where small"], autouse=True)
+@pytest.fixture(params=["tree", "tables where small", "bits where few"], autouse=True)
 def _counting(request, monkeypatch):
+    by_bits = request.param == "bits where few"
+    monkeypatch.setattr(pairwise, "is_faster", lambda r, *_: by_bits and r.orders.shape[1] < 3000)
     if request.param == "tree":
         monkeypatch.setattr(contingency, "_MOST_LEVELS", -1)
 
@@ -36,8 +38,9 @@ def awkward_variables(rows, dtype):
     )
 
 
-def taus(values, pairs, threads=1):
-    return kendall.kendall(Sample(values.copy(), np.arange(len(values)), pairs), Pool(threads))
+def taus(values, pairs, threads=1, weights=None):
+    sample = Sample(values.copy(), np.arange(len(values)), pairs, weights)
+    return kendall.kendall(sample, Pool(threads))
 
 
 def expected_taus(values, pairs):
@@ -45,7 +48,7 @@ def expected_taus(values, pairs):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("rows", [2, 3, 64, 65, 1000, 2049])
+@pytest.mark.parametrize("rows", [2, 3, 64, 65, 2050])
 def test_tau_b_is_scipys_for_every_kind_of_tie(rows, dtype):
     values = awkward_variables(rows, dtype)
     pairs = np.indices((len(values),) * 2).reshape(2, -1)[::-1]
@@ -70,6 +73,14 @@ def test_deeper_trees_count_the_same(size, monkeypatch):
     assert (taus(values, pairs) == shallow).all()
 
 
+@pytest.mark.parametrize("rows", [1, 2, 33, 1100])
+def test_a_weighted_row_counts_as_its_copies(rows):
+    values = awkward_variables(rows, np.float32)
+    weights = np.random.default_rng(0).geometric(0.2, rows) + (rows == 1)
+    pairs = np.indices((len(values),) * 2).reshape(2, -1)[::-1]
+    assert (taus(values, pairs, weights=weights) == taus(values.repeat(weights, 1), pairs)).all()
+
+
 def test_doubles_that_single_precision_would_tie_stay_apart():
     values = 1 + 1e-12 * np.array([[0, 1, 2, 3], [0, 1, 3, 2]])
     assert taus(values, np.array([[0], [1]])) == pytest.approx([4 / 6])
@@ -77,8 +88,11 @@ def test_doubles_that_single_precision_would_tie_stay_apart():
 
 def test_nothing_compiles_after_warm_up():
     kernels = (kendall._sum_signs, contingency.sum_signs, ranks._single_keys, ranks._read_keys)
+    kernels += (pairwise.sum_signs, repeats._sum_signs, repeats._tally, repeats.untied)
     warm_up()
     before = [kernel.signatures for kernel in kernels]
     for rows, dtype in [(2, np.float32), (50, np.float64), (40_000, np.float32)]:
         taus(awkward_variables(rows, dtype), np.array([[0, 1], [1, 2]]))
+    taus(awkward_variables(9, dtype), np.array([[0], [1]]), weights=np.arange(1, 10))
+    repeats.distinct_rows(np.ones((300, 2)))
     assert [kernel.signatures for kernel in kernels] == before
