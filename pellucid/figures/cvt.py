@@ -17,6 +17,7 @@ from pellucid.figures.drawing.canvas import WIDTH, Box, Canvas, Heading
 from pellucid.figures.drawing.diagram import Cards, Diagram, Edge, Stack
 from pellucid.figures.drawing.heatmap import heat_map, ink_on, shade
 from pellucid.figures.drawing.style import GREY, MUTED, ORANGE, RED, SMALL, WASH
+from pellucid.figures.grid import grid_plots
 from pellucid.figures.rankings import leaders
 from pellucid.figures.wording import (
     ABSENT,
@@ -90,9 +91,10 @@ def contents(result: CvtResult) -> Contents:
         f"feature alone, are held at their means in {count(result.held_rows, 'row')}.",
         partial(draw_probes, result),
     )
+    grid = grid_plots(result.grid, "an input's importance by CVT", signed=False)
     sections = [
         Section("The network", [network]),
-        Section("Features", [importance], filled(SHEETS, result)),
+        Section("Features", [importance, *grid], filled(SHEETS, result)),
         Section("Paths", [paths, *([meaning] if result.held_rows else [])]),
         Section("Dependence between layers", _maps(result, measure)),
     ]

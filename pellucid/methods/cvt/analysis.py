@@ -8,7 +8,7 @@ import numpy as np
 from pellucid.arrays import Array, Floats, Indices
 from pellucid.errors import DataError
 from pellucid.methods.analysis import Analysis, Part, Progress, ignore_progress
-from pellucid.methods.cvt import copula, linear
+from pellucid.methods.cvt import copula, linear, room
 from pellucid.methods.cvt.cost import Cost, block_variables
 from pellucid.methods.cvt.edges import Edges, has_matrices, matrix_cells
 from pellucid.methods.cvt.graph import Panel, by_sender, find_panels
@@ -21,6 +21,7 @@ from pellucid.methods.cvt.summary import edge_copula, edges_on, summarise
 from pellucid.methods.pool import Pool
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
+from pellucid.model.relabel import relabelled
 
 
 class Cvt(Analysis[CvtOptions, CvtResult]):
@@ -34,6 +35,8 @@ class Cvt(Analysis[CvtOptions, CvtResult]):
 
     def __init__(self, network: Network, rows: Rows, options: CvtOptions, threads: int = 1) -> None:
         super().__init__(network, rows, options, threads)
+        # An axis only sums the answer, so the edges are those of the network's own groups.
+        self._groups, self.network = self.network.groups, relabelled(network, rows)
         least = copula.LEAST_ROWS if options.estimator == "copula" else 2
         if len(rows) < least:
             raise DataError(
@@ -70,13 +73,15 @@ class Cvt(Analysis[CvtOptions, CvtResult]):
 
     def compute(self, block: int, progress: Progress) -> Part:
         drawing, *others = self._stages[block]
-        first, rest = Pool(self.threads, progress).split(drawing / (drawing + sum(others)))
+        first, rest = Pool(self.threads, room.shedding(progress)).split(
+            drawing / (drawing + sum(others))
+        )
         sample, varies = self._draw(self._plan[block], first)
         return {"edges": self._measure(sample, rest).astype(self._dtype), "varies": varies}
 
     def finish(self, parts: Sequence[Part], progress: Progress) -> CvtResult:
         left = 0 if parts else sum(self._stages[0])
-        measuring, scoring, probing = Pool(self.threads, progress).stages(
+        measuring, scoring, probing = Pool(self.threads, room.shedding(progress)).stages(
             [left, self._cost.finishing(self._edge_count), self._probes.seconds]
         )
         edges = self.edges(parts or [self.compute(0, measuring.progress)])
@@ -100,7 +105,7 @@ class Cvt(Analysis[CvtOptions, CvtResult]):
         for panel, dependences in measured.items():
             if panel.embedded:  # the contribution of a constant can still vary, with a gain
                 dependences[~varies[0][panel.senders]] = 0
-        return Edges(self.network, measured, varies)
+        return Edges(self.network, measured, varies, self._groups)
 
     @cached_property
     def _panels(self) -> list[Panel]:
@@ -117,7 +122,9 @@ class Cvt(Analysis[CvtOptions, CvtResult]):
 
     @cached_property
     def _plan(self) -> list[Block]:
-        return self._blocks_for(self._panels)
+        """The longest blocks first, so that workers end together."""
+        blocks = self._blocks_for(self._panels)
+        return sorted(blocks, key=lambda block: -sum(tile.panel.edges for tile in block))
 
     def _blocks_for(self, panels: Sequence[Panel]) -> list[Block]:
         edges = self._cost.block_edges(self._edge_count)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pellucid.arrays import Array, Floats, Indices
+from pellucid.methods.cvt import room
 from pellucid.methods.cvt.likelihoods import LEAST_TAU, Likelihoods
 from pellucid.methods.cvt.options import CvtOptions, Family
 from pellucid.methods.cvt.sample import Sample
@@ -41,7 +42,10 @@ def fitted_taus(sample: Sample, options: CvtOptions, pool: Pool) -> Floats:
         return np.array([fit["tau"] for fit in describe_fits(sample, options, pool)])
     ranking, counting, fitting = pool.stages([1, 1, 8])
     varies = _rank(sample, options.seed, ranking)[sample.pairs].all(axis=0)
-    taus = kendall(replace(sample, values=sample.values.copy()), counting) * varies
+    copying, counting = counting.split(0.1)
+    spare = room.empty(sample.values.shape, sample.values.dtype)
+    copying.map(lambda i: np.copyto(spare[i], sample.values[i]), range(len(spare)))
+    taus = kendall(replace(sample, values=spare), counting) * varies
     families, likelihoods = options.families, Likelihoods(sample.values.shape[1])
     quick = [family for family in families if family != "student"]
 

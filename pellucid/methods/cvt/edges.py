@@ -8,7 +8,7 @@ import numpy as np
 from pellucid.arrays import Array, Floats
 from pellucid.methods.cvt.graph import Panel, layer_pairs, pooled_groups, widths_of
 from pellucid.methods.cvt.paths import Paths
-from pellucid.model.network import Network
+from pellucid.model.network import Group, Network
 
 MOST_CELLS = 2_000_000
 """In the [from, to] matrices of a network with blocks, most of whose cells are no edges."""
@@ -22,6 +22,8 @@ class Edges:
     measured: Mapping[Panel, Floats]
     varies: Sequence[Array]
     """By layer, whether each neuron does."""
+    groups: Sequence[Group]
+    """The network's own, or sums of them along an axis."""
 
     def paths(self) -> Paths:
         """From the features."""
@@ -33,7 +35,10 @@ class Edges:
             g: len(self.network.features) + i for i, g in enumerate(pooled_groups(self.network))
         }
         starts = [pooled.get(group, group.features[0]) for group in self.network.groups]
-        return self._paths_from(starts, outputs).feature_importance()
+        by_feature = np.zeros(len(self.network.features))
+        firsts = [group.features[0] for group in self.network.groups]
+        by_feature[firsts] = self._paths_from(starts, outputs).feature_importance()
+        return np.array([by_feature[list(group.features)].sum() for group in self.groups])
 
     def matrices(self, of: Callable[[Panel], Floats]) -> list[Floats] | None:
         """Something of each edge as a [from, to] matrix for each pair of layers, if they fit."""

@@ -4,7 +4,7 @@ from typing import Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
-from pellucid.methods.analysis import HeadOptions
+from pellucid.methods.analysis import AxisOptions
 
 TauFamily = Literal["indep", "gaussian", "student", "clayton", "gumbel", "frank", "joe"]
 Family = Literal[TauFamily, "bb1", "bb6", "bb7", "bb8", "tawn", "tll"]
@@ -14,7 +14,7 @@ TAU_FAMILIES: tuple[Family, ...] = get_args(TauFamily)
 FAMILIES: tuple[Family, ...] = get_args(Family)
 
 
-class CvtOptions(HeadOptions):
+class CvtOptions(AxisOptions):
     """How to measure dependence, and how many paths to report."""
 
     top_k: int = Field(10, ge=1)

@@ -17,22 +17,17 @@ _WORDS = 256
 _MOST_ROWS = 4096
 _EDGE, _VARIABLE = 1.0 if COUNTS_VECTORS else 4.0, 12.0
 """Nanoseconds for 512 pairs of rows."""
-_TREE = 2.5
-"""Nanoseconds for a row in the counting tree."""
-
-
-def pair_nanoseconds(rows: int, edges: float, variables: float) -> float:
-    return rows * rows / 1024 * (edges * _EDGE + variables * _VARIABLE)
+_WALKED, _COUNTED = 1.0, 1.8
+"""Nanoseconds, in the counting tree, for a row above one floor and more for one above both."""
 
 
 def is_faster(ranking: Ranking, firsts: Indices, seconds: Indices) -> bool:
     """Than the counting tree."""
-    if (rows := ranking.orders.shape[1]) > _MOST_ROWS or not len(firsts):
+    if (rows := ranking.orders.shape[1]) > _MOST_ROWS:
         return False
     variables = np.count_nonzero(np.bincount(np.append(firsts, seconds)))
-    return bool(
-        pair_nanoseconds(rows, len(firsts), variables) < _TREE * ranking.lengths[firsts].sum()
-    )
+    tree = ranking.lengths[firsts] @ (_WALKED + _COUNTED / rows * ranking.lengths[seconds])
+    return bool(rows * rows / 1024 * (len(firsts) * _EDGE + variables * _VARIABLE) < tree)
 
 
 @compiled

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pellucid.arrays import Array, Floats
+from pellucid.methods.cvt import room
 from pellucid.methods.jit import compiled, inlined
 from pellucid.methods.pool import Pool, runs
 
@@ -37,7 +38,7 @@ class Ranking(NamedTuple):
 def rank(values: Floats, pool: Pool) -> Ranking:
     """Rank [variables, rows]. Single-precision values give up their memory to the orders."""
     single = values.dtype == np.float32
-    orders = values.view(np.uint32) if single else np.empty(values.shape, np.uint32)
+    orders = values.view(np.uint32) if single else room.empty(values.shape, np.uint32)
     ranking = Ranking(orders, *np.empty((4, len(values)), np.int64))
 
     def rank_some(some: slice) -> None:

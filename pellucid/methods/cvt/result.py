@@ -4,6 +4,7 @@ from typing import Literal
 
 from pellucid.methods.analysis import Result
 from pellucid.methods.cvt.options import CvtOptions, Family
+from pellucid.methods.fcp.grid import OnGrid
 from pellucid.structs import Matrix, Struct, Vector
 
 
@@ -111,15 +112,17 @@ class CvtResult(Result):
     """The mean score of each feature's paths (but see `weighing`), scaled to sum to 1; all 0 if no
     path scores."""
     groups: list[str]
-    """The features, with the one-hot columns of a category as one."""
+    """The features, with the one-hot columns of a category as one; with `by`, an axis's labels."""
     group_importance: Vector
     """The same, with each group as one feature: what it adds to a neuron's weighted sum."""
+    grid: OnGrid | None = None
+    """`feature_importance` on the metadata's `axes`."""
     paths: list[CvtPath]
     """The best paths, best first."""
     neurons: list[PathNeuron] = []  # noqa: RUF012
     """What the hidden neurons on those paths are made of."""
     held_rows: int = 0
-    """How many rows the paths were tested on: all, or a seeded sample of 10,000."""
+    """How many rows the paths were tested on: all, or a seeded sample of up to 10,000."""
     path_count: int | float
     """How many paths the network has; approximate above 2^53."""
     outputs: list[str]

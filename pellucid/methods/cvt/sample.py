@@ -6,6 +6,7 @@ import numpy as np
 
 from pellucid.arrays import Array, Floats, Indices
 from pellucid.errors import DataError
+from pellucid.methods.cvt import room
 from pellucid.methods.cvt.contributions import contributions
 from pellucid.methods.cvt.plan import Block, variables_of
 from pellucid.methods.pool import Pool
@@ -51,7 +52,7 @@ def draw_sample(
         for tile, (senders, _) in zip(block, places, strict=True)
         if tile.panel.embedded
     ]
-    values = np.empty((len(variables), count), network.circuit.dtype)
+    values = room.empty((len(variables), count), network.circuit.dtype)
     chunks, varies = network.chunks(count), np.zeros(network.trace_width, bool)
     opening = _run(network, rows, picked, chunks[0])
 

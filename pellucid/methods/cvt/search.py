@@ -66,11 +66,13 @@ class _Steps:
 
 def best_paths(paths: Paths, count: int) -> list[Found]:
     """Best first."""
-    found = []
-    for steps in islice(_in_order(paths), min(count, paths.count, sys.maxsize)):
-        along, (layer, neuron) = [step.dependence for step in steps[1:]], steps[-1].to
-        ccc = math.prod(along) * paths.to_outputs[layer][neuron] + 0.0  # no -0.0
-        found.append(Found(tuple(s.to for s in steps), along, ccc, float(variance(ccc[None])[0])))
+    if not (best := list(islice(_in_order(paths), min(count, paths.count, sys.maxsize)))):
+        return []
+    routes = [tuple(step.to for step in steps) for steps in best]
+    along = [[step.dependence for step in steps[1:]] for steps in best]
+    cccs = np.array([paths.to_outputs[layer][neuron] for *_, (layer, neuron) in routes])
+    cccs = cccs * np.array([[math.prod(own)] for own in along]) + 0.0  # no -0.0
+    found = map(Found, routes, along, cccs, variance(cccs).tolist())
     # The search adds logarithms, which may rank two scores differently in their last digit.
     return sorted(found, key=lambda one: -one.score)
 

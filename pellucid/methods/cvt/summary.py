@@ -14,17 +14,20 @@ from pellucid.methods.cvt.graph import Panel, layer_pairs, pooled_groups
 from pellucid.methods.cvt.options import CvtOptions
 from pellucid.methods.cvt.result import CvtLayer, CvtPath, CvtResult, EdgeCopula, LayerPair
 from pellucid.methods.cvt.search import Neuron, best_paths
+from pellucid.methods.fcp.grid import find_cells
 from pellucid.model.network import Network
 
 
 def summarise(edges: Edges, options: CvtOptions, described: Result) -> CvtResult:
     network, paths = edges.network, edges.paths()
     importance, count = paths.feature_importance(), paths.count
+    grouped, cells = options.by or pooled_groups(network), find_cells(network)
     return CvtResult(
         **dict(described),
         feature_importance=importance,
-        groups=[group.name for group in network.groups],
-        group_importance=edges.group_importance() if pooled_groups(network) else importance,
+        groups=[group.name for group in edges.groups],
+        group_importance=edges.group_importance() if grouped else importance,
+        grid=cells.lay_out(importance) if cells else None,
         paths=[
             CvtPath(
                 neurons=[neuron for _, neuron in path],

@@ -54,7 +54,7 @@ class Faithfulness(RowAudit[FaithfulnessOptions, FaithfulnessResult]):
             forest.require()
         self._yardstick = Yardstick(self.network, self.head, rows, options)
         self._cvt = (
-            Cvt(self.network, rows, CvtOptions(probe_paths=False))
+            Cvt(network, rows, CvtOptions(probe_paths=False, by=options.by))
             if "cvt" in options.rankings
             else None
         )

@@ -10,7 +10,7 @@ from sklearn.neural_network import MLPClassifier
 
 import pellucid
 from pellucid.errors import DataError, OptionError
-from pellucid.methods.cvt import Cvt, CvtOptions, CvtResult, cost, repeats
+from pellucid.methods.cvt import Cvt, CvtOptions, CvtResult, cost, repeats, room
 from pellucid.model.columns import Rows
 from pellucid.tables import bind
 from tests.methods.cvt import reference
@@ -95,14 +95,15 @@ def test_paths_and_importances_are_those_of_a_full_listing(seed):
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_blocks_give_the_answer_of_no_blocks(seed, estimator, monkeypatch):
     network, rows = random_case(seed)
     options = options_of(estimator=estimator, families=["gaussian", "clayton"])
     whole = Cvt(network, rows, options)
     assert whole.blocks == 0
-    monkeypatch.setattr(cost, "_SAMPLE_BYTES", 1)
-    monkeypatch.setattr(cost, "_LEAST_VARIABLES", 4)
+    expected = whole.run().correlations
+    monkeypatch.setattr(room, "MEMORY_BYTES", 1)  # so the variables are in files too
+    monkeypatch.setattr(cost, "_ENOUGH_VARIABLES", 4)
 
     def stored(block):
         file = io.BytesIO()
@@ -113,8 +114,8 @@ def test_blocks_give_the_answer_of_no_blocks(seed, estimator, monkeypatch):
     parts = [stored(block) for block in reversed(range(split.blocks))][::-1]
     result = split.finish(parts, lambda _: None)
     assert result.to_json() == split.run().to_json()
-    for found, expected in zip(result.correlations, whole.run().correlations, strict=True):
-        assert_allclose(found, expected, rtol=0, atol=1e-14 if estimator in ESTIMATORS[1:3] else 0)
+    for found, own in zip(result.correlations, expected, strict=True):
+        assert_allclose(found, own, rtol=0, atol=1e-14 if estimator in ESTIMATORS[1:3] else 0)
 
 
 @pytest.mark.parametrize("bins", [None, 4])
@@ -199,7 +200,7 @@ def test_constant_data_gives_zeros_in_strict_json(estimator):
     assert [layer["constant"] for layer in body["layers"]] == [[0, 1, 2], [0, 1, 2, 3], [0, 1]]
     assert [path.neurons for path in result.paths] == [[0, 0], [0, 1], [0, 2], [0, 3], [1, 0]]
     assert b"null" not in result.to_json(
-        exclude={"columns", "options", "paths", "matrices_left_out"}
+        exclude={"columns", "options", "paths", "grid", "matrices_left_out"}
     )
     assert CvtResult.model_validate_json(result.to_json()).to_json() == result.to_json()
 

@@ -204,3 +204,19 @@ def test_copulas_are_described_on_the_edges_of_a_gate():
     [path] = result.paths
     assert [edge.tau for edge in result.copulas[:-3]] == pytest.approx(path.dependences)
     assert [edge.names[1] for edge in result.copulas[-3:]] == result.outputs
+
+
+@pytest.mark.parametrize(("by", "axis"), [("variable", 1), ("month", 0)])
+def test_an_axis_sums_the_importances_and_the_grid_lays_them_out(by, axis):
+    g, labels = Graph(), {"variable": ["debt", "pay"], "month": list("abcd")}
+    windows = g.Flatten(g.Tanh(g.Conv(g.input(2, 4), g.normal(3, 2, 2))))
+    axes = [{"name": name, "labels": own} for name, own in labels.items()]
+    network = g.network(g.dense(windows, 9, 2), axes=axes)
+    each = cvt(network, rows_for(network)).feature_importance.reshape(2, 4)
+
+    result = pellucid.cvt(network, rows_for(network), by=by)
+
+    assert result.groups == labels[by]
+    assert_allclose(result.group_importance, each.sum(axis=axis))
+    assert_allclose(result.grid.values, each)
+    assert "debt" in texts(pellucid.plot(result, "grid"))
