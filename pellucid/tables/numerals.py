@@ -60,6 +60,8 @@ def read_both_ways(texts: Cells | Sequence[str]) -> tuple[Reading, Reading]:
     def read(mark: str, group: str) -> Reading:
         fits = pc.match_substring_regex(cells, _NUMBER.replace("M", mark).replace("G", group))
         digits = cells.filter(fits)
+        if not len(digits):
+            return Reading(meant, word >= 0)
         for old, new in ((group, ""), (" ", ""), ("'", ""), (mark, ".")):
             digits = pc.replace_substring(digits, old, new)
         values, valid = meant.copy(), _numpy(fits)

@@ -20,10 +20,10 @@ from pellucid.tables.arrow import blanks, owned
 from pellucid.tables.layout import DecimalMark, numbered_names
 from pellucid.tables.numerals import parse
 
-PIECE_BYTES = 1 << 22
+PIECE_BYTES = 1 << 23
 _LONGEST_PIECE = 1 << 25
 _BLOCK_BYTES, _SHORT_ROW = 1 << 20, 1 << 14
-_MOST_THREADS = 4
+_MOST_THREADS = 3
 # Cells, each with the delimiter D or the line end that follows it.
 _CELLS = rb'(?:(?:"(?:[^"]++|"")*+"|(?!"))[^D\r\n]*+(?:[D]|(\r\n?|\n)))*'
 

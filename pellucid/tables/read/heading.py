@@ -1,16 +1,19 @@
 """Where a text table starts, and whether its first row names the columns."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain, filterfalse
 from typing import Literal, NamedTuple
 
 from pellucid.errors import DataError
 from pellucid.phrases import listing
-from pellucid.tables.numerals import is_missing, read_both_ways
+from pellucid.tables.numerals import MISSING, is_missing, read_both_ways
 
 Line = Sequence[str]
 """The cells of one row."""
 
+_PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _SEARCHED = 60
 """A header is looked for in the first half of this many rows; the second half shows the data."""
 
@@ -28,7 +31,7 @@ def find_heading(lines: Sequence[Line]) -> Heading:
     when it cannot be data.
     """
     page = _Page(lines[:_SEARCHED])
-    full = [index for index, line in enumerate(page.lines) if page.is_full(line)] or [0]
+    full = list(filter(page.is_full, range(len(page.lines)))) or [0]
     if not page.numeric:
         return _among_text(page.lines, full[0])
     first = next((index for index in full if page.count(index, "number")), full[-1] + 1)
@@ -46,16 +49,17 @@ class _Page:
     def __init__(self, lines: Sequence[Line]) -> None:
         self.lines, self.body = lines, lines[len(lines) // 2 :]
         self.width = Counter(map(len, self.body)).most_common(1)[0][0]
-        self.kind = _kinds(list({cell for line in lines for cell in line})).__getitem__
-        self._most_filled = max(map(_filled, lines))
+        self.kind = _kinds(set(chain(*lines))).__getitem__
+        self._filled = list(map(_filled, lines))
         columns = zip(*(line for line in self.body if len(line) == self.width), strict=True)
         kinds = [Counter(map(self.kind, column)) for column in columns]
         self.numeric = [place for place, n in enumerate(kinds) if n["number"] >= max(1, n["word"])]
 
-    def is_full(self, line: Line) -> bool:
+    def is_full(self, index: int) -> bool:
         """A title or a line of export details fills few cells; a header fills most."""
-        filled = _filled(line) + (not line[0].strip())  # pandas leaves its index unnamed
-        return len(line) >= self.width and 2 * filled > self._most_filled
+        line = self.lines[index]
+        filled = self._filled[index] + (not line[0].strip())  # pandas leaves its index unnamed
+        return len(line) >= self.width and 2 * filled > max(self._filled)
 
     def is_title(self, index: int) -> bool:
         line = self.lines[index]
@@ -100,13 +104,14 @@ def _is_numbered(page: _Page, index: int) -> bool:
     )
 
 
-def _kinds(cells: list[str]) -> dict[str, str]:
-    point, comma = read_both_ways(cells)
-    return {
-        cell: "missing" if is_missing(cell) else "number" if valid else "word"
-        for cell, valid in zip(cells, (point.valid | comma.valid).tolist(), strict=True)
-    }
+def _kinds(cells: set[str]) -> dict[str, str]:
+    kinds = dict.fromkeys(cells, "number")
+    if others := list(filterfalse(_PLAIN.fullmatch, cells)):
+        point, comma = read_both_ways(others)
+        for cell, valid in zip(others, (point.valid | comma.valid).tolist(), strict=True):
+            kinds[cell] = "missing" if is_missing(cell) else "number" if valid else "word"
+    return kinds
 
 
 def _filled(line: Line) -> int:
-    return sum(not is_missing(cell) for cell in line)
+    return len(line) - sum(map(MISSING.__contains__, map(str.lower, map(str.strip, line))))

@@ -31,7 +31,7 @@ def typed(table: pa.Table) -> pa.Table:
     if layout.typed or not table.num_rows:
         return table
     fields = list(table.schema)
-    texts = [p for p, field in enumerate(fields) if is_text(plain(pa.nulls(0, field.type)))]
+    texts = [p for p, field in enumerate(fields) if _holds_text(field)]
     if texts:
         hinted = _COMMA if layout.decimal in ("comma", "unknown") else _POINT
         shown, grouped, spelt_out, rows = _survey(table.select(texts), hinted)
@@ -42,6 +42,10 @@ def typed(table: pa.Table) -> pa.Table:
             fields[place] = with_mark(fields[place], _decide(hinted, *counts))
         table = pa.Table.from_arrays(table.columns, schema=pa.schema(fields))
     return replace(layout, typed=True, copies=_copies(table)).attach(table)
+
+
+def _holds_text(field: pa.Field) -> bool:
+    return not pa.types.is_primitive(field.type) and is_text(plain(pa.nulls(0, field.type)))
 
 
 def _survey(table: pa.Table, hinted: int) -> tuple[Array, Array, Array, int]:

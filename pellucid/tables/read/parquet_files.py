@@ -73,7 +73,8 @@ def _batches(source: IO[bytes], allowance: Allowance) -> Iterator[pa.Table]:
     ]
     allowance.check(sum(map(sum, sizes)))
     texts = [index for index, leaf in enumerate(leaves) if leaf.physical_type == "BYTE_ARRAY"]
-    coded = _open(source, metadata=facts, read_dictionary=[leaves[index].path for index in texts])
+    paths = [leaves[index].path for index in texts]
+    coded = _open(source, metadata=facts, read_dictionary=paths) if texts else file
 
     def pieces() -> Iterator[pa.RecordBatch]:
         for number, group in enumerate(groups):
