@@ -16,7 +16,7 @@ COPY LICENSE README.md ./
 COPY pellucid pellucid
 RUN pip install --no-deps . \
     && NUMBA_CACHE_DIR=/opt/pellucid/kernels python -P -c \
-        "from pellucid.service.processes.launch import compile_kernels; compile_kernels()" \
+        "from pellucid.service.processes.kernels import compile_kernels; compile_kernels()" \
     && chmod -R a+rX /opt/pellucid/kernels
 
 FROM ${BASE}

@@ -263,4 +263,4 @@ class Service(Process):
             return False
         self.url = found[1]
         self.settings["port"] = self.url.rpartition(":")[2]  # a restart keeps the address
-        return self.get("/v2/health/live").ok
+        return self.get("/v2/health/ready").json().get("code") != "compiling"

@@ -1,6 +1,8 @@
 """Compositions of any layers, from a trace."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from threading import Event
 
 import numpy as np
 
@@ -9,6 +11,9 @@ from pellucid.errors import DataError
 from pellucid.methods.fcp.blocks import propagate_blocks
 from pellucid.methods.fcp.kernel import NO_TOTALS, Packed, Totals, pack, propagate
 from pellucid.model.network import Trace
+
+compiling = Event()
+"""While this is set, a plain network takes the slower way of blocks, which needs no kernel."""
 
 
 def compose(
@@ -29,7 +34,7 @@ def compose(
         places[index], neurons = neurons, neurons + network.layers[index].width
     if out is None:
         out = np.empty((len(trace.values), neurons, len(network.features)), dtype)
-    if network.plain:
+    if network.plain and not (compiling.is_set() and totals is NO_TOTALS):
         values = np.ascontiguousarray(trace.values, dtype)
         row = propagate(values, pack(network), np.array(places), out, totals)
     else:
@@ -38,6 +43,12 @@ def compose(
         row += first_row + 1
         raise DataError(f"Row {row} has a value so large that its compositions overflow.", row=row)
     return out
+
+
+def is_cached() -> bool:
+    """Whether an earlier run has compiled the kernel."""
+    folder = propagate.stats.cache_path  # type: ignore[attr-defined]
+    return bool(folder) and any(Path(folder).glob("*.nbi"))
 
 
 def warm_up() -> None:

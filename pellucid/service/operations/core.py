@@ -14,6 +14,7 @@ from pellucid.jobs.lifecycle import Jobs
 from pellucid.jobs.queue import Queue
 from pellucid.loading.networks import Loaded, Networks
 from pellucid.loading.rows import reference_rows
+from pellucid.methods.fcp.compose import compiling
 from pellucid.model.columns import Rows
 from pellucid.schemas.errors import StorageFullError, UnavailableError
 from pellucid.schemas.settings import Settings
@@ -67,7 +68,9 @@ class Core:
             migrate(self.store)
 
     def check_ready(self) -> None:
-        """Raise unless storage answers and takes writes."""
+        """Raise unless the kernels are compiled, and storage answers and takes writes."""
+        if compiling.is_set():
+            raise UnavailableError("The first start is compiling its kernels.", code="compiling")
         self.store.shared.check()
 
     def start_chores(self) -> None:

@@ -21,6 +21,7 @@ from pellucid.service.http.app import create_app
 from pellucid.service.http.intake import Intake
 from pellucid.service.operations.core import Core
 from pellucid.service.operations.preload import models_to_preload
+from pellucid.service.processes.kernels import compile_beside_requests
 
 
 def bind(settings: Settings) -> socket.socket:
@@ -56,6 +57,7 @@ def run_api(settings: Settings, listener: socket.socket, demo: bool) -> None:
             with suppress(PellucidError):  # skipped, deleted since, or storage is away
                 core.networks.load(core.store, name)
         core.start_chores()
+        compile_beside_requests()
         threading.Thread(target=_quit_when_drained, args=(worker, app), daemon=True).start()
 
     def announce(_: object) -> None:

@@ -46,10 +46,13 @@ def launch(settings: Settings, *, api: bool, worker: bool, demo: bool = False) -
     os.environ["ARROW_DEFAULT_MEMORY_POOL"] = "system"
     try:
         from pellucid.service.processes.api import bind, run_api
+        from pellucid.service.processes.kernels import load_if_cached
 
         listener = bind(settings) if api else socket.socket()
         _prepare_apart(settings, api)
-        _warm_up()
+        load_if_cached()
+        _load_ahead()
+        gc.freeze()  # or each child's collector would copy, and keep scanning, what they share
         roles: dict[str, Callable[[], object]] = {}
         if worker:
             roles["worker"] = partial(_work, settings, listener)
@@ -64,6 +67,7 @@ def launch(settings: Settings, *, api: bool, worker: bool, demo: bool = False) -
 
 
 def _work(settings: Settings, listener: socket.socket) -> None:
+    from pellucid.service.processes.kernels import compile_kernels
     from pellucid.workers.worker import run_worker
 
     listener.close()
@@ -114,22 +118,3 @@ def _load_ahead() -> None:
     for record in records:
         records += record.__subclasses__()
         record.model_rebuild()
-
-
-def compile_kernels() -> None:
-    """Or load them from the cache."""
-    from pellucid.jobs.kinds import KINDS
-    from pellucid.service.operations.instant import INSTANT
-
-    for warm_up in filter(None, [one.warm_up for one in INSTANT] + [one.warm_up for one in KINDS]):
-        warm_up()
-
-
-def _warm_up() -> None:
-    from pellucid.service.operations.instant import INSTANT
-
-    logs.log("loading kernels; the first start compiles them")
-    for method in INSTANT:
-        method.warm_up()
-    _load_ahead()
-    gc.freeze()  # or each child's collector would copy, and keep scanning, what they share

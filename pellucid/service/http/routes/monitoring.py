@@ -18,7 +18,7 @@ api = APIBlueprint("operations", __name__, abp_tags=[Tag(name="Operations")])
 def live() -> Answer:
     """Is the service up?
 
-    Needs no key and no storage. The port opens only once the kernels are compiled.
+    Needs no key and no storage.
     """
     return Live().to_json(), 200, JSON
 
@@ -27,7 +27,7 @@ def live() -> Answer:
 def ready() -> Response:
     """Can every request be served?
 
-    Needs no key. 503 while storage does not answer.
+    Needs no key. 503 while storage does not answer, or the first start compiles its kernels.
     """
     core().check_ready()
     return reply(Ready())
