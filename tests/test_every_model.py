@@ -44,9 +44,11 @@ def test_every_analysis_agrees_with_the_rows(name):
     )
 
     trace, last = network.run(each.rows.values), cvt.layer_pairs[-1]
-    if last.source:
-        tau = stats.kendalltau(trace.layer(last.source)[:, -1], trace.layer(-1)[:, -1]).statistic
-        assert cvt.correlations[-1][-1, -1] == pytest.approx(np.nan_to_num(tau))
+    if last.source and cvt.correlations:
+        taus = cvt.correlations[-1]
+        i, j = np.unravel_index(abs(taus).argmax(), taus.shape)
+        tau = stats.kendalltau(trace.layer(last.source)[:, i], trace.layer(-1)[:, j]).statistic
+        assert taus[i, j] == pytest.approx(np.nan_to_num(tau))
     assert cvt.feature_importance.sum() == pytest.approx(cvt.group_importance.sum()) == 1
     assert importance.group_importance == pytest.approx(abs(each.grouped).mean(axis=0), abs=1e-5)
     assert faithfulness.rankings[0].importance == pytest.approx(

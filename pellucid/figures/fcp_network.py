@@ -36,7 +36,13 @@ def draw_network(row: Row, selected: Neuron | None, heading: Heading) -> Canvas:
     diagram = Diagram(
         heading,
         [Stack(layer.name, score) for layer, score in zip(layers, scores, strict=True)],
-        Cards(input=max(names + 16, 80), hidden=84, output=116, height=32, gaps=180),
+        Cards(
+            input=max(names + 16, 80),
+            hidden=84 if max(x.width for x in layers[1:]) < 1000 else 104,
+            output=116,
+            height=32,
+            gaps=180,
+        ),
         pinned=[*([selected] if selected else []), (len(layers) - 1, _target_neuron(row))],
         which="those that matter most to the output",
         skips=any(

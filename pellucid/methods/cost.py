@@ -9,9 +9,17 @@ _MULTIPLY_ADD, _ACTIVATION, _COMPOSITION = 2.2e-11, 1.2e-9, 1e-9
 _PEEKED_ROWS = 16
 
 
+def _weight(network: Network) -> float:
+    """A neuron of a block takes several steps, which are not in its trace."""
+    return 1 if network.plain else 2.5
+
+
 def forward_seconds(network: Network) -> float:
     """To run the model on one row."""
-    return sum(network.weight_counts) * _MULTIPLY_ADD + network.trace_width * _ACTIVATION
+    return (
+        sum(network.weight_counts) * _MULTIPLY_ADD
+        + _weight(network) * network.trace_width * _ACTIVATION
+    )
 
 
 def fcp_multiply_adds(network: Network, features: int | None = None) -> int:
@@ -28,4 +36,4 @@ def fcp_seconds(network: Network, values: Floats | None = None) -> float:
         features = min(features, 2 * int(busiest) + 16)
     neurons = sum(layer.width for layer in network.layers[1:])
     each = _ACTIVATION + features * _COMPOSITION
-    return fcp_multiply_adds(network, features) * _MULTIPLY_ADD + neurons * each
+    return fcp_multiply_adds(network, features) * _MULTIPLY_ADD + _weight(network) * neurons * each

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from pellucid.arrays import Floats
 from pellucid.figures.drawing.bars import largest
 from pellucid.figures.drawing.canvas import WIDTH, Box, Canvas, Heading, Point
-from pellucid.figures.drawing.style import MUTED, SMALL
-from pellucid.figures.wording import left_out
+from pellucid.figures.drawing.style import MUTED, SMALL, width_of
+from pellucid.figures.wording import abridge, left_out
 
 Neuron = tuple[int, int]
 """A layer's index, and an index in that layer."""
@@ -72,7 +72,10 @@ class Diagram:
         note += left_out(drawn, total, "neurons", which)
         if any(len(a) * len(b) > _MOST_EDGES for a, b in pairwise(self.shown.values())):
             note += "Only the strongest edges are drawn. "
-        note += "Dashed edges pass over a layer." if skips else ""
+        note += "Dashed edges pass over a layer. " if skips else ""
+        names = [stacks[layer].name for layer in self.shown][1:-1]
+        if any(width_of(name, SMALL, bold=True) > middle + gap - 4 for name in names):
+            note += f"The hidden layers, from the left: {', '.join(abridge(n, 60) for n in names)}."
         self.canvas = Canvas(heading, _TOP + height, note, sum(widths) + gap * (hidden + 1))
         self.boxes: dict[Neuron, Box] = {}
         x = 0.0
