@@ -1,8 +1,11 @@
 """Shapley values from random orders of the players, with their standard errors.
 
 The reference rows are cut into strata, each a single row unless there are many. A round draws
-one pair of walks (see `kernel`) for each stratum, every one with an order of its own. Estimates
-of one stratum are uncorrelated and have one mean, so their spread gives the error.
+about one pair of walks (see `kernel`) for each stratum, every one with an order of its own.
+Estimates of one stratum are uncorrelated and have one mean, so their spread gives the error.
+
+Rounds are played in waves. A wave gives more pairs to the strata that have been noisy, but each
+stratum's mean in it counts for the wave's number of rounds, so that this choice brings no bias.
 """
 
 import math
@@ -31,21 +34,27 @@ class Sampler:
         self._edges = np.arange(plan.strata + 1) * len(game.reference) // plan.strata
         self._single = plan.strata == len(game.reference)
         self._totals = np.zeros((plan.strata, len(game.players), 3))
-        self._rounds = 0
+        self._pairs, self._rounds = np.zeros((plan.strata, 1), np.int64), 0
+        self._sums = np.zeros((plan.strata, len(game.players)))
+        self._noise = np.zeros((plan.strata, 1))
+        """Over the waves: each one's mean times its rounds, and what that does to a variance."""
         self._mixer = self._checked(game.shortcut)
         self._described = self._mixer.describe(row[None])[0]
 
     def run(self, error: float, progress: Progress) -> tuple[Floats, Floats]:
         """The contributions and their standard errors."""
         plan, shares = self._plan, np.diff(self._edges)[:, None] / len(self._game.reference)
-        self._play(plan.least_rounds // 2, progress)
-        wanted = plan.least_rounds
+        even = np.ones((plan.strata, 1))
+        self._play(plan.least_rounds // 2, even, progress)
+        wanted, needs = plan.least_rounds, even
         while wanted > self._rounds:
-            self._play(wanted - self._rounds, progress)
-            means, squares = (self._totals[..., kind] / self._rounds for kind in (SUM, SQUARE))
-            contributions = (shares * means).sum(axis=0)
-            spread = (shares**2 * (squares - means**2)).sum(axis=0)
-            variances = np.maximum(spread, 0) / (self._rounds - 1)
+            self._play(wanted - self._rounds, needs, progress)
+            sums, squares = self._totals[..., SUM], self._totals[..., SQUARE]
+            spreads = shares**2 * np.maximum(squares - sums**2 / self._pairs, 0) / (self._pairs - 1)
+            contributions = (shares * self._sums).sum(axis=0) / self._rounds
+            variances = (spreads * self._noise).sum(axis=0) / self._rounds**2
+            needs = spreads.sum(axis=1, keepdims=True)
+            needs = np.sqrt(needs + needs.mean() / self._rounds)  # a few pairs can be quiet by luck
             # Noise adds its own variance to the sum of squares.
             allowed = error**2 * max((contributions**2 - variances).sum(), 1e-300)
             if (excess := variances.sum() / allowed) > 1:
@@ -54,12 +63,13 @@ class Sampler:
                 wanted = min(math.ceil(self._rounds * growth), plan.most_rounds)
         return contributions, np.sqrt(variances)
 
-    def _play(self, rounds: int, progress: Progress) -> None:
-        game, guesses = self._game, self._guesses()
-        pairs, step = rounds * self._plan.strata, max(1, game.batch // (2 * len(game.players)))
-        for start in range(0, pairs, step):
-            progress((self._rounds + start / self._plan.strata) / self._plan.most_rounds)
-            strata = np.arange(start, min(start + step, pairs)) % self._plan.strata
+    def _play(self, rounds: int, needs: Floats, progress: Progress) -> None:
+        game, guesses, before = self._game, self._guesses(), self._totals[..., SUM].copy()
+        counts = np.maximum(np.rint(rounds * needs / needs.mean()), 1).astype(np.int64)
+        ends, step = counts.cumsum(), max(1, game.batch // (2 * len(game.players)))
+        for start in range(0, ends[-1], step):
+            progress((self._rounds + rounds * start / ends[-1]) / self._plan.most_rounds)
+            strata = ends.searchsorted(np.arange(start, min(start + step, ends[-1])), "right")
             picks, orders, lengths = self._draw(self._random, strata)
             starts = game.starts.take(picks, axis=1)
             if self._mixer is game.columns:
@@ -71,6 +81,9 @@ class Sampler:
                 picks = np.arange(len(picks))
             inner = self._read(self._mixer, self._described, reference, picks, orders, lengths)
             tally((inner, starts, self._end), (strata, orders, lengths), guesses, self._totals)
+        self._sums += (self._totals[..., SUM] - before) * (rounds / counts)
+        self._noise += rounds**2 / counts
+        self._pairs += counts
         self._rounds += rounds
 
     def _draw(self, random: Array, strata: Indices) -> tuple[Indices, Indices, Indices]:
@@ -93,7 +106,7 @@ class Sampler:
         """For the control variate, where the next rounds meet the same rows as those so far."""
         if not (self._rounds and self._single and self._game.score.squashed):
             return np.empty((self._plan.strata, 0, 2))
-        rises = np.clip(self._totals[..., RISE] / self._rounds, -_LARGEST_RISE, _LARGEST_RISE)
+        rises = np.clip(self._totals[..., RISE] / self._pairs, -_LARGEST_RISE, _LARGEST_RISE)
         return np.stack([np.exp(rises), rises**2], axis=-1)
 
     def _checked(self, shortcut: Sums | None) -> Columns | Sums:
