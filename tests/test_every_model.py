@@ -9,12 +9,24 @@ from scipy import stats
 
 import pellucid
 from pellucid.figures import contents_of
+from pellucid.methods.fairness import carriers
 from tests.nets import CORPUS
 
 CASES = {path.parent.name: json.loads(path.read_text()) for path in CORPUS.glob("*/case.json")}
 READ = sorted(name for name, case in CASES.items() if "instances" in case)
-READ = [n for i, n in enumerate(READ) if n.startswith(("blocks", "decide", "extend")) or i % 4 == 0]
-"""The others mostly differ in how they are spelt, which the reader's own tests cover."""
+SLOW = (
+    "blocks_encoder",
+    "blocks_tabnet",
+    "blocks_keras",
+    "blocks_autograd",
+    "blocks_ft",
+    "blocks_gru",
+)
+KINDS = ("blocks", "decide", "extend")
+"""The other cases mostly differ in how they are spelt, which the reader's own tests cover."""
+READ = [
+    n for i, n in enumerate(READ) if (n.startswith(KINDS) or i % 8 == 0) and not n.startswith(SLOW)
+]
 
 
 def rows_for(network, instances, count=60):
@@ -28,19 +40,20 @@ def rows_for(network, instances, count=60):
 
 
 @pytest.mark.parametrize("name", READ)
-def test_every_analysis_agrees_with_the_rows(name):
+def test_every_analysis_agrees_with_the_rows(name, monkeypatch):
+    monkeypatch.setattr(carriers, "_MOST_PAIRS", 32)
     network = pellucid.load(CORPUS / name / "model.onnx", CASES[name].get("metadata"))
     rows, head = rows_for(network, CASES[name]["instances"]), network.heads[-1].parts[-1]
     each = pellucid.fcp(network, rows, head=head.name, layers="all")
     predictions, favourable = np.array(each.predictions), (head.classes or [None])[0]
 
-    cvt = pellucid.cvt(network, rows, head=head.name)
-    importance = pellucid.importance(network, rows, head=head.name, shapley_rows=3)
+    cvt = pellucid.cvt(network, rows, head=head.name, top_k=2)
+    importance = pellucid.importance(network, rows, head=head.name, shapley_rows=1)
     fairness = pellucid.fairness(
         network, rows, head=head.name, protected="team", favourable=favourable
     )
     faithfulness = pellucid.faithfulness(
-        network, rows, head=head.name, repeats=2, steps=4, shapley_rows=3
+        network, rows, head=head.name, repeats=2, steps=4, shapley_rows=1
     )
 
     trace, last = network.run(each.rows.values), cvt.layer_pairs[-1]

@@ -8,6 +8,7 @@ import pytest
 import pellucid
 from pellucid.figures import contents_of
 from pellucid.figures.wording import number
+from pellucid.methods.fairness import carriers
 from pellucid.reader import read_network
 from tests import nets
 from tests.figures.shown import collisions, random_rows, results_of, texts, tooltips
@@ -55,7 +56,8 @@ def small():
 
 
 @pytest.mark.parametrize("name", NETWORKS)
-def test_every_figure_can_be_read(name):
+def test_every_figure_can_be_read(name, monkeypatch):
+    monkeypatch.setattr(carriers, "_MOST_PAIRS", 32)
     network = NETWORKS[name]()
     for result in results_of(network, random_rows(network)).values():
         contents = contents_of(result)

@@ -9,7 +9,6 @@ from click.testing import CliRunner
 
 import pellucid
 from pellucid.cli import main
-from tests.live import Service
 from tests.methods.audits.models import customers, predictions
 from tests.nets import CORPUS
 
@@ -44,9 +43,8 @@ def data(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def service(tmp_path_factory):
-    with Service(tmp_path_factory.mktemp("service")) as running:
-        yield running
+def service(team):
+    return team
 
 
 def expected(kind, data):
