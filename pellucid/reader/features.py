@@ -144,6 +144,14 @@ def check_reasons(
     _check_columns("reasons", cited, [*(column.name for column in columns), *declared])
     if twice := [name for name, count in Counter(cited).items() if count > 1]:
         raise _invalid(f"The metadata's `reasons` lists {show(twice[0])} twice.")
+    for group in (group for group in groups if group.declared):
+        members = {columns[index].name for index in group.columns}
+        for reason in reasons:
+            if part := members.intersection(reason.columns) and members - {*reason.columns}:
+                raise _invalid(
+                    f"The metadata's `reasons` cites group {show(group.name)} without its column "
+                    f"{show(min(part))}. A group has one contribution, so cite it by its name."
+                )
     return reasons
 
 

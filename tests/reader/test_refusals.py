@@ -99,6 +99,8 @@ def test_a_wrong_lowering_is_caught_on_probe_rows(monkeypatch):
         ({"classes": ["yes", "no", "maybe"]}, "needs 2 different"),
         ({"classes": {"other": [0, 1]}}, "for 'other'"),
         ({"groups": {"g": ["nope"]}}, "'nope', which is not a feature"),
+        ({"groups": {"g": [0, 1]}, "reasons": [{"code": "A", "columns": ["x0"]}]}, "without.*'x1'"),
+        ({"reasons": [{"code": "A", "columns": ["age"]}]}, "'age', which is not a column"),
         ({"groups": {"g": [0], "h": [0]}}, "two groups"),
     ],
 )
