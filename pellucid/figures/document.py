@@ -1,6 +1,7 @@
 """A report: one HTML file that needs no network, and records what it was made from."""
 
 import os
+import re
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,12 +17,14 @@ from pellucid.figures.contents import Contents
 from pellucid.figures.wording import abridge, clean, left_out
 from pellucid.methods.analysis import Result
 from pellucid.model.description import Description
-from pellucid.sheets import Sheet, cell_text
+from pellucid.sheets import Cell, Sheet, cell_text
 from pellucid.structs import Options, to_json
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _STYLE = (_TEMPLATES / "report.css").read_text("utf-8")
 _LONGEST_TEXT, _MOST_ROWS, _MOST_COLUMNS = 4000, 100, 9
+_LONGEST_WORD = 24
+_JOINTS = re.compile(r"(?<=[_./=])(?=\D)|(?<=[a-z])(?=[A-Z])")
 
 STYLE_SOURCE = f"'sha256-{b64encode(sha256(_STYLE.encode()).digest()).decode()}'"
 """What a Content-Security-Policy must allow for a report to keep its looks."""
@@ -30,6 +33,12 @@ POLICY = f"default-src 'none'; style-src {STYLE_SOURCE}; base-uri 'none'; form-a
 
 def _as_text(value: object) -> object:
     return value if isinstance(value, Markup) else clean(abridge(str(value), _LONGEST_TEXT))
+
+
+def _breakable(cell: Cell) -> Markup:
+    """A long name may wrap where its words join, and so need not in the middle of one."""
+    text = str(_as_text(cell_text(cell)))
+    return Markup("<wbr>").join(_JOINTS.split(text) if len(text) > _LONGEST_WORD else [text])
 
 
 _ENVIRONMENT = Environment(
@@ -98,7 +107,7 @@ def render(
     html = _ENVIRONMENT.get_template("report.html").render(
         contents=contents,
         tables=[_fitted(table) for section in contents.sections for table in section.tables],
-        cell_text=cell_text,
+        cell_text=_breakable,
         kind=kind,
         inputs=inputs,
         provenance=provenance,

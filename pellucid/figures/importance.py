@@ -32,7 +32,7 @@ def contents(result: ImportanceResult) -> Contents:
     caption = "Each feature's mean share, without its sign, in the predicted output's composition."
     if check := result.shapley:
         moved = Panel("What moves it (Shapley)", check.importance / (check.importance.sum() or 1))
-        panels = [Panel("What the output is made of (FCP)", scores), moved]
+        panels = [Panel("What it is made of (FCP)", scores), moved]
         caption += " Beside it, its share of the mean absolute Shapley values."
     overall = Plot(
         "importance",
@@ -61,17 +61,7 @@ def contents(result: ImportanceResult) -> Contents:
         partial(_draw_levels, result, shown, note),
     )
     wanted = [True, shown, shown and result.quantities != [], result.levels]
-    features = list(
-        compress(
-            [
-                overall,
-                by_class,
-                directions,
-                levels,
-            ],
-            wanted,
-        )
-    )
+    features = list(compress([overall, by_class, directions, levels], wanted))
     features[1:1] = grid_plots(result.grid, "an input's importance by FCP", signed=False)
     maps = [
         Plot(

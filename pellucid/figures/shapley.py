@@ -58,7 +58,8 @@ def contents(result: ShapleyResult) -> Contents:
 
 def section(result: ShapleyResult, row: int) -> Section:
     plots = [replace(p, name=f"{p.name}-{row + 1}") if row else p for p in _plots(result, row)]
-    return Section(f"Row {row + 1}: {TITLE}", plots, [contributions(result, row)])
+    title = f"Row {result.rows.first_row + row + 1}: {TITLE}"
+    return Section(title, plots, [contributions(result, row)])
 
 
 def row_plot(result: ShapleyResult, name: str | None, row: int) -> Plot:

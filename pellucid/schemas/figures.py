@@ -47,6 +47,8 @@ class FigureList(Struct):
     """What a job's report says and shows."""
 
     findings: list[str]
+    topics: dict[str, list[str]]
+    """For a result with several parts: those of the findings that stand under a heading."""
     cautions: list[str]
     """What to bear in mind when reading the findings."""
     figures: list[FigureSummary]

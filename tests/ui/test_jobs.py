@@ -6,6 +6,7 @@ import re
 import pandas as pd
 from playwright.sync_api import expect
 
+from tests import nets
 from tests.live import Service
 from tests.ui.visitor import AMOUNT, HOUSING, METADATA
 
@@ -19,9 +20,8 @@ def test_every_kind_of_job_in_the_api_has_a_form(me):
     posts = [path["post"] for path in paths if "202" in path.get("post", {}).get("responses", ())]
     page = me.open_credit(view="analyses")
     expect(page.get_by_role("radio")).to_have_count(len(posts))
-    for place, post in enumerate(posts):
-        page.get_by_role("radio").nth(place).check()
-        expect(page.locator(".kinds b").nth(place)).to_have_text(post["summary"])
+    for post in posts:
+        me.pick_kind(post["summary"])
         expect(page.get_by_role("button", name="Start")).to_be_visible()
 
 
@@ -50,7 +50,7 @@ def test_a_new_option_gets_a_control_from_its_schema(me):
 
 def test_fairness_is_asked_for_with_controls_and_its_card_shows_them(me):
     page = me.open_credit()
-    me.pick_kind("Are protected groups")
+    me.pick_kind("Fairness")
     me.click("Start")
     expect(page.get_by_role("alert")).to_contain_text("Protected")
     me.tick("Protected", "age")
@@ -93,7 +93,7 @@ def test_a_double_click_starts_one_job(me):
 
 def test_a_reload_keeps_the_tab_the_figure_and_the_report(me):
     page = me.open_credit(row=9)
-    me.pick_kind("CVT Which")
+    me.pick_kind("CVT")
     card = me.start()
     card.get_by_role("combobox").select_option(label="The best paths")
     page.reload()
@@ -129,3 +129,13 @@ def test_a_job_is_cancelled_and_deleted(visit, chromium, tmp_path):
         me.click("Delete")
         me.click("Delete for good")
         expect(page.get_by_text("No analyses yet")).to_be_visible()
+
+
+def test_two_models_are_compared(me):
+    me.store("model", "challenger.onnx", nets.mlp([6, 5, 1], "Tanh"), METADATA)
+    page = me.open_credit(view="analyses", kind="compare")
+    against = page.get_by_role("group", name="Against").get_by_label("Model")
+    against.select_option(index=2)
+    card = me.start()
+    expect(card.get_by_label("Options")).to_contain_text("Against challenger.onnx")
+    expect(card.locator("figure svg")).to_be_visible()

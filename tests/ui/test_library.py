@@ -16,6 +16,14 @@ def test_a_new_visitor_has_nothing_chosen_for_them(me):
     expect(page.locator("option:checked")).to_have_text(["Choose…", "Choose…"])
 
 
+def test_uploads_of_one_file_name_are_told_apart(me):
+    for seed in range(3):
+        me.store("model", "model.onnx", nets.mlp([2, 3, 2], seed=seed))
+    options = me.open().get_by_label("Stored models").locator("option", has_text="model.onnx")
+    expect(options).to_have_count(3)
+    assert len(set(options.all_text_contents())) == 3
+
+
 def test_the_demo_is_one_click_away(visit, chromium, shared_service):
     me = visit(chromium, shared_service)
     me.open().get_by_role("link", name="Open iris with its data").click()

@@ -223,3 +223,18 @@ def test_long_names_keep_their_size_and_break_between_words(me):
     assert "deutsche" in [word for word, *_ in measured]
     assert [each for each in measured if each[1] < 10 or each[2] > 1] == []
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_an_input_of_steps_by_variables_is_summed_by_either(me):
+    graph = nets.Graph()
+    model = graph.model(graph.MatMul(graph.Flatten(graph.input(3, 2)), graph.normal(6, 1)))
+    axes = [
+        {"name": "month", "labels": ["jan", "feb", "mar"]},
+        {"name": "variable", "labels": ["debt", "pay"]},
+    ]
+    data = me.store("data", "rows.csv", b"1,2,3,4,5,6\n2,1,1,3,2,2\n")
+    page = me.open(model=me.store("model", "history.onnx", model, {"axes": axes}), data=data)
+    expect(page.locator("#grid svg")).to_contain_text("feb")
+    page.get_by_label("Sum by").select_option(label="variable")
+    expect(page.locator("#made-of th")).to_have_count(2)
+    expect(page.locator("#why tr:not(.total)")).to_have_count(2)

@@ -102,6 +102,17 @@ def test_a_label_is_left_out_and_the_decision_is_set_up(me):
     }
 
 
+def test_ticking_a_column_never_reorders_named_inputs(me):
+    model = me.store("model", "m.onnx", PLAIN, {"features": ["age", "income", "debt"]})
+    data = me.store("data", "rows.csv", csv_of(["debt", "salary", "age"], ROWS))
+    page = me.open(model=model, data=data)
+    page.get_by_role("link", name="Match the columns").click()
+    me.tick("Columns that the model takes", "salary")
+    me.click("Save")
+    expect(page.get_by_text("Saved as a new model")).to_be_visible()
+    assert me.chosen_model()["features"] == ["age", "salary", "debt"]
+
+
 def test_saving_keeps_the_metadata_and_leaves_the_name_with_its_callers(me):
     reasons = [{"columns": [AMOUNT], "code": "R1", "text": "Too much"}]
     page = me.open_credit(metadata={"name": "credit", "reasons": reasons}, view="model")
@@ -156,6 +167,17 @@ def test_a_refusal_goes_with_its_cause(me):
     me.drop({"applicants.csv": applicants_csv(applicants())})
     expect(me.cell(AMOUNT)).to_have_value("3001")
     expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_a_model_that_needs_more_metadata_is_given_it_in_the_tray(me):
+    page = me.open()
+    score = nets.chain(nets.random_layers([2, 3, 1]), last="Relu")
+    me.drop({"score.onnx": score, "metadata.json": b'{"classes": ["no", "yes"]}'})
+    expect(page.get_by_role("alert")).to_contain_text("threshold")
+    page.get_by_text("Say more about the model").click()
+    page.get_by_label("Threshold").fill("600")
+    me.click("Read it again")
+    expect(page.locator("#rule")).to_contain_text("above 600")
 
 
 def test_names_stay_text(me):

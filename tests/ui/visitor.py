@@ -105,7 +105,7 @@ class Visitor:
 
     def pick_kind(self, title):
         self.tab("Analyses")
-        self.page.get_by_role("radio", name=title).last.check()
+        self.page.locator(".kinds").get_by_text(title, exact=True).click()
 
     def tick(self, group, name):
         self.page.get_by_label(group, exact=True).get_by_label(name, exact=True).click()

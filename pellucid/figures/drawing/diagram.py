@@ -80,7 +80,8 @@ class Diagram:
         self.boxes: dict[Neuron, Box] = {}
         x = 0.0
         for (layer, neurons), width in zip(self.shown.items(), widths, strict=True):
-            self._name(stacks[layer], len(neurons), x + width / 2, width + gap * (width == middle))
+            room = width + (gap if width == middle else 20)  # an end may use the margin
+            self._name(stacks[layer], len(neurons), x + width / 2, room)
             step = min(height / len(neurons), 1.8 * pitch)
             top = _TOP + (height - step * len(neurons) + step - cards.height) / 2
             for place, neuron in enumerate(neurons):

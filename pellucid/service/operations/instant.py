@@ -145,7 +145,7 @@ SHAPLEY = Instant(
     shapley.ShapleyReply,
     _shapley,
     shapley.warm_up,
-    figures=("waterfall",),
+    figures=("waterfall", "contributions"),
     tensors=("contributions", "errors", "base"),
     example={"reference": "iris"},
 )

@@ -72,7 +72,11 @@ def list_figures(path: JobPath) -> Response:
         for plot in contents.plots.values()
     ]
     findings, cautions = contents.all_findings, list(contents.cautions)
-    return reply(FigureList(findings=findings, cautions=cautions, figures=listed))
+    return reply(
+        FigureList(
+            findings=findings, topics=dict(contents.topics), cautions=cautions, figures=listed
+        )
+    )
 
 
 @api.get("/jobs/<job_id>/figures/<figure>", responses={200: _IMAGE})

@@ -23,8 +23,16 @@ export function redraw() {
   due = true;
   queueMicrotask(() => {
     due = false;
-    fillElement(root, { type: root.Page, props: {}, [NODE]: true });
-    for (const effect of effects.splice(0)) effect();
+    try {
+      fillElement(root, { type: root.Page, props: {}, [NODE]: true });
+      for (const effect of effects.splice(0)) effect();
+    } catch (error) {
+      // Half a drawing would mix two states.
+      root.dom.textContent = "The page could not be drawn. Go back, or reload it.";
+      root.children.splice(0).forEach(discard);
+      effects = [];
+      throw error;
+    }
   });
 }
 

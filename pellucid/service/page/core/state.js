@@ -5,7 +5,7 @@ import { redraw } from "./html.js";
 
 /** The entries of the address that mean nothing once another has changed. */
 const DEPENDENT = {
-  model: ["edits", "head", "target", "threshold", "scale", "neuron", "pin"],
+  model: ["edits", "head", "target", "threshold", "scale", "by", "neuron", "pin"],
   data: ["row", "edits"],
   row: ["edits"],
   head: ["target", "threshold", "scale"],

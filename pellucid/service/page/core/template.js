@@ -6,6 +6,18 @@ const TAG = /<(\/?)([^\s>/]*)((?:"[^"]*"|[^">])*?)(\/?)>/g;
 const ATTRIBUTE = /\.\.\.\0|([\w-]+)(?:=(?:"([^"]*)"|(\0)))?/g;
 const parsed = new WeakMap();
 
+/** A line break is a space, and at either end of an element it is nothing. */
+function tidy(element) {
+  const tidied = (text, index, { length }) =>
+    text.replace(/\s*\n\s*/g, (found, at) =>
+      (!index && !at) || (index === length - 1 && at + found.length === text.length) ? "" : " ",
+    );
+  element.children = element.children
+    .map((child, ...place) => (typeof child === "string" ? tidied(child, ...place) : child))
+    .filter((child) => child !== "");
+  return element;
+}
+
 /** In the outline that this gives, a number stands for the value with that index. */
 function parse(pieces) {
   const source = pieces.join(HOLE);
@@ -14,15 +26,14 @@ function parse(pieces) {
   const addText = (text) =>
     text.split(HOLE).forEach((piece, index) => {
       if (index) open.at(-1).children.push(holes++);
-      const trimmed = piece.replace(/^\s*\n\s*|\s*\n\s*$/g, "");
-      if (trimmed) open.at(-1).children.push(trimmed);
+      if (piece) open.at(-1).children.push(piece);
     });
   for (const found of source.matchAll(TAG)) {
     const [whole, closing, name, attributes, empty] = found;
     addText(source.slice(read, found.index));
     read = found.index + whole.length;
     if (closing) {
-      open.pop();
+      tidy(open.pop());
       continue;
     }
     const type = name === HOLE ? holes++ : name;
@@ -35,7 +46,7 @@ function parse(pieces) {
     if (!empty) open.push(element);
   }
   addText(source.slice(read));
-  return open[0].children;
+  return tidy(open[0]).children;
 }
 
 function fill(part, values) {

@@ -12,8 +12,8 @@ export function listed(items) {
 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
-export const moment = (time) =>
-  new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+const MOMENT = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short" });
+export const moment = (time) => MOMENT.format(new Date(time));
 
 /** A cell as it was typed, or the cells of columns that count as one. */
 export const typed = (value) =>

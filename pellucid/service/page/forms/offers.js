@@ -5,12 +5,15 @@ import { labelOf, moment } from "../core/words.js";
 
 export const plain = (values) => [...new Set(values)].map((value) => [value, String(value)]);
 
-/** Stored models or data sets. The date tells those of one file name apart. */
-export const storedChoices = (stored) =>
-  stored.map((each) => [
-    each.model_id ?? each.dataset_id,
-    `${labelOf(each)} · ${moment(each.created_at)}`,
+/** Stored models or data sets. The date tells those of one file name apart, or else the id. */
+export function storedChoices(stored) {
+  const texts = stored.map((each) => `${labelOf(each)} · ${moment(each.created_at)}`);
+  const alike = Map.groupBy(texts, (text) => text);
+  return stored.map(({ model_id, dataset_id: id = model_id }, index) => [
+    id,
+    alike.get(texts[index]).length > 1 ? `${texts[index]} · ${id.slice(0, 8)}` : texts[index],
   ]);
+}
 
 export const headNamed = ({ heads }, name) =>
   heads.find((head) => head.name === name || head.parts.includes(name)) ?? heads[0];
@@ -18,6 +21,8 @@ export const headNamed = ({ heads }, name) =>
 /** What can be explained of a head: its classes, or the numbers of a regression. */
 export const targetsOf = (model, { classes, neurons }) =>
   classes ? plain(classes) : neurons.map((neuron, index) => [index, model.output_names[neuron]]);
+
+export const axesOf = ({ grid }) => plain(grid?.axes.map(({ name }) => name) ?? []);
 
 export const takesThreshold = ({ task, classes }) => task === "multilabel" || classes?.length === 2;
 
@@ -34,6 +39,7 @@ export function jobOffers({ model, dataset, models, datasets }, draft) {
     : targetsOf(model, head);
   const choices = {
     protected: plain([...dataset.columns, ...inputs]),
+    by: axesOf(model),
     label: columns,
     weight: columns,
     keep: columns,

@@ -41,12 +41,20 @@ function chosenOptions(job, kind, { models, datasets }) {
 }
 
 function Findings({ path }) {
-  const draw = ({ findings, cautions, figures }) => {
+  const draw = ({ findings, topics, cautions, figures }) => {
     const figure = figures.find(({ name }) => name === state.address.figure) ?? figures[0];
     const list = (lines) => lines.map((line) => html`<li>${line}</li>`);
+    const topical = new Set(Object.values(topics).flat());
     return html`<ul class="findings">
-        ${list(findings)}
+        ${list(findings.filter((line) => !topical.has(line)))}
       </ul>
+      ${Object.entries(topics).map(
+        ([title, lines]) =>
+          html`<h3>${title}</h3>
+            <ul class="findings">
+              ${list(lines)}
+            </ul>`,
+      )}
       ${
         cautions.length > 0 &&
         html`<details>

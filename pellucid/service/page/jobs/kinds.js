@@ -2,6 +2,10 @@
 
 import { resolve } from "../forms/shapes.js";
 
+/** Offered first. The document lists them by the alphabet. */
+const LEADING = ["validation", "fairness", "importance", "batch"];
+const rank = ({ name }) => (LEADING.includes(name) ? LEADING.indexOf(name) : LEADING.length);
+
 export const kindsOf = (api) =>
   Object.entries(api.paths)
     .filter(([, { post }]) => post?.responses[202] && post.requestBody)
@@ -11,4 +15,5 @@ export const kindsOf = (api) =>
       title: post.summary,
       question: (post.description ?? "").split(/\n\s*\n|<br/)[0],
       schema: resolve(api, post.requestBody.content["application/json"].schema),
-    }));
+    }))
+    .sort((a, b) => rank(a) - rank(b));

@@ -18,10 +18,13 @@ const COMMON = [
   "favourable",
   "label",
   "head",
-  "threshold",
   "method",
   "target",
   "keep",
+  "agreement",
+  "min_ratio",
+  "by",
+  "threshold",
 ];
 /** The same request again within this time is a double click, and gets the same job. */
 const REPEAT_MS = 3000;
@@ -80,7 +83,7 @@ export function Start({ kinds, world }) {
   const { model, dataset } = world;
   const kind = kinds.find(({ name }) => name === state.address.kind) ?? kinds[0];
   const radio = ({ name, title, question }) =>
-    html`<label>
+    html`<label title=${question}>
       <input
         type="radio"
         name="kind"

@@ -5,6 +5,8 @@ import { typed } from "../core/words.js";
 import { Name } from "./basics.js";
 
 const FEW = 8;
+/** A line that sums more columns than this does not list their values. */
+const MOST_VALUES = 4;
 
 /** The largest parts, and a button that shows the rest. */
 export function useLargest(parts) {
@@ -35,7 +37,7 @@ export function Bars({ lines, measure, range, axis }) {
     return html`<tr class=${total ? "total" : ""}>
       <th scope="row">
         <${Name} text=${name} />
-        ${value !== undefined && html` <span class="value"><${Name} text=${typed(value)} /></span>`}
+        ${value !== undefined && [value].flat().length <= MOST_VALUES && html` <span class="value"><${Name} text=${typed(value)} /></span>`}
         <${Mark} mark=${mark} />
       </th>
       <td class="track" aria-hidden="true">

@@ -82,12 +82,14 @@ function NeuronCard({
   const title = isOutput ? `“${model.output_names[index]}”` : `${name}[${index}]`;
   const mayAskWhy = question.shapley && !isOutput;
   const asksWhy = why && mayAskWhy;
-  const made = useAnswer(!asksWhy && everyFeature(model, question.fcp, { layers: [name] }));
+  const made = useAnswer(
+    !asksWhy && everyFeature(model, question.fcp, { layers: [name], by: undefined }),
+  );
   const caused = useAnswer(
     asksWhy &&
       exists && {
         path: "explain/shapley",
-        body: { ...question.shapley, target: title, scale: undefined },
+        body: { ...question.shapley, target: title, scale: undefined, by: undefined },
       },
   );
 
@@ -106,7 +108,7 @@ function NeuronCard({
     }));
     const request = {
       path: "explain/fcp/figures/neuron",
-      body: { ...question.fcp, neuron: { layer: name, index } },
+      body: { ...question.fcp, by: undefined, neuron: { layer: name, index } },
     };
     return html`<h3>
         Neuron ${title} <span class="muted">is at ${number(activations[index])}</span>
@@ -153,6 +155,16 @@ function groupNames({ groups, columns }, { origin }) {
   return groups.map(({ name }) => renamed.get(name) ?? name);
 }
 
+/** For an input of steps by variables: its Shapley values, or without reference rows its FCP. */
+function Grid({ question: { fcp, shapley } }) {
+  const request = shapley
+    ? { path: "explain/shapley/figures/contributions", body: shapley }
+    : fcp && { path: "explain/fcp/figures/grid", body: fcp };
+  return html`<div class="card" id="grid">
+    <${Figure} request=${request} title="The grid of inputs" />
+  </div>`;
+}
+
 export function Inside({ model, question }) {
   const neuron = neuronIn(model, state.address.neuron);
   // A wide layer is drawn in part. A neuron that is picked by its number is pinned into the figure.
@@ -180,5 +192,6 @@ export function Inside({ model, question }) {
       <small>Click a neuron, or move among them with the arrow keys.</small>
     </div>
     <${NeuronCard} model=${model} question=${question} neuron=${neuron} onPick=${onPick} />
+    ${model.grid && html`<${Grid} question=${question} />`}
   </div>`;
 }

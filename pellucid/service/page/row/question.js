@@ -3,7 +3,7 @@
 import { readNumber } from "../core/numbers.js";
 import { state } from "../core/state.js";
 import { listed } from "../core/words.js";
-import { headNamed, targetsOf } from "../forms/offers.js";
+import { headNamed, takesThreshold, targetsOf } from "../forms/offers.js";
 
 /** The head, and the class or number of it, that the address names. */
 export function subjectOf(model) {
@@ -22,10 +22,11 @@ export function questionOf({ model, dataset }, row) {
   const bad = row.cells.filter(({ problem }) => problem).map(({ name }) => `“${name}”`);
   if (bad.length)
     return { problem: `${rowTitle(row)} has no prediction until you correct ${listed(bad)}.` };
-  const cut = state.address.threshold ? readNumber(state.address.threshold) : {};
+  const { head, target } = subjectOf(model);
+  const { threshold } = state.address;
+  const cut = threshold && takesThreshold(head) ? readNumber(threshold) : {};
   if (cut.problem) return { problem: `Threshold: ${cut.problem}` };
 
-  const { head, target } = subjectOf(model);
   const unnamed = model.columns.some(({ name }, index) => name !== row.names[index]);
   const fcp = {
     model: model.model_id,
@@ -39,6 +40,7 @@ export function questionOf({ model, dataset }, row) {
     head: head.name,
     threshold: cut.value,
     target,
+    by: state.address.by,
   };
   const reference = model.reference_rows ? undefined : dataset?.dataset_id;
   const hasReference = model.reference_rows || reference;

@@ -4,7 +4,7 @@ import { html } from "../core/html.js";
 import { number } from "../core/numbers.js";
 import { go, linkTo, state } from "../core/state.js";
 import { listed } from "../core/words.js";
-import { plain, takesThreshold, targetsOf } from "../forms/offers.js";
+import { axesOf, plain, takesThreshold, targetsOf } from "../forms/offers.js";
 import { Answered, NumberBox, Select } from "../parts/basics.js";
 import { rowTitle, subjectOf } from "./question.js";
 
@@ -26,6 +26,12 @@ function spelled(model, head, prediction) {
   return Array.isArray(prediction) ? listed(prediction.map(named)) : number(prediction, DIGITS);
 }
 
+/** A probability that is nearly certain is not rounded to certainty. */
+function scoreText(score, { scale }) {
+  if (scale !== "probability") return number(score);
+  return score < 0.0001 ? "< 0.0001" : score > 0.9999 ? "> 0.9999" : number(score);
+}
+
 /** Of this head alone. A lone neuron stands for the last class. */
 function Scores({ head, scores }) {
   const names =
@@ -38,7 +44,7 @@ function Scores({ head, scores }) {
   const highest = all.toSorted((a, b) => b.score - a.score).slice(0, MOST_SCORES);
   return html`<ul class="chips" id="scores">
     <li class="muted">${SCALES[head.scale]}</li>
-    ${all.filter((each) => highest.includes(each)).map(({ index, score }) => html`<li class="chip">${String(names[index])} <b>${number(score)}</b></li>`)}
+    ${all.filter((each) => highest.includes(each)).map(({ index, score }) => html`<li class="chip">${String(names[index])} <b>${scoreText(score, head)}</b></li>`)}
     ${all.length > MOST_SCORES && html`<li class="muted">the highest of ${all.length}</li>`}
   </ul>`;
 }
@@ -103,6 +109,7 @@ export function Choices({ model, hasAnswer }) {
           onChange=${(text) => go({ threshold: text || undefined })}
       /></label>`
     }
+    ${model.grid && html`<label>Sum by <${Select} choices=${[[undefined, "nothing"], ...axesOf(model)]} value=${state.address.by} onChange=${(by) => go({ by })} /></label>`}
     <span class="grow"></span>
     <a class="button" aria-disabled=${!hasAnswer} href=${hasAnswer && linkTo({ report: "row" })}
       >Open report</a

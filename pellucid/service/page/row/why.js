@@ -59,7 +59,7 @@ export function Waterfall({
     />
     <div class="toolbar foot">
       ${toggle}<small class="grow"
-        >${error ? `Standard errors up to ${number(error, 1)}` : "Exact"}</small
+        >${error ? `Standard errors up to ${number(error, 1)}` : "Exact values"}</small
       >${children}
     </div>`;
 }

@@ -25,9 +25,19 @@ export function Columns({ model, dataset, sources, names, onChange }) {
     columns.includes(name) ? name : name === sources?.names[index] ? sources.columns[index] : null,
   );
   const ticked = columns.filter((name) => feeds.includes(name) || names.includes(name));
+  // Inputs that have names keep their places, whatever order the data set has.
+  const byOrder = model.columns.every(({ named }) => !named);
   const tick = (chosen) => {
-    const inOrder = columns.filter((name) => chosen.includes(name));
-    onChange([...inOrder, ...Array(Math.max(model.columns.length - inOrder.length, 0)).fill("")]);
+    const kept = byOrder
+      ? columns.filter((name) => chosen.includes(name))
+      : names.map((name, index) => (feeds[index] && !chosen.includes(feeds[index]) ? "" : name));
+    const added = chosen.find((name) => !ticked.includes(name));
+    if (added !== undefined && !byOrder) {
+      const free = feeds.indexOf(null);
+      kept[free < 0 ? kept.length : free] = added;
+    }
+    const filled = kept.filter((name, index) => name || index < model.columns.length);
+    onChange([...filled, ...Array(Math.max(model.columns.length - filled.length, 0)).fill("")]);
   };
   const rows = model.columns.map((column, index) => [
     index + 1,
@@ -49,7 +59,8 @@ export function Columns({ model, dataset, sources, names, onChange }) {
       dataset &&
       html`<p class=${ticked.length === model.columns.length ? "muted" : "fault"} role="status">
           The model takes ${count(model.columns.length, "column")}, and ${ticked.length} of the data
-          set's ${columns.length} are ticked. Those that you tick feed it in their order.
+          set's ${columns.length} are ticked.
+          ${byOrder ? "Those that you tick feed it in their order." : "One that you tick feeds the first input that has none."}
         </p>
         <${TickList}
           label="Columns that the model takes"
