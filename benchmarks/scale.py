@@ -1,5 +1,6 @@
 """How a job's time and memory grow with its rows."""
 
+import os
 import threading
 import time
 from pathlib import Path
@@ -36,7 +37,34 @@ def watched(service, kind, **body):
     return seconds, max(peaks)
 
 
+def second_worker(rows=200_000):
+    """Each has one core, so that a lone one cannot use the other's with its threads."""
+    times = []
+    for count in (2, 1):
+        with running(worker_processes=count) as service:
+            worker, cores = service.role_pid("worker"), sorted(os.sched_getaffinity(0))[:count]
+            for pid in (worker, *descendants(worker)):
+                os.sched_setaffinity(pid, cores)
+            model = service.upload(nets.mlp(MIDDLE, "Tanh"))
+            watched(service, "cvt", model=model, instances=random_rows(9, MIDDLE[0]).tolist())
+            data = service.upload_data(as_npy(random_rows(rows, MIDDLE[0])))
+            times.append(watched(service, "cvt", model=model, dataset=data, probe_paths=False)[0])
+    return Line(f"CVT job, {rows:,} rows, {label(MIDDLE, 'Tanh')}, two workers against one", *times)
+
+
+def ten_million(widths=(10, 40, 20, 2)):
+    with running() as service:
+        model = service.upload(nets.mlp(widths))
+        for rows in (1_000_000, 10_000_000):
+            data = service.upload_data(as_npy(random_rows(rows, widths[0])))
+            seconds, peak = watched(service, "cvt", model=model, dataset=data)
+            name = f"CVT job, {label(widths, 'Relu')}, {rows:,} rows, with worker's peak memory"
+            yield Line(name, seconds, ratio=f"{peak / 1e9:.2f} GB")
+
+
 def lines():
+    yield second_worker()
+    yield from ten_million()
     with running() as service:
         sizes = 100_000, 1_000_000
         datasets = [service.upload_data(as_npy(random_rows(rows, MIDDLE[0]))) for rows in sizes]

@@ -1,36 +1,101 @@
 """CVT in the library, on one core, against SciPy and wdm."""
 
+import warnings
 from itertools import product
 
 import numpy as np
+from pyvinecopulib import Bicop, BicopFamily, FitControlsBicop
 from pyvinecopulib.utils import wdm
 from scipy.stats import kendalltau
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier
 
 from benchmarks.common import ACTIVATIONS, LARGE, MIDDLE, SMALL, Line, best_time, label
 from pellucid.methods.cvt import Cvt, CvtOptions, warm_up
 from pellucid.methods.cvt.graph import find_panels
 from pellucid.methods.cvt.paths import Paths
 from pellucid.methods.cvt.search import best_paths
+from pellucid.reader import read_network
 from pellucid.tables import bind
 from tests import nets
 
 BASELINES = (lambda x, y: kendalltau(x, y).statistic, lambda x, y: wdm(x, y, "kendall"))
 
 
+def timed(network, values, **options):
+    """The seconds and the result of CVT without its probes."""
+    warm_up()
+    rows, chosen = bind(network, values), CvtOptions(probe_paths=False, **options)
+    return best_time(lambda: Cvt(network, rows, chosen).run())
+
+
 def run_job(widths, activation, rows):
     """A random network, its rows, and the seconds and result of CVT on them."""
-    warm_up()
     network = nets.network(widths, activation)
-    bound = bind(network, np.random.default_rng(0).normal(size=(rows, widths[0])))
-    return (
-        network,
-        bound.values,
-        *best_time(lambda: Cvt(network, bound, CvtOptions(probe_paths=False)).run()),
+    values = np.random.default_rng(0).normal(size=(rows, widths[0]))
+    return network, values, *timed(network, values)
+
+
+def real_shaped(rows):
+    """Skewed amounts, small counts, rounded measures and one-hot categories, with a label."""
+    rng = np.random.default_rng(0)
+    numbers = np.hstack(
+        [
+            rng.lognormal(size=(rows, 4)).round(2),
+            rng.poisson(2, (rows, 3)),
+            rng.normal(size=(rows, 3)).round(1),
+        ]
     )
+    levels = [np.eye(count)[rng.geometric(0.3, rows) % count] for count in (3, 5, 10, 12)]
+    values = np.hstack([(numbers - numbers.mean(axis=0)) / numbers.std(axis=0), *levels])
+    score = values @ rng.normal(size=values.shape[1]) + values[:, 0] * values[:, 5]
+    return values, score + rng.normal(size=rows) > np.median(score)
 
 
-def baseline_seconds(network, values, correlations, sample=60):
-    """The faster baseline's time for every edge, from a sample on which it must agree with ours."""
+def trained(activation, rows, hidden=(64, 32)):
+    values, labels = real_shaped(rows)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        fitted = MLPClassifier(hidden, activation.lower(), max_iter=20, random_state=0)
+        fitted.fit(values[:5000], labels[:5000])
+    layers = list(zip(fitted.coefs_, fitted.intercepts_, strict=True))
+    network = read_network(nets.chain(layers, activation, "Sigmoid"))
+    seconds, result = timed(network, values)
+    widths = values.shape[1], *hidden, 1
+    name = f"Tau, {rows:,} one-hot, skewed and tied rows, trained {label(widths, activation)}"
+    return Line(name, seconds, baseline_seconds(network, values, result.correlations))
+
+
+def repeated_rows(activation, rows=100_000, distinct=2000):
+    """Against our own time for as many distinct rows. The peers check the taus."""
+    network, values, all_distinct, _ = run_job(SMALL, activation, rows)
+    values = values[np.random.default_rng(0).integers(distinct, size=rows)]
+    seconds, result = timed(network, values)
+    baseline_seconds(network, values, result.correlations, sample=10)
+    name = f"CVT, {rows:,} rows of which {distinct:,} differ, {label(SMALL, activation)}"
+    return Line(name, seconds, all_distinct)
+
+
+def copulas(activation, rows=1000, sample=200):
+    """Against pyvinecopulib's fit of every edge, on ranks whose ties are broken alike."""
+    network, values, _, _ = run_job(SMALL, activation, rows)
+    seconds, result = timed(network, values, estimator="copula")
+    families = [getattr(BicopFamily, name) for name in result.options.families]
+    controls = FitControlsBicop(family_set=families, parametric_method="itau")
+    uniform = np.empty((network.trace_width, rows))
+    for column, own in enumerate(network.run(values).values.T):
+        shuffled = np.random.default_rng([0, column]).permutation(rows)
+        order = shuffled[np.argsort(own[shuffled], kind="stable")]
+        uniform[column, order] = np.arange(1, rows + 1) / (rows + 1)
+    ours, columns, edges = some_edges(network, result.correlations, sample)
+    pairs = uniform[columns].reshape(sample, 2, -1)
+    loop, theirs = best_time(lambda: [Bicop.from_data(u.T, controls).tau for u in pairs])
+    np.testing.assert_allclose(ours, theirs, atol=1e-6)
+    name = f"CVT with copulas, {rows:,} rows, {label(SMALL, activation)}"
+    return Line(name, seconds, loop / sample * edges)
+
+
+def some_edges(network, correlations, sample):
+    """Their taus, the two columns of the trace for each, and how many edges there are in all."""
     edges = [(k, *edge) for k, taus in enumerate(correlations) for edge in np.ndindex(taus.shape)]
     chosen = np.random.default_rng(0).choice(edges, sample, replace=False)
     columns = [
@@ -38,16 +103,21 @@ def baseline_seconds(network, values, correlations, sample=60):
         for k, i, j in chosen
         for end, at in enumerate((i, j))
     ]
+    return [correlations[k][i, j] for k, i, j in chosen], columns, len(edges)
+
+
+def baseline_seconds(network, values, correlations, sample=60):
+    """The faster baseline's time for every edge, from a sample on which it must agree with ours."""
+    ours, columns, edges = some_edges(network, correlations, sample)
     picked = np.vstack([trace.values[:, columns] for _, trace in network.stream(values)])
     pairs = np.ascontiguousarray(picked.T, float).reshape(sample, 2, -1)
-    ours = [correlations[k][i, j] for k, i, j in chosen]
     times = []
     for baseline in BASELINES:
         seconds, theirs = best_time(lambda tau=baseline: [tau(x, y) for x, y in pairs], 0.3)
         # A constant neuron's tau is NaN for them.
         np.testing.assert_allclose(ours, np.nan_to_num(theirs), atol=1e-9)
         times.append(seconds)
-    return min(times) / sample * len(edges)
+    return min(times) / sample * edges
 
 
 def tau_stage(widths, activation, rows):
@@ -80,4 +150,8 @@ def lines():
     sizes = [(SMALL, 1000), (SMALL, 100_000), (MIDDLE, 25_000), (LARGE, 4000)]
     for (widths, rows), activation in product(sizes, ACTIVATIONS):
         yield tau_stage(widths, activation, rows)
+    for activation in ACTIVATIONS:
+        yield trained(activation, 25_000)
+        yield repeated_rows(activation)
+        yield copulas(activation)
     yield top_paths()

@@ -231,7 +231,7 @@ def _draw_paths(result: CvtResult, heading: Heading) -> Canvas:
         y, visited = ROW * (rank + 0.5), dict(_steps(path))
         through = _ARROW.join(str(visited.get(i, ABSENT)) for i in range(1, len(result.layers) - 1))
         if deep and (steps := path.names[1:]):
-            through = f"{len(steps)}, to {steps[-1]}" if steps[1:] else steps[0]
+            through = f"{steps[0]} and {len(steps) - 1} more" if steps[1:] else steps[0]
         boxes.append((Box(0, y - ROW / 2, cells - 2, ROW - 1), WASH))
         boxes.append((Box(scores, y - 5, length := 50 * path.variance / most, 10), GREY))
         canvas.text(15, y, str(rank), "right", size=SMALL, colour=MUTED)

@@ -20,7 +20,7 @@ from pellucid.model.heads import Head
 from pellucid.model.network import Group, Network, Trace
 
 _HELD_ROWS, _COMPOSED_ROWS, _INGREDIENTS = 10_000, 500, 3
-_SECONDS, _LEAST_ROWS = 10, 100
+_SECONDS, _LEAST_ROWS = 5, 100
 """A large network is probed on fewer rows, so that each probe takes about this long."""
 _HOLDING = 2
 """How much longer than a plain run one with held neurons takes."""
