@@ -10,7 +10,8 @@ from scipy.stats import kendalltau
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
-from benchmarks.common import ACTIVATIONS, LARGE, MIDDLE, SMALL, Line, best_time, label
+import pellucid
+from benchmarks.common import ACTIVATIONS, LARGE, MIDDLE, SMALL, Line, best_time, label, wall_time
 from pellucid.methods.cvt import Cvt, CvtOptions, warm_up
 from pellucid.methods.cvt.graph import find_panels
 from pellucid.methods.cvt.paths import Paths
@@ -76,9 +77,11 @@ def repeated_rows(activation, rows=100_000, distinct=2000):
 
 
 def copulas(activation, rows=1000, sample=200):
-    """Against pyvinecopulib's fit of every edge, on ranks whose ties are broken alike."""
+    """Ours on every core, against a loop of pyvinecopulib on ranks with ties broken alike."""
     network, values, _, _ = run_job(SMALL, activation, rows)
-    seconds, result = timed(network, values, estimator="copula")
+    seconds, result = wall_time(
+        lambda: pellucid.cvt(network, values, estimator="copula", probe_paths=False), 5
+    )
     families = [getattr(BicopFamily, name) for name in result.options.families]
     controls = FitControlsBicop(family_set=families, parametric_method="itau")
     uniform = np.empty((network.trace_width, rows))

@@ -74,7 +74,7 @@ def find_panels(network: Network) -> list[Panel]:
 
 def _by_kind(panel: Panel, embedded: Array) -> Iterator[Panel]:
     """With its embedded senders apart from the others."""
-    if panel.source:
+    if panel.source or not embedded.any():
         yield panel
         return
     for kind in (False, True):

@@ -116,9 +116,11 @@ class Paths:
     def _arriving(self) -> list[Floats]:
         """By layer, the log of what a path's weight is divided by at each neuron."""
         sums, sends = self._blank(0.0), self._blank(1.0)
+        if not self._shared:
+            return sums
         sends[0] = np.bincount(self.starts, minlength=self._widths[0]).astype(float)
         for panel, dependences in self.steps.items():
-            if self._shared and panel.target != self.output:
+            if panel.target != self.output:
                 arrived = _total(dependences.mT, sends[panel.source][panel.senders])
                 np.add.at(sums[panel.target], panel.receivers, arrived)
         return [np.log(np.where(own > 0, own, 1)) for own in sums]
