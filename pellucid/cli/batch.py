@@ -10,8 +10,8 @@ from pellucid.cli.display import print_sheets, progress_bar, report_data
 from pellucid.cli.flags import flags_of, options_from
 from pellucid.cli.inputs import DATA, DATA_HELP, METADATA, MODEL, PREPROCESSOR, load_model
 from pellucid.cli.output import choose_format, open_output
+from pellucid.cli.reference import REFERENCE, load_rows
 from pellucid.cli.reports import REPORT_FLAGS, ReportFiles
-from pellucid.cli.shapley import REFERENCE, load_rows
 from pellucid.cpus import usable_cpus
 from pellucid.methods.batch import Batch, BatchOptions
 from pellucid.methods.batch.analysis import Format

@@ -16,8 +16,8 @@ from pellucid.cli.inputs import (
     load_model,
 )
 from pellucid.cli.output import choose_format, open_output, output_flags
+from pellucid.cli.reference import REFERENCE, load_rows
 from pellucid.cli.reports import REPORT_FLAGS, ReportFiles
-from pellucid.cli.shapley import REFERENCE, load_rows
 from pellucid.cpus import usable_cpus
 from pellucid.errors import OptionError
 from pellucid.methods.analysis import Analysis, OptionsT, ResultT

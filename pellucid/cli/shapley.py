@@ -15,11 +15,10 @@ from pellucid.cli.inputs import (
     METADATA,
     MODEL,
     PREPROCESSOR,
-    Data,
-    load_data,
     load_model,
 )
 from pellucid.cli.output import choose_format, open_output, output_flags, write_replies
+from pellucid.cli.reference import REFERENCE, load_rows
 from pellucid.cli.reports import REPORT_FLAGS, ReportFiles
 from pellucid.cpus import usable_cpus
 from pellucid.methods.analysis import Progress, describe_input
@@ -30,20 +29,11 @@ from pellucid.methods.shapley import (
     Explainer,
     ShapleyOptions,
     ShapleyResult,
-    about_reference,
     find_reference,
 )
 from pellucid.model.columns import Rows
-from pellucid.model.network import Network
-from pellucid.model.relabel import relabelled
 from pellucid.sheets.shapley import reasons
 
-REFERENCE = click.Option(
-    ["--reference"],
-    type=click.Path(path_type=Path, readable=False),
-    metavar="FILE",
-    help="Typical rows to compare with, such as a sample of the training data.  [default: DATA]",
-)
 _LIMIT = click.Option(
     ["-n", "--limit"],
     type=click.IntRange(min=1),
@@ -97,18 +87,6 @@ def command(
         with progress_bar("shapley", wanted=not sink.isatty()) as progress:
             _write(explainer, rows, len(given.rows), format_, sink, progress)
     report_data(describe_input(network, explainer.head, given.rows))
-
-
-def load_rows(
-    network: Network, data: Path, reference: Path | None, **how: Any
-) -> tuple[Network, Data]:
-    """The data, and the network under the data's names and with the reference rows."""
-    given = load_data(network, data, **how)
-    network = relabelled(network, given.rows)
-    if reference:
-        with about_reference():
-            network = replace(network, reference=load_data(network, reference, hashed=False).rows)
-    return network, given
 
 
 def _write(
