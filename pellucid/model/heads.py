@@ -1,6 +1,7 @@
 """The predictions that a model makes, and the rule by which scores become a class."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -53,7 +54,7 @@ class Head:
     favourable: tuple[Label, ...] = ()
     """The classes that the metadata says people want to be given; 0 or 1 for each label."""
 
-    @property
+    @cached_property
     def rule(self) -> str:
         """How the prediction is made, in a sentence."""
         if self.classes is None:

@@ -1,9 +1,10 @@
 """A model as the methods see it: layers, weights and activations, and nothing of ONNX."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
@@ -209,6 +210,19 @@ class Network:
         """A layer's place among all the neurons after the input layer."""
         place = self.columns_of(layer)
         return slice(place.start - len(self.wires), place.stop - len(self.wires))
+
+    def typed(self, rows: Rows, columns: Sequence[int]) -> Sequence[Any]:
+        """Each row's value of a group as it was typed. For one-hot columns, the one that is set."""
+        cells = [rows.typed(index) for index in columns]
+        if len(cells) <= 1:
+            return cells[0] if cells else [None] * len(rows)
+        names, flags = [rows.columns[index].name for index in columns], self.grid is None
+        return [
+            names[row.index(1)]
+            if flags and 1 in row and row.count(0) == len(row) - 1
+            else list(row)
+            for row in zip(*cells, strict=True)
+        ]
 
     def sum_groups(self, by_feature: Floats) -> Floats:
         """Sum the last axis from features into groups."""

@@ -336,6 +336,8 @@ def test_answers_are_summed_by_either_axis():
     for name, summed in (("month", -1), ("variable", -2)):
         expected = parts.reshape(7, 1, 4, 3).sum(axis=summed)
         assert same(by_axis(network, name).sum_groups(parts), expected)
+    flags = pellucid.shapley(network, [np.eye(12)[4]], reference=ROWS, by="variable").reply()
+    assert flags["explanations"][0]["values"][1] == [0, 1, 0, 0]
     with pytest.raises(OptionError, match="axes are 'month', 'variable'"):
         by_axis(network, "year")
     with pytest.raises(ModelError, match=r"one input of shape \[3, 4\]"):

@@ -10,7 +10,6 @@ import pyarrow.parquet as pq
 
 from pellucid.arrays import Array, Indices
 from pellucid.methods.batch.methods import Lines, Method
-from pellucid.methods.shapley.players import typed
 from pellucid.model.columns import Rows
 from pellucid.structs import Label
 from pellucid.tables import column_cells, find_column, write_csv
@@ -101,7 +100,7 @@ class Layout:
         rows = Rows(rows.columns, rows.values[own], rows.unknown)
         player, *others = citations.members[index]
         if not others:
-            values = typed(rows, players.members[player])
+            values = players.network.typed(rows, players.members[player])
             return players.names[player], np.array(list(map(_text, values)), object)
         pairs = zip(lines.values[own], lines.pushed[own], players.typed(rows), strict=True)
         cited = [citations.cite(index, *pair) for pair in pairs]

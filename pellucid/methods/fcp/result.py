@@ -11,8 +11,7 @@ from pellucid.methods.fcp.grid import Cells, OnGrid
 from pellucid.methods.fcp.options import FcpOptions
 from pellucid.model.columns import Mark, Rows
 from pellucid.model.heads import Head
-from pellucid.model.network import Group, Network
-from pellucid.structs import Label
+from pellucid.model.network import Network
 
 _DEFAULT_TOP = 5
 
@@ -86,7 +85,7 @@ class FcpResult:
         groups, grouped = self.network.groups, self.grouped
         count = count or self.options.top or _DEFAULT_TOP
         order = np.argsort(-np.abs(grouped), axis=1, kind="stable")[:, :count].tolist()
-        typed = {index: self._typed(groups[index]) for index in set().union(*order)}
+        typed = {g: self.network.typed(self.rows, groups[g].columns) for g in set().union(*order)}
         return [
             [
                 {"name": groups[g].name, "value": typed[g][row], "composition": parts[g]}
@@ -139,16 +138,3 @@ class FcpResult:
         if self.network.takes_only_floats:
             return [self.rows.values[row] for row in range(len(self.rows))]
         return list(zip(*map(self.rows.typed, range(len(self.network.columns))), strict=True))
-
-    def _typed(self, group: Group) -> Sequence[Label | list[Label | None] | None]:
-        columns = [self.rows.typed(index) for index in group.columns]
-        if len(columns) <= 1:
-            return columns[0] if columns else [None] * len(self.rows)
-        if self.options.by:
-            return list(map(list, zip(*columns, strict=True)))
-        names = [self.network.column_names[index] for index in group.columns]
-        # Columns that the user made one-hot are shown by the name of the one that is set.
-        return [
-            names[row.index(1)] if 1 in row and row.count(0) == len(row) - 1 else list(row)
-            for row in zip(*columns, strict=True)
-        ]

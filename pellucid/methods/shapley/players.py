@@ -1,6 +1,5 @@
 """Who shares out a score: the raw columns, with those of a declared group as one."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +12,7 @@ from pellucid.model.network import Network
 
 @dataclass(frozen=True, eq=False)
 class Players:
+    network: Network
     names: tuple[str, ...]
     members: tuple[tuple[int, ...], ...]
     """Each player's raw columns."""
@@ -35,23 +35,13 @@ class Players:
         owners = np.empty(len(network.columns), np.int64)
         for player, members in enumerate(players):
             owners[list(members)] = player
-        return cls(tuple(players.values()), tuple(players), owners)
+        return cls(network, tuple(players.values()), tuple(players), owners)
 
     def __len__(self) -> int:
         return len(self.names)
 
     def typed(self, rows: Rows) -> list[tuple[Any, ...]]:
         """[rows][players]: the values as the user typed them."""
-        return list(zip(*(typed(rows, members) for members in self.members), strict=True))
-
-
-def typed(rows: Rows, members: tuple[int, ...]) -> Sequence[Any]:
-    """One player's values. One-hot columns are shown by the name of the one that is set."""
-    columns = [rows.typed(index) for index in members]
-    if len(columns) == 1:
-        return columns[0]
-    names = [rows.columns[index].name for index in members]
-    return [
-        names[row.index(1)] if 1 in row and row.count(0) == len(row) - 1 else list(row)
-        for row in zip(*columns, strict=True)
-    ]
+        return list(
+            zip(*(self.network.typed(rows, members) for members in self.members), strict=True)
+        )
