@@ -12,22 +12,31 @@ QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    "--disable-software-rasterizer",
 ]
 PATIENCE_MS = 60_000
 
 
 @pytest.fixture(scope="module")
-def playwright():
+def new_tab():
+    """Opens a tab in a profile of its own. Each costs a process, so tests share the first."""
+    program = shutil.which("chromium")
+    assert program, "These tests need chromium on PATH."
     expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as started:
-        yield started
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=QUIET)
+
+        def new_tab():
+            tab = browser.new_page(viewport={"width": 1280, "height": 800}, reduced_motion="reduce")
+            tab.set_default_timeout(PATIENCE_MS)
+            return tab
+
+        yield new_tab
 
 
 @pytest.fixture(scope="module")
-def chromium(playwright):
-    program = shutil.which("chromium")
-    assert program, "These tests need chromium on PATH."
-    return playwright.chromium.launch(executable_path=program, args=QUIET)
+def tab(new_tab):
+    return new_tab()
 
 
 @pytest.fixture
@@ -37,28 +46,20 @@ def service(shared_service):
 
 
 @pytest.fixture
-def visit():
-    """Makes a `Visitor` with a browser profile of their own. No script may fail meanwhile."""
-    contexts, complaints = [], []
+def me(tab, service):
+    """A new visitor, for whom no script may fail."""
+    complaints = []
 
     def note(message):
         refusal = "Failed to load resource" in message.text  # the page's to show, and tested there
         if message.type == "error" and not refusal:
             complaints.append(message.text)
 
-    def visit(browser, service):
-        contexts.append(context := browser.new_context(viewport={"width": 1280, "height": 800}))
-        context.set_default_timeout(PATIENCE_MS)
-        context.on("console", note)
-        context.on("weberror", lambda error: complaints.append(str(error.error)))
-        return Visitor(context.new_page(), service)
-
-    yield visit
-    for context in contexts:
-        context.close()
+    listeners = {"console": note, "pageerror": lambda error: complaints.append(str(error))}
+    for listener in listeners.items():
+        tab.on(*listener)
+    yield Visitor(tab, service)
+    tab.unroute_all()
+    for listener in listeners.items():
+        tab.remove_listener(*listener)
     assert complaints == []
-
-
-@pytest.fixture
-def me(visit, chromium, service):
-    return visit(chromium, service)

@@ -118,9 +118,9 @@ def test_a_batch_is_downloaded(me):
     assert {"sex", "prediction", HOUSING} <= set(table)
 
 
-def test_a_job_is_cancelled_and_deleted(visit, chromium, tmp_path):
+def test_a_job_is_cancelled_and_deleted(me, tmp_path):
     with Service(tmp_path, "api", api_processes=1) as workerless:
-        me = visit(chromium, workerless)
+        me.service = workerless
         page = me.open_credit(metadata=METADATA, view="analyses", kind="cvt")
         card = me.start()
         expect(card.get_by_role("progressbar")).to_be_visible()

@@ -5,6 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests import nets
+from tests.ui.visitor import Visitor
 
 
 def test_a_new_visitor_has_nothing_chosen_for_them(me):
@@ -24,19 +25,19 @@ def test_uploads_of_one_file_name_are_told_apart(me):
     assert len(set(options.all_text_contents())) == 3
 
 
-def test_the_demo_is_one_click_away(visit, chromium, shared_service):
-    me = visit(chromium, shared_service)
+def test_the_demo_is_one_click_away(me, shared_service):
+    me.service = shared_service
     me.open().get_by_role("link", name="Open iris with its data").click()
     expect(me.prediction).to_have_text("setosa")
 
 
-def test_another_browser_sees_file_names_and_renames_and_deletes(me, visit, chromium):
+def test_another_browser_sees_file_names_and_renames_and_deletes(me, new_tab):
     me.open()
     me.drop({"model.onnx": nets.mlp([2, 3, 2]), "march.csv": b"1,2\n3,4\n"})
     expect(me.page.locator("#row-count")).to_have_text("of 2")
     expect(me.prediction).to_be_visible()
 
-    other = visit(chromium, me.service)
+    other = Visitor(new_tab(), me.service)
     page = other.open(view="library")
     model, data = (page.get_by_role("list", name=name) for name in ("Models", "Data sets"))
     expect(model).to_contain_text(re.compile(r"model\.onnx.*uploaded .*\d{4}.*kept until deleted"))
@@ -56,7 +57,8 @@ def test_another_browser_sees_file_names_and_renames_and_deletes(me, visit, chro
 
 def test_a_key_is_asked_for_in_plain_words_and_shows_only_its_team(me, shared_service):
     me.store("model", "ours.onnx", nets.mlp([2, 3, 2]))
-    page = me.page
+    page = me.open()
+    me.click("Change key")
     page.goto(me.service.url)
     expect(page.get_by_text("This service needs an API key")).to_be_visible()
     page.keyboard.press("Escape")

@@ -27,8 +27,8 @@ def on_redis(tmp_path_factory):
         yield service
 
 
-def test_from_files_to_a_validation_pack_on_redis(visit, chromium, on_redis):
-    me = visit(chromium, on_redis)
+def test_from_files_to_a_validation_pack_on_redis(me, on_redis):
+    me.service = on_redis
     page = me.open()
     me.drop(FILES)
     expect(me.cell(AMOUNT)).to_have_value("3001")
@@ -53,8 +53,8 @@ def test_from_files_to_a_validation_pack_on_redis(visit, chromium, on_redis):
     expect(page.locator(".findings")).to_have_css("border-left-width", "4px")
 
 
-def test_a_key_that_may_only_explain_is_offered_nothing_else(visit, chromium, on_redis):
-    me = visit(chromium, on_redis)
+def test_a_key_that_may_only_explain_is_offered_nothing_else(me, on_redis):
+    me.service = on_redis
     page = me.open_credit()
     me.click("Change key")
     me.give_key("reader")

@@ -50,10 +50,10 @@ class Visitor:
         self.prediction = page.locator("#prediction")
 
     def open(self, **address):
-        """Go to the page, and give it the service's key if it has one."""
+        """Go to the page, having given it the service's key."""
+        self.page.goto(f"{self.service.url}/v2/health/live")
+        self.page.evaluate("key => sessionStorage.setItem('pellucid.key', key)", self.service.key)
         self.page.goto(f"{self.service.url}/ui#{urlencode(address)}")
-        if self.service.key:
-            self.give_key(self.service.key)
         expect(self.page.get_by_role("tablist")).to_be_visible()
         return self.page
 
