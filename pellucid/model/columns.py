@@ -53,6 +53,11 @@ class Column:
         """Whether the graph lets a missing or an unknown value pass."""
         return self.used and (self.missing is not None or bool(self.categories and not self.closed))
 
+    def has_no_gaps(self, least: float) -> bool:
+        """Whether the least of some values, NaN if any is, shows that `find_gaps` finds none."""
+        known = not self.categories or (self.kind == "text" and least >= 0)
+        return known and least == least and not (self.missing is not None and self.missing >= least)
+
     def find_gaps(self, values: NDArray[np.float64]) -> tuple[Mask, Mask]:
         """Which of this column's values are unknown, and which are missing."""
         missing = np.isnan(values)
@@ -248,7 +253,8 @@ class Rows:
             if (column.missing is not None or column.categories) and column.may_have_gaps
         ]
         for part in self.parts() if watched else ():
-            for index in watched:
+            least = part.values.min(axis=0, initial=np.inf).tolist()
+            for index in (i for i in watched if not self.columns[i].has_no_gaps(least[i])):
                 unknown, missing = self.columns[index].find_gaps(part.values[:, index])
                 if (unknown | missing).any():
                     missing[[fault.row for fault in part.faults if fault.column == index]] = False

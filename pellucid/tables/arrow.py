@@ -20,11 +20,10 @@ _FEWEST_ROWS = 128
 
 def plain(cells: Cells) -> Cells:
     """Without dictionary encoding, and with text of any layout as strings."""
-    if pa.types.is_dictionary(cells.type):
-        values = cells.type.value_type
-        values = pa.large_string() if pa.types.is_string_view(values) else values
-        cells = cells.cast(pa.dictionary(cells.type.index_type, values)).cast(values)
-    return cells.cast(pa.large_string()) if pa.types.is_string_view(cells.type) else cells
+    if not isinstance(kind := cells.type, pa.DictionaryType):
+        return cells.cast(pa.large_string()) if pa.types.is_string_view(kind) else cells
+    values = pa.large_string() if pa.types.is_string_view(kind.value_type) else kind.value_type
+    return cells.cast(pa.dictionary(kind.index_type, values)).cast(values)
 
 
 def is_text(cells: Cells | pa.Field) -> bool:

@@ -1,6 +1,6 @@
 """What reading a file found out that binding needs to know. It travels in the schema."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Literal, Self
 
 import orjson
@@ -37,7 +37,7 @@ class Layout:
         return cls(**orjson.loads((table.schema.metadata or {}).get(_KEY, b"{}")))
 
     def attach(self, table: pa.Table) -> pa.Table:
-        return table.replace_schema_metadata({_KEY: orjson.dumps(asdict(self))})
+        return table.replace_schema_metadata({_KEY: orjson.dumps(self)})
 
 
 def mark_of(field: pa.Field) -> DecimalMark:

@@ -27,9 +27,11 @@ def match_names(wanted: Sequence[str], given: Sequence[str]) -> dict[int, int]:
 
     The closest spelling wins, and a given name serves once. A tie is an error.
     """
+    if wanted == given and len(set(given)) == len(given):
+        return {place: place for place in range(len(given))}
     found: dict[int, int] = {}
     for spell in _SPELLINGS:
-        if len(found) == len(wanted):
+        if len(found) in (len(wanted), len(given)):
             break
         offers = _by_spelling(given, spell, taken=set(found.values()))
         for spelling, askers in _by_spelling(wanted, spell, taken=set(found)).items():

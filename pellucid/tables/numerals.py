@@ -1,5 +1,7 @@
 """Numbers as people and spreadsheets write them: 1234.5, 1,234.5, 1.234,5, (12), true."""
 
+import re
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -19,6 +21,8 @@ MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?"
 """The ways to write a missing value, in lower case."""
 BOOLEANS = {"true": 1.0, "false": 0.0}
 
+_MANY_CELLS = 512
+_MARKS = {"point": ".", "comma": ",", "unknown": ""}
 _WORDS = (
     BOOLEANS
     | dict.fromkeys(MISSING, np.nan)
@@ -30,6 +34,7 @@ _TIDYING = (
     (r"^([-+(]?) *[$€£¥₹] *| *[$€£¥₹] *([-)]?)$", r"\1\2"),
     (r"^\((.+)\)$|^(.+)-$", r"-\1\2"),
 )
+_PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?|[A-Za-z].*")
 _NUMBER = r"^[+-]?((\d+|[1-9]\d{0,2}([G ']\d{3})+)([M]\d*)?|[M]\d+)(e[+-]?\d+)?$"
 
 
@@ -43,6 +48,19 @@ class Reading(NamedTuple):
 
 def is_missing(text: str) -> bool:
     return text.strip().lower() in MISSING
+
+
+def are_numbers(texts: Sequence[str]) -> list[bool]:
+    """Whether each is a number under either mark, or stands for one, as "true" and "NA" do."""
+    # Most texts are plain at a glance, and Arrow's patterns are slow to set up.
+    glanced = {
+        text: text.strip().lower() in _WORDS if text[:1].isalpha() else True
+        for text in filter(_PLAIN.fullmatch, texts)
+    }
+    if others := [text for text in texts if text not in glanced]:
+        point, comma = read_both_ways(others)
+        glanced.update(zip(others, (point.valid | comma.valid).tolist(), strict=True))
+    return [glanced[text] for text in texts]
 
 
 def read_both_ways(texts: Cells | Sequence[str]) -> tuple[Reading, Reading]:
@@ -109,6 +127,13 @@ def parse(cells: Cells, mark: DecimalMark) -> tuple[Cells, Iterator[tuple[int, s
 
 def _parse_plain(cells: Cells, mark: DecimalMark) -> Cells:
     """Nearly every column needs no more than Arrow's own parser."""
+    # Loading numba takes longer than the kernel saves, but most work has done so by now.
+    if len(cells) >= _MANY_CELLS and "numba" in sys.modules:
+        from pellucid.tables.decimals import read_decimals
+
+        whole = cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
+        if (numbers := read_decimals(whole, _MARKS[mark.removeprefix("likely ")])) is not None:
+            return numbers
     if not mark.endswith("point") and pc.any(pc.match_substring(cells, ".")).as_py():
         raise pa.ArrowInvalid("A point may separate thousands.")
     if mark.endswith("comma"):

@@ -12,8 +12,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedRandom
 
+import numpy as np
 import pyarrow as pa
 
+from pellucid.arrays import Array
 from pellucid.errors import PellucidError
 
 MEMORY_BYTES = 80 << 20
@@ -29,31 +31,27 @@ class NoRoomError(PellucidError):
 
 
 class Spool:
-    """Bytes that are written in order, and then viewed."""
+    """Bytes that are written in order to a file, and then viewed."""
 
     closed = False
     """Arrow asks, before it writes."""
 
-    def __init__(self, memory_bytes: int | None = None) -> None:
-        self._room = MEMORY_BYTES if memory_bytes is None else memory_bytes
-        self._memory = bytearray()
+    def __init__(self) -> None:
         self._file: BufferedRandom | None = None
 
+    @property
+    def empty(self) -> bool:
+        return self._file is None
+
     def write(self, data: bytes | memoryview | pa.Buffer) -> None:
-        if self._file is None and len(self._memory) + len(data) <= self._room:
-            self._memory += memoryview(data)
-            return
         with needing_room():
             if self._file is None:
                 self._file = tempfile.TemporaryFile()  # noqa: SIM115
                 weakref.finalize(self, self._file.raw.close)  # with nothing flushed
-                self._file.write(self._memory)
-                self._memory = bytearray()
             self._file.write(data)
 
-    def view(self) -> bytearray | mmap.mmap:
-        if self._file is None:
-            return self._memory
+    def view(self) -> mmap.mmap:
+        assert self._file is not None
         with needing_room():
             self._file.flush()
         mapping = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
@@ -62,12 +60,39 @@ class Spool:
         return mapping
 
 
+class RowSpool:
+    """A matrix that is filled a batch of rows at a time, in place."""
+
+    def __init__(self, width: int) -> None:
+        self._held, self._rows, self._spool = np.empty((0, width)), 0, Spool()
+
+    def extend(self, rows: int) -> Array:
+        """The next rows, to be filled before any more are asked for."""
+        filled, width = self._held[: self._rows], self._held.shape[1]
+        if self._rows + rows > len(self._held):
+            most = MEMORY_BYTES // 8 // width
+            if self._rows and (self._rows + rows > most or not self._spool.empty):
+                self._spool.write(filled.data)
+                filled, self._rows = filled[:0], 0
+            # Pages that are never written take no memory.
+            self._held = np.empty((most if self._rows else rows, width))
+            self._held[: self._rows] = filled
+        self._rows += rows
+        return self._held[self._rows - rows : self._rows]
+
+    def matrix(self) -> Array:
+        if self._spool.empty:
+            return self._held[: self._rows]
+        self._spool.write(self._held.data)
+        return np.frombuffer(self._spool.view()).reshape(-1, self._held.shape[1])
+
+
 class TableSpool:
     """Tables that are added one by one, and then read back. Their schemas may differ."""
 
     def __init__(self) -> None:
         self._held: list[pa.Table] = []
-        self._bytes, self._spool = 0, Spool(memory_bytes=0)
+        self._bytes, self._spool = 0, Spool()
 
     def add(self, table: pa.Table) -> None:
         self._held.append(table)
@@ -77,6 +102,8 @@ class TableSpool:
                 writer.write_table(self._held.pop(0))
 
     def tables(self) -> list[pa.Table]:
+        if self._spool.empty:
+            return self._held
         source, tables = pa.BufferReader(pa.py_buffer(self._spool.view())), []
         while source.tell() < source.size():
             tables.append(pa.ipc.open_stream(source).read_all())

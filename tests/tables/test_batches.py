@@ -172,7 +172,7 @@ def test_rows_from_a_request_survive_packing():
 
 
 def test_a_full_temporary_folder_is_named():
-    code = "from pellucid.tables.spool import Spool; Spool(0).write(bytes(9999))"
+    code = "from pellucid.tables.spool import Spool; Spool().write(bytes(9999))"
     ended = subprocess.run(
         [sys.executable, "-B", "-c", code],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999)),

@@ -19,9 +19,10 @@ from pellucid.tables.bind.lists import list_inputs, spread
 from pellucid.tables.bind.matching import match_columns, numeric_header
 from pellucid.tables.layout import Layout
 from pellucid.tables.read.notation import typed
-from pellucid.tables.spool import Spool, TableSpool, shed
+from pellucid.tables.spool import RowSpool, TableSpool, shed
 
 _BLOCK_VALUES = 1 << 17
+_FLOAT = pa.float64()
 
 
 def as_stream(data: Any) -> pa.RecordBatchReader:
@@ -83,36 +84,42 @@ class _Binding:
         sources = [names[places[i]] if i in places else None for i in range(len(columns))]
         checker.names = [source or "" for source in sources]
         others = pa.schema([self._schema.field(place) for place in kept])
-        numbers, unused, top = Spool(), TableSpool(), 0
+        numbers, unused, top = RowSpool(len(columns)), TableSpool(), 0
         for whole in self._batches:
             first, top = top, top + len(whole)
             skipped = max(0, start - first)
             if len(batch := whole[skipped : None if stop is None else stop - first]):
-                numbers.write(self._values(batch, first + skipped).data.cast("B"))
+                self._fill(numbers.extend(len(batch)), batch, first + skipped)
             if kept and (len(batch) or not first):
                 unused.add(pa.Table.from_arrays([_copy(batch[p]) for p in kept], schema=others))
             shed()
             if stop is not None and top >= stop:
                 break
-        values = np.frombuffer(numbers.view(), np.float64).reshape(-1, len(columns))
-        rows = checker.rows(values, unused.joined())
+        rows = checker.rows(numbers.matrix(), unused.joined())
         return replace(rows, columns=columns, sources=sources, first_row=start, release=shed)
 
-    def _values(self, batch: pa.Table, first_row: int) -> Values:
+    def _fill(self, values: Values, batch: pa.Table, first_row: int) -> None:
         checker, places = self._checker, self._matching.places
-        columns, misfits = [pa.nulls(len(batch), pa.float64())] * checker.domain.width, []
+        columns, misfits = [pa.nulls(len(batch), _FLOAT)] * checker.domain.width, []
+        given = batch.columns
         for index, place in places.items():
-            column, cells, field = checker.domain.columns[index], batch[place], self._schema[place]
+            column, cells = checker.domain.columns[index], given[place]
             if column.kind == "text":
-                columns[index], bad = as_codes(cells, field, column, checker.vocabulary)
+                columns[index], bad = as_codes(
+                    cells, self._schema[place], column, checker.vocabulary
+                )
+            elif cells.type == _FLOAT:
+                columns[index] = cells
+                continue
             else:
-                columns[index], bad = as_numbers(cells, field)
+                columns[index], bad = as_numbers(cells, self._schema[place])
             misfits.append(_in_column(index, bad))
 
         def cell(row: int, index: int) -> object:
             return batch[places[index]][row].as_py()
 
-        return checker.checked(_side_by_side(columns), misfits, cell, first_row)
+        _side_by_side(columns, values)
+        values[:] = checker.checked(values, misfits, cell, first_row)
 
 
 def _spread_out(domain: Domain, stream: pa.RecordBatchReader) -> Iterator[pa.Table]:
@@ -132,12 +139,11 @@ def _in_column(index: int, bad: Iterator[tuple[int, str]]) -> Iterator[Misfit]:
     return (Misfit(row, index, problem) for row, problem in bad)
 
 
-def _side_by_side(columns: list[pa.ChunkedArray]) -> Values:
+def _side_by_side(columns: list[pa.ChunkedArray], values: Values) -> None:
     """Arrow keeps columns, and a model takes rows. Blocks that fit the cache turn quickly."""
     table = pa.Table.from_arrays(columns, [""] * len(columns))
-    values, start = np.empty(table.shape), 0
+    start = 0
     for batch in table.to_batches(max(64, _BLOCK_VALUES // len(columns))):
         if rows := batch.num_rows:
             values[start : start + rows] = batch.to_tensor(null_to_nan=True).to_numpy()
             start += rows
-    return values

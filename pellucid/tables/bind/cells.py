@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow import types
 
 from pellucid.errors import DataError
 from pellucid.model.columns import Column
@@ -20,6 +21,7 @@ Converted = tuple[Cells, Iterator[tuple[int, str]]]
 """Float64, with null or NaN for a missing value, and each row that does not fit with the reason."""
 
 _MOST_UNKNOWN = 200_000
+_NUMERIC = (types.is_floating, types.is_integer, types.is_decimal, types.is_boolean, types.is_null)
 
 
 def as_numbers(cells: Cells, field: pa.Field) -> Converted:
@@ -56,8 +58,7 @@ def as_codes(cells: Cells, field: pa.Field, column: Column, vocabulary: Vocabula
 
 
 def _check_numeric(cells: Cells, field: pa.Field, wanted: str) -> None:
-    tests = ("is_floating", "is_integer", "is_decimal", "is_boolean", "is_null")
-    if not any(getattr(pa.types, test)(cells.type) for test in tests):
+    if not any(test(cells.type) for test in _NUMERIC):
         held = "dates or times" if pa.types.is_temporal(cells.type) else "lists, objects or bytes"
         raise DataError(f"Column {show(field.name)} holds {held}, not {wanted}.", column=field.name)
 

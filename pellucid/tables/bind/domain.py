@@ -19,7 +19,7 @@ Values = NDArray[np.float64]
 _LARGEST = float(np.finfo(np.float64).max)
 _LARGEST_WHOLE = 2.0**53 - 1
 """Past this, a float64 cannot tell a whole number from its neighbour."""
-_CHUNK_VALUES = 1 << 16
+_CHUNK_VALUES, _FEW_VALUES = 1 << 16, 1 << 12
 
 
 class Misfit(NamedTuple):
@@ -65,7 +65,11 @@ class Domain:
     def plainly_fits(self, values: Values) -> bool:
         """A quick test that most rows of plain numbers pass."""
         low, high = self._common
-        return bool(self._only_ranges and low <= values.min() and values.max() <= high)
+        if not self._only_ranges:
+            return False
+        if values.size < _FEW_VALUES:  # these take a fraction of the time to set up
+            return bool(low <= values.item(values.argmin()) <= values.item(values.argmax()) <= high)
+        return bool(low <= values.min() and values.max() <= high)
 
     def misfits(self, values: Values) -> Iterator[Misfit]:
         """The values that the graph does not take, row by row."""

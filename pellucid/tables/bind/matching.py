@@ -14,7 +14,7 @@ from pellucid.tables.arrow import is_blank, plain
 from pellucid.tables.bind.domain import Domain
 from pellucid.tables.layout import Layout
 from pellucid.tables.names import absent_columns, match_names
-from pellucid.tables.numerals import read_both_ways
+from pellucid.tables.numerals import are_numbers, read_both_ways
 
 _INDEX_NAME = re.compile(r"|Unnamed: 0(\.\d+)?|__index_level_\d+__")
 _COUNTER_NAMES = ("index", "level_0")
@@ -119,10 +119,8 @@ def _refuse_doubtful_names(domain: Domain, headings: dict[int, str], layout: Lay
             "order, so position cannot match them. Give each row as a list, or list the names as "
             "'features' in the model's metadata."
         )
-    point, comma = read_both_ways(list(headings.values()) if layout.header == "unsure" else [])
-    for (index, heading), is_number in zip(
-        headings.items(), point.valid | comma.valid, strict=False
-    ):
+    numeric = are_numbers(list(headings.values())) if layout.header == "unsure" else []
+    for (index, heading), is_number in zip(headings.items(), numeric, strict=False):
         if is_number or heading in domain.columns[index].categories:
             raise DataError(
                 f"The first row could be a header or data: it has {listing(headings.values())}. "

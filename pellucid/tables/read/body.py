@@ -4,10 +4,10 @@ import csv
 import io
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
-from typing import IO
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import IO, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,6 +19,8 @@ from pellucid.phrases import count, show
 from pellucid.tables.arrow import blanks, owned
 from pellucid.tables.layout import DecimalMark, numbered_names
 from pellucid.tables.numerals import parse
+
+T = TypeVar("T")
 
 PIECE_BYTES = 1 << 23
 _LONGEST_PIECE = 1 << 25
@@ -41,44 +43,33 @@ class Body:
 
     def read(self, file: IO[bytes]) -> Iterator[pa.Table]:
         """The rows that are not empty, in parts."""
-        pieces, rows, first_empty = self._pieces(file), 0, None
-        threads = min(usable_cpus(), _MOST_THREADS)
-        with ThreadPoolExecutor(threads) as pool:
-
-            def start(piece: bytes) -> tuple[bytes, Future[tuple[pa.Table, int | None]]]:
-                return piece, pool.submit(self._parse, piece)
-
-            started = deque(map(start, islice(pieces, threads + 1)))
-            while started:
-                piece, parsing = started.popleft()
-                try:
-                    part, empty = parsing.result()
-                except pa.ArrowInvalid as error:
-                    unexplained = DataError(f"The file is not a table: {error}.")
-                    raise self._find_fault(piece, rows) or unexplained from None
-                started.extend(map(start, islice(pieces, 1)))
-                if first_empty is None and empty is not None:
-                    first_empty = rows + empty + 1
-                rows += part.num_rows
-                yield part
+        rows, first_empty = 0, None
+        for piece, parsed in _ahead(self._parse, self._pieces(file)):
+            try:
+                part, empty = parsed()
+            except pa.ArrowInvalid as error:
+                unexplained = DataError(f"The file is not a table: {error}.")
+                raise self._find_fault(piece, rows) or unexplained from None
+            if first_empty is None and empty is not None:
+                first_empty = rows + empty + 1
+            rows += part.num_rows
+            yield part
         self.empty_row = first_empty if first_empty and first_empty <= rows else None
 
     def _pieces(self, file: IO[bytes]) -> Iterator[bytes]:
         """Runs of whole rows."""
-        rest = b""
-        while more := file.read(PIECE_BYTES):
-            data = rest + more
+        size = PIECE_BYTES
+        while data := file.read(size):
             end = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
-            if b'"' in data and data.count(b'"', 0, end) % 2:  # that line end may be in a cell
+            if len(data) < size or size > _LONGEST_PIECE:
+                end = len(data)
+            elif b'"' in data and data.count(b'"', 0, end) % 2:  # that line end may be in a cell
                 cells = re.match(_CELLS.replace(b"D", self._delimiter.encode()), data[:end])
                 end = max(0, cells.end(1)) if cells else 0
-            if len(more) < PIECE_BYTES or len(data) > _LONGEST_PIECE:
-                end = len(data)
+            file.seek(end - len(data), io.SEEK_CUR)
+            size = PIECE_BYTES if end else size + PIECE_BYTES
             if end:
                 yield data[:end]
-            rest = data[end:]
-        if rest:
-            yield rest
 
     def _parse(self, piece: bytes) -> tuple[pa.Table, int | None]:
         """A piece's rows that are not empty, and the place of the first that is."""
@@ -106,7 +97,7 @@ class Body:
         if quoted and _has_line_breaks(table) and self._find_fault(piece, 0):
             raise pa.ArrowInvalid("a quote is left open")
         table, empty = _without_empty_rows(table)
-        columns = table.columns
+        columns = table.combine_chunks().columns  # later steps make some calls for each chunk
         for place in self._measured:
             numbers, misfits = parse(columns[place], self._decimal)
             if next(misfits, None) is None:
@@ -132,9 +123,27 @@ class Body:
         return None
 
 
+def _ahead(
+    work: Callable[[bytes], T], pieces: Iterator[bytes]
+) -> Iterator[tuple[bytes, Callable[[], T]]]:
+    """Each piece, and a call for its result. Threads work on the next few meanwhile."""
+    threads = min(usable_cpus(), _MOST_THREADS)
+    with ThreadPoolExecutor(threads) as pool:
+        started: deque[tuple[bytes, Callable[[], T]]] = deque()
+        for number, piece in enumerate(pieces):
+            # A small file is read sooner than a thread starts.
+            small = not number and len(piece) < PIECE_BYTES // 2
+            started.append(
+                (piece, partial(work, piece) if small else pool.submit(work, piece).result)
+            )
+            if len(started) > threads:
+                yield started.popleft()
+        yield from started
+
+
 def _block_bytes(piece: bytes) -> int:
     """Arrow is quickest on blocks that stay in the cache, as long as each holds many rows."""
-    starts = range(0, len(piece) - _SHORT_ROW, _SHORT_ROW)
+    starts = range(0, len(piece) - _SHORT_ROW, _BLOCK_BYTES // 4)
     short = all(piece.find(b"\n", start, start + _SHORT_ROW) >= 0 for start in starts)
     return _BLOCK_BYTES if short else len(piece) + 1
 

@@ -29,8 +29,8 @@ _HEAD_ROWS = 256
 _MEASUREMENT_VALUES = 100
 """A column with this many different long fractions in its first rows is no category or id."""
 _LONG_FRACTION = {
-    "point": re.compile(r"(?<!\d)\d{1,6}\.\d{4}"),
-    "comma": re.compile(r"(?<!\d)\d{1,6},\d{4}"),
+    "point": re.compile(r"\.(?<=\d.)(?<!\d{7}.)\d{4}"),
+    "comma": re.compile(r",(?<=\d.)(?<!\d{7}.)\d{4}"),
 }
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
 _ARFF = re.compile(r"(\s*%.*\n)*\s*@relation\s", re.IGNORECASE)

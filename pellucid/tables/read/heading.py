@@ -1,19 +1,17 @@
 """Where a text table starts, and whether its first row names the columns."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, filterfalse
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from pellucid.errors import DataError
 from pellucid.phrases import listing
-from pellucid.tables.numerals import MISSING, is_missing, read_both_ways
+from pellucid.tables.numerals import MISSING, are_numbers, is_missing
 
 Line = Sequence[str]
 """The cells of one row."""
 
-_PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _SEARCHED = 60
 """A header is looked for in the first half of this many rows; the second half shows the data."""
 
@@ -49,7 +47,7 @@ class _Page:
     def __init__(self, lines: Sequence[Line]) -> None:
         self.lines, self.body = lines, lines[len(lines) // 2 :]
         self.width = Counter(map(len, self.body)).most_common(1)[0][0]
-        self.kind = _kinds(set(chain(*lines))).__getitem__
+        self.kind = _kinds(list(set(chain(*lines)))).__getitem__
         self._filled = list(map(_filled, lines))
         columns = zip(*(line for line in self.body if len(line) == self.width), strict=True)
         kinds = [Counter(map(self.kind, column)) for column in columns]
@@ -104,13 +102,11 @@ def _is_numbered(page: _Page, index: int) -> bool:
     )
 
 
-def _kinds(cells: set[str]) -> dict[str, str]:
-    kinds = dict.fromkeys(cells, "number")
-    if others := list(filterfalse(_PLAIN.fullmatch, cells)):
-        point, comma = read_both_ways(others)
-        for cell, valid in zip(others, (point.valid | comma.valid).tolist(), strict=True):
-            kinds[cell] = "missing" if is_missing(cell) else "number" if valid else "word"
-    return kinds
+def _kinds(cells: list[str]) -> dict[str, str]:
+    return {
+        cell: "missing" if is_missing(cell) else "number" if is_number else "word"
+        for cell, is_number in zip(cells, are_numbers(cells), strict=True)
+    }
 
 
 def _filled(line: Line) -> int:

@@ -97,7 +97,7 @@ def _decide(hinted: int, own: Array, others: Array, grouped: Array, spelt: Array
 
 def _copies(table: pa.Table) -> tuple[int, ...]:
     places = defaultdict(list)
-    for place, name in enumerate(table.column_names):
+    for place, name in enumerate(table.schema.names):
         places[name].append(place)
     return tuple(
         place

@@ -20,6 +20,7 @@ from pellucid.tables.read.sources import Allowance
 
 _NUMBER_BYTES = 8
 _BUFFER_BYTES = 1 << 16
+_WORTH_THREADS = 1 << 20
 _READ_BATCHES = 9
 """Arrow decodes long runs of a column much sooner than short ones."""
 _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -65,14 +66,14 @@ def _batches(source: IO[bytes], allowance: Allowance) -> Iterator[pa.Table]:
     file = _open(source)
     facts = file.metadata
     check_width(facts.num_columns)
-    _check_footer(facts, source.seek(0, io.SEEK_END))
-    leaves = [facts.schema.column(index) for index in range(facts.num_columns)]
-    groups = [facts.row_group(index) for index in range(facts.num_row_groups)]
-    sizes = [
-        [_least_size(group.column(i), leaf) for i, leaf in enumerate(leaves)] for group in groups
-    ]
-    allowance.check(sum(map(sum, sizes)))
+    leaves = list(map(facts.schema.column, range(facts.num_columns)))
     texts = [index for index, leaf in enumerate(leaves) if leaf.physical_type == "BYTE_ARRAY"]
+    varying = {*texts, *(index for index, leaf in enumerate(leaves) if leaf.max_repetition_level)}
+    if varying:
+        _check_footer(facts, source.seek(0, io.SEEK_END))
+    groups = list(map(facts.row_group, range(facts.num_row_groups)))
+    sizes = [_least_size(group, leaves, varying) for group in groups]
+    allowance.check(sum(sizes))
     paths = [leaves[index].path for index in texts]
     coded = _open(source, metadata=facts, read_dictionary=paths) if texts else file
 
@@ -80,17 +81,16 @@ def _batches(source: IO[bytes], allowance: Allowance) -> Iterator[pa.Table]:
         for number, group in enumerate(groups):
             if not group.num_rows:
                 continue
-            check_width(
-                sum(group.column(i).num_values for i in range(len(leaves))) // group.num_rows
-            )
+            values = sum(group.column(index).num_values for index in varying)
+            check_width(len(leaves) - len(varying) + values // group.num_rows)
             # The footer does not say how often a long text is repeated.
-            most = sum(sizes[number]) + sum(
+            most = sizes[number] + sum(
                 group.column(index).num_values * _longest(coded, number, index, allowance)
                 for index in texts
             )
             allowance.check(most // group.num_rows)
             rows = max(1, _READ_BATCHES * BATCH_BYTES * group.num_rows // max(1, most))
-            for piece in file.iter_batches(rows, [number]):
+            for piece in file.iter_batches(rows, [number], use_threads=most > _WORTH_THREADS):
                 piece = pa.record_batch(list(map(plain, piece.columns)), piece.schema.names)
                 allowance.spend(piece.get_total_buffer_size())
                 yield piece
@@ -135,9 +135,19 @@ def _open(source: IO[bytes], **options: object) -> parquet.ParquetFile:
     )
 
 
-def _least_size(chunk: parquet.ColumnChunkMetaData, leaf: parquet.ColumnSchema) -> int:
-    fixed = chunk.num_values * max(_NUMBER_BYTES, leaf.length or 0)
-    return int(max(fixed, chunk.total_uncompressed_size))
+def _least_size(
+    group: parquet.RowGroupMetaData, leaves: list[parquet.ColumnSchema], varying: set[int]
+) -> int:
+    """`varying` are the leaves of texts and lists, whose size the number of rows does not give."""
+    size = 0
+    for index, leaf in enumerate(leaves):
+        each = max(_NUMBER_BYTES, leaf.length or 0)
+        if index in varying:
+            chunk = group.column(index)
+            size += max(each * chunk.num_values, chunk.total_uncompressed_size)
+        else:
+            size += each * group.num_rows
+    return int(max(size, group.total_byte_size))
 
 
 def _longest(coded: parquet.ParquetFile, group: int, index: int, allowance: Allowance) -> int:
