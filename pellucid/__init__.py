@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from pellucid.methods.faithfulness import faithfulness
     from pellucid.methods.fcp import fcp
     from pellucid.methods.importance import importance
+    from pellucid.methods.repair import mitigate, prune
     from pellucid.methods.shapley import shapley
     from pellucid.methods.validation import validation
     from pellucid.model.network import Network
@@ -48,8 +49,10 @@ _HOMES = {
     "fcp": "methods.fcp",
     "importance": "methods.importance",
     "load": "reader",
+    "mitigate": "methods.repair",
     "plot": "figures",
     "plots": "figures",
+    "prune": "methods.repair",
     "read_table": "tables",
     "report": "figures",
     "shapley": "methods.shapley",
@@ -70,8 +73,10 @@ __all__ = [
     "fcp",
     "importance",
     "load",
+    "mitigate",
     "plot",
     "plots",
+    "prune",
     "read_table",
     "report",
     "shapley",

@@ -23,6 +23,8 @@ _LOCAL_COMMANDS = {
     "faithfulness": "Test whether feature rankings can be trusted.",
     "compare": "Find what differs between two models or two data sets.",
     "validation": "Run those four analyses, for one report to file.",
+    "mitigate": "Fine-tune a model until protected groups are treated alike.",
+    "prune": "Make a model's hidden layers narrower.",
 }
 
 
@@ -50,7 +52,7 @@ class _Commands(click.Group):
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Explain a model file"):
+        with formatter.section("Explain or repair a model file"):
             formatter.write_dl(list(_LOCAL_COMMANDS.items()))
         with formatter.section("Run the service"):
             commands = _server_commands().items()

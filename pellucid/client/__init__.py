@@ -143,6 +143,8 @@ class Client:
     importance = partialmethod(run, "importance")
     fairness = partialmethod(run, "fairness")
     faithfulness = partialmethod(run, "faithfulness")
+    mitigate = partialmethod(run, "mitigate")
+    prune = partialmethod(run, "prune")
 
     def batch(self, model: Model, data: Any, **options: object) -> pa.Table:
         """Explain every row of some data, and return the table."""

@@ -15,6 +15,7 @@ from pellucid.figures import (
     faithfulness,
     fcp,
     importance,
+    repair,
     shapley,
     validation,
     why,
@@ -30,6 +31,7 @@ from pellucid.methods.fairness.result import FairnessResult
 from pellucid.methods.faithfulness.result import FaithfulnessResult
 from pellucid.methods.fcp import FcpResult
 from pellucid.methods.importance.result import ImportanceResult
+from pellucid.methods.repair import MitigateResult, PruneResult
 from pellucid.methods.shapley import ShapleyResult
 from pellucid.methods.validation import ValidationResult
 
@@ -58,6 +60,8 @@ _KINDS: dict[type, tuple[str, Callable[[Any], Contents]]] = {
     FairnessResult: ("Fairness", fairness.contents),
     FaithfulnessResult: ("Faithfulness", faithfulness.contents),
     ValidationResult: ("Validation", validation.contents),
+    MitigateResult: ("Mitigation", repair.mitigation),
+    PruneResult: ("Pruning", repair.pruning),
 }
 
 

@@ -13,6 +13,7 @@ from pellucid.methods import (
     fairness,
     faithfulness,
     importance,
+    repair,
     shapley,
     validation,
 )
@@ -71,6 +72,13 @@ KINDS = [
     Kind(faithfulness.Faithfulness, takes=["reference"]),
     Kind(batch.Batch, shapley.warm_up, takes=["reference"]),
     Kind(compare.Compare, takes=["against"], example={"against": {"model": "iris"}}),
+    Kind(
+        repair.Mitigate,
+        optional={"held_out": "held_out"},
+        example={"protected": ["species"], "favourable": "setosa", "strengths": [1], "steps": 50},
+        makes_model=True,
+    ),
+    Kind(repair.Prune, optional={"held_out": "held_out"}, example={"keep": 0.5}, makes_model=True),
 ]
 
 

@@ -4,22 +4,17 @@ from hashlib import sha256
 
 from pellucid import __version__
 from pellucid.model.description import describe
-from pellucid.model.network import Network
 from pellucid.reader import read_network
 from pellucid.schemas.stored import Job, StoredModel
 from pellucid.storage.models import model_id
 from pellucid.storage.store import Store
 
 
-def store_new_model(store: Store, job: Job, original: Network, file: bytes) -> str:
-    """With the original's metadata and reference rows. The file holds all the preprocessing."""
+def store_new_model(store: Store, job: Job, file: bytes) -> str:
+    """With the original's reference rows. The file holds the preprocessing and the metadata."""
     source = store.models.get(job.model_id)
-    named = any(column.named for column in original.columns)
-    names = list(original.column_names) if named else None
-    metadata = source.metadata.model_copy(
-        update={"name": None, "encoding": None, "features": names}
-    )
-    description, digest = describe(read_network(file, {}, metadata)), sha256(file).hexdigest()
+    network, digest = read_network(file), sha256(file).hexdigest()
+    metadata, description = network.circuit.interface.metadata, describe(network)
     with store.blobs.drafting() as drafts:
         model = StoredModel(
             id=model_id(digest, {}, metadata, None, source.reference_id),

@@ -1,34 +1,41 @@
 """Changes what a network computes, by copying its program with some steps replaced."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from pellucid.arrays import Array, Floats
-from pellucid.errors import OptionError
+from pellucid.arrays import Array, Floats, Indices
 from pellucid.model.circuit import Circuit, Site
-from pellucid.model.network import Layer, Network, Trace
+from pellucid.model.network import Network, Trace
 from pellucid.model.program import Program, Step, ancestors
 
 
-def with_layers(network: Network, layers: Sequence[Layer]) -> Network:
-    """The network with other weights and biases. It predicts, explains and is saved with them.
+def with_constants(network: Network, constants: Mapping[Step, Array]) -> Network:
+    """The network with another matrix, table or addend in some steps, to be written to a file.
 
-    The layers keep their widths. A LayerNorm's gains stay those of the old weights.
+    Its `layers` stay as they were. The file, once read, has the right ones.
     """
-    if not network.plain:
-        raise OptionError("Only a network of dense layers has weight matrices that can be edited.")
-    circuit, last = network.circuit, len(layers) - 1
-    copy = _Copy(circuit, len(network.columns))
-    places = [(index, range(layers[index].width)) for index in range(1, last)]
-    places += [(last, head.neurons) for head in network.heads]
-    for site, (index, neurons) in zip(circuit.sites, places, strict=True):
-        if layers[index] is not network.layers[index]:
-            copy.change(site.source, partial(_sums, copy, layers[index], neurons, site))
-    return replace(network, layers=tuple(layers), circuit=copy.finish())
+    copy = _Copy(network.circuit, len(network.columns))
+    copy.constants = constants
+    return replace(network, circuit=copy.finish())
+
+
+def narrowed(
+    network: Network, dropped: Indices, biased: Collection[Step]
+) -> tuple[Network, Callable[[Step], Step]]:
+    """Like `with_constants`, but without some cells, and with zeros added to the `biased` steps.
+
+    Whatever is computed cell by cell from a dropped cell must be dropped too. The function gives
+    an old step's counterpart.
+    """
+    copy = _Copy(network.circuit, len(network.columns))
+    copy.kept[dropped] = False
+    for step in biased:
+        copy.change(step, lambda x: copy.apply("Add", x, x, np.zeros(x.width, x.dtype)))
+    return replace(network, circuit=copy.finish()), copy
 
 
 class Holder:
@@ -64,6 +71,8 @@ class _Copy:
         self._cells[circuit.program.input.cells] = circuit.program.input.cells % columns
         self._done = {circuit.program.input}
         self._changes: dict[Step, list[Callable[[Step], Step]]] = {}
+        self.kept = np.ones(circuit.program.size, bool)
+        self.constants: Mapping[Step, Array] = {}
 
     def start_at(self, step: Step) -> None:
         """Let the new input's first columns stand for a step."""
@@ -76,7 +85,7 @@ class _Copy:
 
     def __call__(self, wanted: Step) -> Step:
         for step in ancestors([wanted], until=self._done):
-            if step not in self._done:
+            if step not in self._done and self.kept[step.cells].any():
                 self._copy(step)
         return self._copied(wanted)
 
@@ -109,21 +118,45 @@ class _Copy:
 
     def _copy(self, step: Step) -> None:
         self._done.add(step)
-        if step.op != "Select":
-            operands = [self._copied(o) if isinstance(o, Step) else o for o in step.operands]
+        cells = step.cells[self.kept[step.cells]]
+        if step.op == "Rounded" and len(cells) < step.width:
+            self._cells[cells] = self._copied(step.inputs[0]).cells
+        elif step.op != "Select":
+            operands = [
+                self._operand(step, o) if isinstance(o, Step) else self._constant(step, o)
+                for o in step.operands
+            ]
             attributes = {
                 k: self(v) if isinstance(v, Step) else v for k, v in step.attributes.items()
             }
-            new, free = (
-                self.apply(step.op, step, *operands, **attributes),
-                self._cells[step.cells] < 0,
+            if step.op == "Dense" and step.attributes["shape"][:2] == (1, 1):
+                attributes["shape"] = (1, 1, self._copied(step.inputs[0]).width, len(cells))
+            if "size" in attributes and attributes["size"] == step.inputs[0].width:
+                attributes["size"] = self._copied(step.inputs[0]).width
+            new = self.program.add(
+                step.op, operands, len(cells), step.dtype, step.node, **attributes
             )
-            self._cells[step.cells[free]] = new.cells[free]
+            free = self._cells[cells] < 0
+            self._cells[cells[free]] = new.cells[free]
         for change in self._changes.get(step, ()):
-            self._cells[step.cells] = change(self._copied(step)).cells
+            self._cells[cells] = change(self._copied(step)).cells
+
+    def _operand(self, step: Step, operand: Step) -> Step:
+        """A cell that is broadcast is repeated only as often as the step has cells left."""
+        if not step.cellwise or (kept := self.kept[step.cells]).all():
+            return self._copied(operand)
+        return self.program.select(self._cells[operand.cells[kept]], operand.node)
+
+    def _constant(self, step: Step, value: Array) -> Array:
+        if step in self.constants:
+            return self.constants[step].astype(value.dtype)
+        kept = self.kept[step.cells]
+        if step.op == "Dense" and not (read := self.kept[step.inputs[0].cells]).all():
+            value = value[read]
+        return value if kept.all() or not value.ndim else value[..., kept]
 
     def _copied(self, step: Step) -> Step:
-        return self.program.select(self._cells[step.cells], step.node)
+        return self.program.select(self._cells[step.cells[self.kept[step.cells]]], step.node)
 
 
 def _held(copy: _Copy, columns: slice, free: Step) -> Step:
@@ -134,32 +167,3 @@ def _held(copy: _Copy, columns: slice, free: Step) -> Step:
 
 def _rescaled(copy: _Copy, site: Site, old: Step) -> Step:
     return copy.apply("Mul", old, copy(site.values), site.scale.astype(old.dtype))
-
-
-def _sums(copy: _Copy, layer: Layer, neurons: range, site: Site, old: Step) -> Step:
-    """`old`, with the columns that are neurons computed from a layer's connections."""
-    program, dtype, width = copy.program, old.dtype, len(neurons)
-
-    def own(weights: Array) -> Array:
-        return (weights[..., neurons] * site.direction).astype(dtype)
-
-    def product(x: Step, weights: Array) -> Step:
-        operands: list[Step | Array] = [copy.cast(x, dtype), own(weights)]
-        return program.add("Dense", operands, width, dtype, old.node, shape=(1, 1, x.width, width))
-
-    def times_gain(index: int, term: Step | Array) -> Step:
-        gain = copy.cast(copy(copy.old.gains[index]), dtype)
-        spread = program.select(np.repeat(gain.cells, width), old.node)
-        return copy.apply("Mul", spread, spread, term)
-
-    terms = []
-    for connection in layer.connections:
-        term = product(copy(copy.old.traced[connection.source]), connection.weights)
-        terms.append(times_gain(connection.gain, term) if connection.gain else term)
-    terms += [times_gain(k, own(bias)) for k, bias in enumerate(layer.bias) if k and bias.any()]
-    total = copy.apply("Add", terms[0], terms[0], own(layer.bias[0]))
-    for term in terms[1:]:
-        total = copy.apply("Add", total, total, term)
-    cells = old.cells.copy()
-    cells[site.columns] = total.cells
-    return program.select(cells, old.node)

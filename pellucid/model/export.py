@@ -1,5 +1,7 @@
 """Writes a network as an ONNX file with the inputs and outputs of the one that it came from."""
 
+from collections.abc import Mapping
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -9,25 +11,61 @@ from onnx import helper, numpy_helper
 from pellucid.arrays import Array
 from pellucid.model.circuit import Output
 from pellucid.model.emit import Writer
+from pellucid.model.interface import METADATA_KEY, Interface
+from pellucid.model.metadata import Metadata
 from pellucid.model.network import Network
 from pellucid.model.program import TEXT, Step
-from pellucid.model.runtime import OPSETS, make_model
 from pellucid.model.writing import Nodes
 
 _DOUBLE = np.dtype(np.float64)
+_OLDEST_OPSET = 19
+"""The first in which all that a `Writer` writes means what it does now, but for Gelu."""
 
 
-def to_onnx(network: Network) -> bytes:
-    """The file takes any number of rows, holds the preprocessor if any, and is not quantised."""
-    circuit, outputs = network.circuit, network.circuit.outputs
-    nodes = Nodes(reserved=[one.name for one in network.inputs] + [one.name for one in outputs])
-    names = _FileWriter(nodes, network).write([output.step for output in outputs])
-    results = [_finish(nodes, *pair) for pair in zip(names, outputs, strict=True)]
-    inputs = [_declare(one.name, np.dtype(one.dtype), one.shape) for one in network.inputs]
-    model = make_model(nodes.graph(inputs, results), OPSETS)
+def to_onnx(network: Network, properties: Mapping[str, str] | None = None) -> bytes:
+    """The file holds the preprocessor and the metadata, if any, and is not quantised.
+
+    It takes any number of rows, unless the original's shapes had room for only one.
+    """
+    circuit, interface = network.circuit, network.circuit.interface
+    nodes = Nodes(reserved=[*(one.name for one in network.inputs), *interface.outputs])
+    names = _FileWriter(nodes, network).write([output.step for output in circuit.outputs])
+    squeezed = any(output.own.shape[:1] != (1,) for output in circuit.outputs)
+    rows: list[int | str] = (
+        [] if interface.batch is None else [1] if interface.batch == 1 and squeezed else ["rows"]
+    )
+    results = [
+        _finish(nodes, name, output, interface, many=rows == ["rows"])
+        for name, output in zip(names, circuit.outputs, strict=True)
+    ]
+    for name, value in interface.constants.items():
+        nodes.add("Identity", value, to_name=name)
+        results.append(_declare(name, value.dtype, [*value.shape]))
+    results.sort(key=lambda result: list(interface.outputs).index(result.name))
+    inputs = [_declare(e.name, np.dtype(e.dtype), [*rows, *e.shape]) for e in network.inputs]
+
+    model = _oldest_model(nodes.graph(inputs, results))
     model.producer_name = circuit.producer
+    carried = {METADATA_KEY: carried_metadata(network).model_dump_json(exclude_none=True)}
+    helper.set_model_props(model, {**interface.properties, **carried, **(properties or {})})
     data: bytes = model.SerializeToString()
     return data
+
+
+def carried_metadata(network: Network) -> Metadata:
+    """The network's metadata, as it applies to a file that holds the preprocessing."""
+    given, named = network.circuit.interface.metadata, all(c.named for c in network.columns)
+    features = given.features or (list(network.column_names) if named else None)
+    return given.model_copy(update={"name": None, "encoding": None, "features": features})
+
+
+def _oldest_model(graph: onnx.GraphProto) -> onnx.ModelProto:
+    """So that a runtime which ran the original need not be upgraded."""
+    used = {node.op_type for node in graph.node}
+    imports = [helper.make_opsetid("", _OLDEST_OPSET + ("Gelu" in used))]
+    if used & {"LabelEncoder", "ZipMap"}:
+        imports.append(helper.make_opsetid("ai.onnx.ml", 4 if "LabelEncoder" in used else 1))
+    return helper.make_model_gen_version(graph, opset_imports=imports)
 
 
 class _FileWriter(Writer):
@@ -36,7 +74,7 @@ class _FileWriter(Writer):
     def __init__(self, nodes: Nodes, network: Network) -> None:
         program = network.circuit.program
         self._words = np.array(list(program.words), object)
-        flat = {entry: nodes.add("Reshape", entry.name, [0, -1]) for entry in network.inputs}
+        flat = {e: nodes.add("Reshape", e.name, [-1, prod(e.shape)]) for e in network.inputs}
         numbers = [entry for entry in flat if entry.dtype != "object"]
         columns = [nodes.cast(flat[entry], np.dtype(entry.dtype), _DOUBLE) for entry in numbers]
         name = nodes.add("Concat", *columns, axis=1) if columns else flat[network.inputs[0]]
@@ -68,20 +106,32 @@ class _FileWriter(Writer):
         return self._constant(values.astype(TEXT)) if dtype == TEXT else values
 
 
-def _finish(nodes: Nodes, x: str, output: Output) -> onnx.ValueInfoProto:
+def _finish(
+    nodes: Nodes, x: str, output: Output, interface: Interface, *, many: bool
+) -> onnx.ValueInfoProto:
     if output.keys:
-        kind = "strings" if isinstance(output.keys[0], str) else "int64s"
+        named = isinstance(output.keys[0], str)
         x = nodes.cast(x, output.step.dtype, np.dtype(np.float32))
-        keys: dict[str, Any] = {f"classlabels_{kind}": output.keys}
+        keys: dict[str, Any] = {f"classlabels_{'strings' if named else 'int64s'}": output.keys}
         nodes.add("ZipMap", x, to_name=output.name, domain="ai.onnx.ml", **keys)
-        return onnx.ValueInfoProto(name=output.name)
-    shape = output.own.shape[1:]
-    shape = shape if np.prod(shape) == output.step.width else (output.step.width,)
-    nodes.add("Reshape", x, [-1, *shape], to_name=output.name)
-    dtype = output.step.dtype
-    return _declare(output.name, np.dtype(object) if dtype == TEXT else dtype, shape)
+        key = onnx.TensorProto.STRING if named else onnx.TensorProto.INT64
+        value = helper.make_tensor_type_proto(onnx.TensorProto.FLOAT, [])
+        maps = helper.make_sequence_type_proto(helper.make_map_type_proto(key, value))
+        return helper.make_value_info(output.name, maps)
+    own = np.dtype(object) if output.step.dtype == TEXT else output.step.dtype
+    element = interface.outputs[output.name]
+    dtype = helper.tensor_dtype_to_np_dtype(element) if element else own
+    x, shape = nodes.cast(x, own, dtype), list(output.own.shape)
+    if many:
+        axis = next((k for k in range(len(shape)) if not output.own.all(axis=k).any()), 0)
+        if axis and (before := prod(shape[:axis])) > 1:
+            x = nodes.add("Reshape", x, [0, before, -1])
+            x = nodes.add("Transpose", x, perm=[1, 0, 2])
+        shape[axis] = -1
+    nodes.add("Reshape", x, np.array(shape, np.int64), to_name=output.name)
+    open_size = "cells" if len(shape) == 1 and output.step.width > 1 else "rows"
+    return _declare(output.name, dtype, [open_size if size < 0 else size for size in shape])
 
 
-def _declare(name: str, dtype: np.dtype[Any], shape: tuple[int, ...]) -> onnx.ValueInfoProto:
-    element = helper.np_dtype_to_tensor_dtype(dtype)
-    return helper.make_tensor_value_info(name, element, ["rows", *shape])
+def _declare(name: str, dtype: np.dtype[Any], shape: list[int | str]) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(dtype), shape)

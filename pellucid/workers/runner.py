@@ -156,7 +156,7 @@ class Runner:
         result, optional = analysis.finish(parts, progress), kind_named(job.kind).optional.values()
         made = None
         if file := analysis.new_model:
-            made = attempt.insist(lambda: store_new_model(claim.store, job, analysis.network, file))
+            made = attempt.insist(lambda: store_new_model(claim.store, job, file))
             result.new_model_id = made
         outputs = attempt.insist(lambda: write_result(result, optional, drafts))
         if analysis.exports_rows:

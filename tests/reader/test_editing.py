@@ -1,20 +1,25 @@
 """A network that is edited or written out predicts what it explains."""
 
-from dataclasses import replace
-
 import numpy as np
+import onnx
 import pytest
 
 import pellucid
-from pellucid.model.editing import Holder, with_layers
+from pellucid.model.editing import Holder, with_constants
 from pellucid.model.export import to_onnx
+from pellucid.model.metadata import Metadata
 from pellucid.reader import read_network
 from pellucid.reader.probes import random_rows
-from pellucid.reader.verify import check_weights
 from tests import nets
+from tests.methods.repair.files import assert_same_interface, outputs_of
 
-NAMES = sorted(p.name for p in nets.CORPUS.iterdir() if p.is_dir() and "refuse" not in p.name)
-PLAIN = [name for name in NAMES if not any(k in name for k in ("blocks", "int8", "squared"))]
+NAMES = [
+    *("blocks_gated", "blocks_convolution", "decide_encoded_label", "decide_multilabel"),
+    *("decide_reversed_pair", "extend_keras_embedding", "extend_one_hot_joined_heads"),
+    *("extend_resnet_optimised", "keras_export_bn_after", "ort_quick_gelu", "sklearn_bins"),
+    *("sklearn_class_outputs", "sklearn_columns_onehot", "sklearn_text_imputer"),
+    *("torch_batch1_sigmoid", "torch_flatten", "torch_float16", "torch_rank1_regression"),
+]
 
 
 def load(name):
@@ -27,60 +32,65 @@ def close(found, expected):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_a_written_network_reads_as_it_was(name):
+def test_a_written_network_stands_in_for_its_file(name):
     network, rows = load(name)
+    original = str(nets.CORPUS / name / "model.onnx")
 
-    again = read_network(to_onnx(network))
+    written = to_onnx(network)
 
-    ours, theirs = (pellucid.fcp(n, instances_of(network, rows)) for n in (network, again))
-    assert theirs.output == pytest.approx(
-        ours.output, abs=0.1 if "int8" in name else 2e-3, rel=2e-2
+    onnx.checker.check_model(written)
+    assert_same_interface(original, written, network, rows)
+    for ours, theirs in zip(
+        *(outputs_of(f, network, rows) for f in (written, original)), strict=True
+    ):
+        assert close(ours, theirs) if ours.dtype.kind == "f" else (ours == theirs).all()
+    again = read_network(written)
+    assert (again.heads, again.features) == (network.heads, network.features)
+
+
+def test_a_file_with_no_axis_for_rows_and_narrow_labels_is_written_so():
+    g = nets.Graph()
+    scores = g.MatMul(g.Relu(g.MatMul(g.input(4, batch=()), g.normal(4, 5))), g.normal(5, 3))
+    model = onnx.load_from_string(g.model(g.Cast(g.ArgMax(scores, keepdims=0), to=6), scores))
+    original = onnx.shape_inference.infer_shapes(model).SerializeToString()
+    network = read_network(original)
+
+    assert_same_interface(original, to_onnx(network), network, np.ones((1, 4)))
+
+
+def test_a_written_file_carries_the_metadata_and_the_encoding():
+    metadata = Metadata(
+        name="credit",
+        encoding=[
+            {"column": "age", "center": 40, "scale": 9},
+            {"column": "home", "one_hot": [*"ab"]},
+        ],
+        classes=["bad", "good"],
+        threshold=0.3,
+        favourable="good",
+        reasons=[{"columns": ["home"], "code": "H1"}],
     )
-    assert [head.classes for head in again.heads] == [head.classes for head in network.heads]
-    if "int8" not in name and "float16" not in name:
-        assert again.features == network.features
-        assert close(theirs.compositions, ours.compositions)
+    network = read_network(nets.mlp([3, 5, 1]), metadata=metadata)
 
+    again = read_network(written := to_onnx(network))
+    renamed = read_network(written, metadata=Metadata(features=["years", "flat"], classes=[0, 1]))
 
-def instances_of(network, rows):
-    words = list(network.circuit.program.words)
-    return [
-        [
-            words[int(v)] if c.kind == "text" else v
-            for c, v in zip(network.columns, row, strict=True)
-        ]
-        for row in rows.tolist()
-    ]
-
-
-@pytest.mark.parametrize("name", PLAIN)
-def test_edited_weights_give_the_sums_that_the_model_computes(name):
-    network, rows = load(name)
-    layers = [network.layers[0]] + [
-        replace(
-            layer,
-            connections=tuple(replace(c, weights=c.weights * 0.5) for c in layer.connections),
-        )
-        for layer in network.layers[1:]
-    ]
-
-    same = with_layers(network, [replace(layer) for layer in network.layers])
-    edited = with_layers(network, layers)
-
-    assert close(same.run(rows).values, network.run(rows).values)
-    check_weights(edited, random_rows(network.columns, 16))
+    assert (again.heads, again.reasons) == (network.heads, network.reasons)
+    assert (again.columns, again.features) == (network.columns, network.features)
+    assert again.circuit.interface.metadata.name is None
+    assert (renamed.column_names, renamed.heads[0].threshold) == (("years", "flat"), 0.3)
 
 
 def test_an_edited_network_equals_one_that_was_built_with_its_weights():
     first, second, (weights, bias) = nets.random_layers([4, 6, 6, 3])
     network, rows = read_network(nets.chain([first, second, (weights, bias)])), np.eye(4)
     twin = read_network(nets.chain([first, second, (-weights, bias)]))
+    last = [step for step in network.circuit.program.steps if step.op == "Dense"][-1]
 
-    edited = with_layers(network, [*network.layers[:-1], twin.layers[-1]])
+    edited = read_network(to_onnx(with_constants(network, {last: -weights})))
 
-    for one in (edited, read_network(to_onnx(edited))):
-        assert pellucid.fcp(one, rows).output == pytest.approx(twin.run(rows).output)
-        assert close(pellucid.fcp(one, rows).compositions, pellucid.fcp(twin, rows).compositions)
+    assert pellucid.fcp(edited, rows).output == pytest.approx(twin.run(rows).output)
+    assert close(pellucid.fcp(edited, rows).compositions, pellucid.fcp(twin, rows).compositions)
 
 
 def test_a_held_neuron_equals_a_bias_in_its_place():

@@ -7,7 +7,7 @@ import pytest
 
 from tests import nets
 
-ROWS = [[number, number % 2] for number in range(12)]
+ROWS = [[number, number % 2] for number in range(24)]
 CSV = "a,b\n" + "".join(f"{a},{b}\n" for a, b in ROWS)
 MODEL = nets.mlp([2, 3, 2])
 OPTIONS = {"protected": ["b"], "favourable": 1, "keep": 0.5, "title": "Mine"}

@@ -1,0 +1,89 @@
+"""FCP as a function of the weights, for the penalty in equation 4 of its paper."""
+
+import autograd.numpy as anp
+import numpy as np
+
+from pellucid.methods.repair.body import Run, along, select
+from pellucid.methods.repair.operators import Traced
+from pellucid.model.program import Step
+
+_TINY = 1e-12
+
+
+def compositions(run: Run) -> list[Traced]:
+    """[rows, N, width] for each hidden layer, and then for each head."""
+    push, found = _Push(run), []
+    for site in run.body.network.circuit.sites:
+        raw = push(site.sums)
+        found.append(raw / (anp.sum(anp.abs(raw), axis=1, keepdims=True) + _TINY))
+        size = anp.abs(run(site.values)) * site.scale.astype(run.body.network.circuit.dtype)
+        if site.values not in run.body.scores:
+            push.known[site.read] = found[-1] * size[:, None]
+    return found
+
+
+class _Push:
+    """Takes [rows, N, width] through the linear steps between layers, leaving out their shifts.
+
+    It gives None for a step that is not linear, such as a norm's spread, which is held.
+    """
+
+    def __init__(self, run: Run) -> None:
+        self._run, self._wires, network = run, run.body.wires, run.body.network
+        self.known: dict[Step, Traced | None] = {}
+        self._features, self._count = network.wires, len(network.features)
+        self._places = np.full(run.body.program.size, -1)
+        self._places[self._wires.cells] = np.arange(self._wires.width)
+        wires, embedded = run(self._wires), np.isin(network.wires, list(network.embedded))
+        self._sizes = anp.where(embedded, wires, anp.abs(wires))
+
+    def __call__(self, step: Step) -> Traced | None:
+        if step not in self.known:
+            self.known[step] = self._push(step)
+        return self.known[step]
+
+    def _push(self, step: Step) -> Traced | None:
+        places = self._places[step.cells]
+        if (places >= 0).all() or ((places >= 0).any() and step.op != "Select"):
+            own = (self._features[places] == np.arange(self._count)[:, None]) & (places >= 0)
+            return self._sizes[:, None, places] * own
+        match step.op, step.inputs:
+            case "Dense", [x] if x is self._wires and x.width == self._count:
+                return self._sizes[:, :, None] * self._run.constant(step)
+            case "Dense", [x] if (pushed := self(x)) is not None:
+                product = anp.dot(pushed.reshape(-1, x.width), self._run.constant(step))
+                return product.reshape(-1, self._count, step.width)
+            case "Select", owners if any(self(owner) is not None for owner in owners):
+                return select(self._run.body.program, step, self._or_zeros)
+            case "ReduceMean" | "ReduceSum", [x] if (pushed := self(x)) is not None:
+                return along(step, pushed)
+            case "Cast" | "Rounded" | "Neg" | "Add" | "Sub" | "Mul" | "Div" | "Where", _:
+                terms = [
+                    pushed * self._factor(step, place)
+                    for place, operand in enumerate(step.operands)
+                    if isinstance(operand, Step) and (pushed := self(operand)) is not None
+                ]
+                return sum(terms[1:], terms[0]) if terms else None
+        return None
+
+    def _factor(self, step: Step, place: int) -> Traced:
+        """By which a step multiplies one of its operands."""
+
+        def operand(index: int) -> Traced:
+            one = step.operands[index]
+            return self._run(one)[:, None] if isinstance(one, Step) else one
+
+        match step.op, place:
+            case ("Neg", _) | ("Sub", 1):
+                return -1
+            case "Mul", _:
+                return operand(1 - place)
+            case "Div", _:
+                return 0 if place else 1 / operand(1)
+            case "Where", _:
+                return operand(0) == (place == 1)
+        return 1
+
+    def _or_zeros(self, step: Step) -> Traced:
+        zeros = np.zeros((len(self._sizes), self._count, step.width), self._sizes.dtype)
+        return zeros if (pushed := self(step)) is None else pushed

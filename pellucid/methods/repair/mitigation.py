@@ -1,0 +1,212 @@
+"""Mitigation as a job: a block tunes one candidate, and `finish` chooses among them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pellucid.arrays import Array
+from pellucid.errors import DataError, OptionError
+from pellucid.methods.analysis import Part, Progress, ignore_progress
+from pellucid.methods.audit.labels import sample_weights, true_values
+from pellucid.methods.cost import fcp_seconds, forward_seconds
+from pellucid.methods.fairness.grouping import find_protected
+from pellucid.methods.fairness.outcomes import Decisions, Outcomes
+from pellucid.methods.fairness.protected import Protected
+from pellucid.methods.fairness.survey import Survey
+from pellucid.methods.passes import gather, spans, sweep
+from pellucid.methods.pool import Pool
+from pellucid.methods.repair.base import Repair, closeness, same_head, share, tried_in
+from pellucid.methods.repair.fair_loss import BATCH, COMPOSED, FairLoss
+from pellucid.methods.repair.options import MitigateOptions
+from pellucid.methods.repair.result import ColumnOutcome, GroupOutcome, MitigateResult, Tuned
+from pellucid.methods.repair.scores import Smooth
+from pellucid.methods.repair.tuning import Dials, step_seconds
+from pellucid.methods.repair.verdicts import choose_tuned
+from pellucid.model.columns import Rows
+from pellucid.model.network import Network
+from pellucid.phrases import count, show
+
+_RATE, _ANCHOR = 0.03, 2e-3
+_LEAST_IN_GROUP = 10
+
+
+class Mitigate(Repair[MitigateOptions, MitigateResult]):
+    """Fine-tunes a classifier until protected groups are treated alike."""
+
+    kind = "mitigate"
+    title = "Mitigate"
+    question = "Can the model be made fairer, and at what cost in accuracy?"
+    options_type = MitigateOptions
+    result_type = MitigateResult
+
+    def __init__(
+        self, network: Network, rows: Rows, options: MitigateOptions, threads: int = 1
+    ) -> None:
+        if (head := network.head(options.head).parts[0]).classes is None:
+            raise OptionError(
+                f"Output {show(head.name)} is a regression, so it has no impact ratio to raise. If "
+                "decisions are made at a cut-off, give that as `threshold` in the model's metadata."
+            )
+        super().__init__(network, rows, options, threads)
+        head = self.head
+        self._favourable = np.array([one in head.favourable for one in head.classes or ()])
+        self._protected = [
+            find_protected(self.network, rows, e, options) for e in options.protected
+        ]
+        self._truth = None if options.label is None else true_values(rows, options.label, head)
+        self._weights = sample_weights(rows, options.weight)
+        for column in self._protected:
+            sizes = np.bincount(column.codes, self._weights > 0)[: len(column.labels)]
+            if (least := int(sizes.min())) < _LEAST_IN_GROUP:
+                raise DataError(
+                    f"Group {show(column.labels[sizes.argmin()])} of {show(column.name)} has "
+                    f"{count(least, 'row')}. To be both fitted and measured, a group needs at "
+                    f"least {_LEAST_IN_GROUP}: use more rows, or coarser groups.",
+                    column=column.name,
+                )
+
+    @property
+    def blocks(self) -> int:
+        return len(self.options.strengths)
+
+    @property
+    def seconds(self) -> float:
+        each = sum(self._costs) + len(self.rows) * forward_seconds(self.network)
+        return self.blocks * each + self.comparing_seconds
+
+    @property
+    def cheaper(self) -> str:
+        return "Use fewer 'strengths' or 'steps', or a sample of the rows."
+
+    @property
+    def strata(self) -> list[Array]:
+        known = [self._weights > 0, *([] if self._truth is None else [self._truth])]
+        return [*known, *(column.codes for column in reversed(self._protected))]
+
+    def attempt(self, block: int, progress: Progress) -> tuple[bytes, list[Tuned]]:
+        options, trace = self.options, self.network.run(self.sample)
+        loss = FairLoss(
+            self.body,
+            self.rows.values,
+            self.split[0],
+            self._weights,
+            self._truth,
+            self._protected,
+            Smooth(self.head, trace),
+            [Smooth(part, trace) for part in self.parts if part.name != self.head.name],
+            options.composition_weight,
+            options.strengths[block],
+            np.random.default_rng(options.seed),
+        )
+        tuning, measuring = Pool(self.threads, progress).stages(self._costs)
+        dials = Dials(self.body, self.sample)
+        constants = dials.descend(loss, options.steps, _RATE, _ANCHOR, tuning.progress)
+        file, network = self.written(self.body, constants)
+        return file, [self._measure(network, options.strengths[block], measuring)]
+
+    def finish(self, parts: Sequence[Part], progress: Progress) -> MitigateResult:
+        costs = [self._costs[1], self.comparing_seconds]
+        measuring, comparing = Pool(self.threads, progress).stages(costs)
+        candidates = [tried_in(part, Tuned)[0] for part in parts]
+        original = self._measure(self.network, None, measuring)
+        return self.conclude(
+            parts,
+            comparing.progress,
+            *choose_tuned(original, candidates, self.options),
+            favourable=self.head.favourable,
+            original=original,
+            candidates=candidates,
+        )
+
+    def _measure(self, network: Network, strength: float | None, pool: Pool) -> Tuned:
+        held, confidence = self.split[1], self.options.confidence
+        protected = [self._held_out(column, network) for column in self._protected]
+        values, head = self.recoded(network, self.held_out), same_head(network, self.head)
+        survey = Survey(network, head, values, protected, self._favourable)
+        surveying, rest = pool.split(0.9)
+        found = gather(sweep(surveying, survey.visit, spans(len(held), survey.row_seconds)))
+        outputs = zip(
+            self.parts, self.predictions(network, rest.progress), self.before, strict=True
+        )
+        pairs = {part.name: (part, new, old) for part, new, old in outputs}
+        _, after, before = pairs.pop(head.name)
+        decisions = Decisions(after, None, self._weights[held], self._favourable, found)
+        columns = [
+            self._outcome(column, decisions, before, Survey.of_column(found, place))
+            for place, column in enumerate(protected)
+        ]
+        right = after == (before if self._truth is None else self._truth[held])
+        rate = float(np.average(self._favourable[after], weights=decisions.weights))
+        return Tuned(
+            strength=strength,
+            accuracy=share(right, confidence, decisions.weights),
+            changed_decisions=int((after != before).sum()),
+            selection_rate=rate,
+            protected=columns,
+            clear=0 < rate < 1 and all(map(self._is_clear, columns)),
+            others={name: closeness(*pair) for name, pair in pairs.items()},
+        )
+
+    def _outcome(
+        self, column: Protected, decisions: Decisions, before: Array, found: Part
+    ) -> ColumnOutcome:
+        confidence, weights = self.options.confidence, decisions.weights * column.known
+        outcomes = Outcomes(column, decisions, confidence)
+        change = self._favourable[decisions.predicted].astype(int) - self._favourable[before]
+        groups = [
+            GroupOutcome(
+                label=label,
+                rows=len(own := change[column.codes == code]),
+                selection_rate=outcomes.of(code)["selection_rate"],
+                gained=int((own > 0).sum()),
+                lost=int((own < 0).sum()),
+            )
+            for code, label in enumerate(column.labels)
+        ]
+        own_share = found.get("in predicted")
+        return ColumnOutcome(
+            name=column.name,
+            impact_ratio=outcomes.widest().impact_ratio,
+            flips=share(found["change"] != 0, confidence, weights) if column.columns else None,
+            composition=None if own_share is None else np.average(abs(own_share), weights=weights),
+            groups=groups,
+        )
+
+    def _is_clear(self, column: ColumnOutcome) -> bool:
+        least = column.impact_ratio.low if column.impact_ratio else None
+        measured = all(group.selection_rate for group in column.groups)
+        return measured and least is not None and least >= self.options.min_ratio
+
+    def _held_out(self, column: Protected, network: Network) -> Protected:
+        """A column's groups among the held-out rows, with the values that a candidate takes."""
+        stand_ins = column.stand_ins
+        return replace(
+            column,
+            codes=column.codes[self.split[1]],
+            stand_ins=None
+            if stand_ins is None
+            else self.recoded(network, stand_ins, column.columns),
+            members=tuple((self._held_out(one, network), codes) for one, codes in column.members),
+        )
+
+    @property
+    def _costs(self) -> list[float]:
+        """Seconds to tune one candidate, and to measure it."""
+        survey = Survey(self.network, self.head, self.rows.values, self._protected, None)
+        step = 2 * step_seconds(self.body, BATCH) + 20 * COMPOSED * fcp_seconds(self.network)
+        held = len(self.rows) * self.options.holdout
+        return [self.options.steps * step, 0.1 + held * survey.row_seconds]
+
+
+def mitigate(
+    network: Network, data: object, *, progress: Progress = ignore_progress, **options: object
+) -> MitigateResult:
+    """Fine-tune a classifier until the groups of the `protected` columns are treated alike.
+
+    The options are those of `MitigateOptions`.
+
+    >>> result = pellucid.mitigate(network, table, protected="age", favourable=1)  # doctest: +SKIP
+    >>> result.save("fairer.onnx")  # doctest: +SKIP
+    """
+    return Mitigate.of(network, data, **options).run(progress)

@@ -1,0 +1,60 @@
+"""Makes a narrowed network follow the original: by least squares, and then by descent."""
+
+from collections.abc import Sequence
+
+import autograd.numpy as anp
+import numpy as np
+
+from pellucid.arrays import Floats, Indices
+from pellucid.methods.analysis import Progress
+from pellucid.methods.repair.body import Body, Constants, Run
+from pellucid.methods.repair.operators import Traced
+from pellucid.methods.repair.scores import Smooth, output_layer
+from pellucid.methods.repair.tuning import Dials
+from pellucid.model.program import Step
+
+BATCH = 256
+_RIDGE, _RATE, _ANCHOR = 1e-4, 0.03, 1e-6
+
+
+def least_squares(original: Run, dropped: Indices) -> tuple[Body, dict[Step, Floats]]:
+    """The narrowed body, with each matrix in turn fitted to the sums that it gave before."""
+    body, counterpart = original.body.without(dropped)
+    constants: dict[Step, Floats] = {}
+    run = Run(body, original.values, constants)
+    for old in original.body.dense:
+        step, kept = counterpart(old), ~np.isin(old.cells, dropped)
+        x, bias = run(step.inputs[0]).astype(float), body.biases[step]
+        if np.array_equal(x, original(old.inputs[0])):
+            continue
+        missing = original(old)[:, kept] - x @ step.constants[0]
+        centred, spread = x - x.mean(axis=0), x.var(axis=0)
+        ridge = np.diag(_RIDGE * len(x) * (spread + spread.mean()) + 1e-30)
+        change = np.linalg.solve(centred.T @ centred + ridge, centred.T @ missing)
+        constants[step] = (step.constants[0] + change).astype(step.dtype)
+        shift = (missing - x @ change).mean(axis=0)
+        constants[bias] = (bias.constants[0] + shift).astype(bias.dtype)
+    return body, constants
+
+
+def distil(
+    original: Run,
+    body: Body,
+    start: Constants,
+    outputs: Sequence[Smooth],
+    steps: int,
+    seed: int,
+    progress: Progress,
+) -> Constants:
+    """Descend on the squared error against the original's outputs, where that lowers it."""
+    random, values, wanted = np.random.default_rng(seed), original.values, output_layer(original)
+
+    def error(constants: Constants, rows: Indices | slice = slice(None)) -> Traced:
+        scores = output_layer(Run(body, values[rows], constants))
+        return sum(anp.mean(output.drift(scores, wanted[rows])) for output in outputs)
+
+    def loss(constants: Constants) -> Traced:
+        return error(constants, random.integers(len(values), size=BATCH))
+
+    tuned = Dials(body, values, start).descend(loss, steps, _RATE, _ANCHOR, progress)
+    return min(start, tuned, key=error)

@@ -1,0 +1,96 @@
+"""Gradient descent on a network's weights, from where they are."""
+
+from collections.abc import Callable
+
+import autograd.numpy as anp
+import numpy as np
+from autograd import grad
+
+from pellucid.arrays import Floats
+from pellucid.methods.analysis import Progress
+from pellucid.methods.cost import forward_seconds
+from pellucid.methods.repair.body import Body, Constants, Run
+from pellucid.methods.repair.operators import Traced
+from pellucid.model.program import Step
+
+_MOMENTUM, _MEMORY, _WARM_UP = 0.9, 0.99, 10
+_OVERHEAD, _A_WEIGHT = 1e-4, 1e-8
+
+
+class Dials:
+    """A body's constants as their first values plus changes, each in a unit of its own.
+
+    The units come from the spread of what a step reads and gives on some rows, so that one
+    learning rate suits raw amounts, 0/1 flags and folded BatchNorms alike.
+    """
+
+    def __init__(self, body: Body, sample: Floats, start: Constants | None = None) -> None:
+        run, dtype = Run(body, sample, start), body.network.circuit.dtype
+        self._body, self._means = body, dict[Step, Floats]()
+        self._start, self._units = dict[Step, Floats](), dict[Step, Floats]()
+        for step in body.dense:
+            x, bias, weights = run(step.inputs[0]), body.biases[step], run.constant(step)
+            reach, spread = np.ptp(x, axis=0) / 2, float(np.median(run(step).std(axis=0)))
+            if not set(step.inputs).isdisjoint(body.varying):  # a neuron may fire more elsewhere
+                reach = np.maximum(reach, np.median(reach))
+            even = spread / np.sqrt(len(weights)) / np.where(reach > 0, reach, np.inf)
+            self._means[step] = x.mean(axis=0)
+            self._start[step], self._units[step] = weights, even[:, None] + np.abs(weights)
+            self._start[bias] = np.broadcast_to(run.constant(bias), step.width)
+            self._units[bias] = np.full(step.width, spread)
+        for step in body.tables:
+            table = self._start[step] = run.constant(step)
+            self._units[step] = np.abs(table) + table.std()
+        self._units = {step: unit.astype(dtype) for step, unit in self._units.items()}
+
+    def constants(self, changes: list[Traced]) -> dict[Step, Traced]:
+        """A change of a matrix leaves its step's mean as it is, and one of two opposite columns,
+        as in scikit-learn's logistic regression, leaves them opposite."""
+        moves = {s: unit * x for (s, unit), x in zip(self._units.items(), changes, strict=True)}
+        for step, bias in self._body.biases.items():
+            moves[bias] = moves[bias] - anp.dot(self._means[step], moves[step])
+            if step.width == 2 and not self._start[step].sum(axis=1).any():
+                for one in (step, bias):
+                    moves[one] = (moves[one] - moves[one][..., ::-1]) / 2
+        return {step: self._start[step] + move for step, move in moves.items()}
+
+    def descend(
+        self,
+        loss: Callable[[Constants], Traced],
+        steps: int,
+        rate: float,
+        anchor: float,
+        progress: Progress,
+    ) -> dict[Step, Floats]:
+        """Adam, at a rate that falls to 0. `anchor` weighs the squared changes."""
+
+        def objective(changes: list[Traced]) -> Traced:
+            return loss(self.constants(changes))
+
+        gradient = grad(objective)
+        changes, first, second = (
+            [np.zeros_like(u) for u in self._units.values()] for _ in range(3)
+        )
+        for done in range(1, steps + 1):
+            size = rate * min(done / _WARM_UP, 1) * (1 - done / (steps + 1))
+            size *= (1 - _MEMORY**done) ** 0.5 / (1 - _MOMENTUM**done)
+            with np.errstate(all="ignore"):
+                slopes = gradient(changes)
+            if all(np.isfinite(slope).all() for slope in slopes):
+                for change, mean, square, own in zip(changes, first, second, slopes, strict=True):
+                    slope = own + 2 * anchor * change
+                    mean += (1 - _MOMENTUM) * (slope - mean)
+                    square += (1 - _MEMORY) * (slope * slope - square)
+                    change -= size * mean / (np.sqrt(square) + 1e-9)
+            progress(done / steps)
+        return self.constants(changes)
+
+
+def step_seconds(body: Body, rows: int) -> float:
+    """Roughly, for one step of descent on a batch."""
+    tables = sum(step.constants[0].size for step in body.tables)
+    return (
+        _OVERHEAD * (10 + len(body.varying))
+        + _A_WEIGHT * (tables + sum(body.network.weight_counts))
+        + 8 * rows * forward_seconds(body.network)
+    )
