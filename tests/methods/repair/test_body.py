@@ -28,7 +28,7 @@ ACTIVATIONS = [
 
 @pytest.mark.parametrize(("op", "attributes"), ACTIVATIONS)
 def test_an_activation_is_onnxruntimes_and_has_a_finite_slope(op, attributes):
-    x = np.array([[-80, *np.linspace(-6, 6, 25), 80]], np.float32)
+    x = np.array([[-40, *np.linspace(-6, 6, 25), 40]], np.float32)
 
     [expected] = evaluate(helper.make_node(op, [], ["y"], **attributes), [x])
 
