@@ -70,6 +70,8 @@ class Provenance:
     model: Sequence[Source] = ()
     """The ONNX file first, then any other that was read with it."""
     data: Source | None = None
+    others: Mapping[str, Source] = field(default_factory=dict)
+    """Such as the other side of a comparison, by what each is."""
     rows: int = 0
     """How many the data has, where the result may cover only the first."""
     description: Description | None = None

@@ -172,6 +172,8 @@ class Job(Stored):
     """A data set's id, or packed instances, in place of the model's reference rows."""
     against: tuple[str, str] | None = None
     """The ids of the model and the data set of a comparison's other side."""
+    others: dict[str, tuple[str, str]] = {}  # noqa: RUF012
+    """The label and the SHA-256 of those and of `reference`, under the headings of a report."""
     data_sha256: str
     rows: int
     seconds: float

@@ -138,4 +138,5 @@ def test_two_models_are_compared(me):
     against.select_option(index=2)
     card = me.start()
     expect(card.get_by_label("Options")).to_contain_text("Against challenger.onnx")
-    expect(card.locator("figure svg")).to_be_visible()
+    card.get_by_role("link", name="Open report").click()
+    expect(page.locator(".summary")).to_contain_text("challenger.onnx")

@@ -22,6 +22,7 @@ from pellucid.schemas.errors import ConflictError, StorageFullError, Unavailable
 from pellucid.schemas.requests import JobRequest
 from pellucid.schemas.settings import Settings
 from pellucid.schemas.stored import Job
+from pellucid.storage.catalog import Catalog
 from pellucid.storage.store import Store
 
 _PROBE_ROWS = 1024
@@ -79,6 +80,7 @@ class Submissions:
                 instances=None if dataset else write(packed),
                 reference=reference,
                 against=inputs.against,
+                others=self._others(inputs),
                 data_sha256=dataset.sha256 if dataset else sha256(packed).hexdigest(),
                 rows=len(rows),
                 seconds=analysis.seconds,
@@ -120,6 +122,17 @@ class Submissions:
                 "Use a sample of the rows.",
             )
         return Inputs(model_id, dataset_id or request.instances or [], reference, against)
+
+    def _others(self, inputs: Inputs) -> dict[str, tuple[str, str]]:
+        """A report outlives them."""
+        model, data = inputs.against or (None, None)
+        used: list[tuple[str, Catalog[Any], object]] = [
+            ("Against the model", self._store.models, model),
+            ("Against the data", self._store.datasets, data),
+            ("Reference rows", self._store.datasets, inputs.reference),
+        ]
+        uploads = {title: own.get(id_) for title, own, id_ in used if isinstance(id_, str)}
+        return {title: (upload.label, upload.sha256) for title, upload in uploads.items()}
 
     def _check(self, analysis: Analysis[Any, Any]) -> None:
         self._settings.enforce(

@@ -54,6 +54,7 @@ def read_report(path: JobPath) -> Response:
     provenance = Provenance(
         model=[Source(JobReply.of(job).model_label, job.model_sha256)],
         data=Source(data, job.data_sha256),
+        others={title: Source(*source) for title, source in job.others.items()},
         description=results.description(job),
         ids={label: value for label, value in ids.items() if value},
         version=job.version,
