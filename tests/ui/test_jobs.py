@@ -118,6 +118,16 @@ def test_a_batch_is_downloaded(me):
     assert {"sex", "prediction", HOUSING} <= set(table)
 
 
+def test_a_repair_leads_to_its_new_model(me):
+    page = me.open_credit(view="analyses", kind="prune")
+    page.get_by_label("Keep", exact=True).fill("0,5")
+    page.get_by_text("More options").click()
+    page.get_by_label("Steps").fill("0")
+    me.start().get_by_role("link", name="Use the new model").click()
+    expect(me.prediction).to_be_visible()
+    assert sum(layer["width"] for layer in me.chosen_model()["layers"][1:-1]) == 6
+
+
 def test_a_job_is_cancelled_and_deleted(me, tmp_path):
     with Service(tmp_path, "api", api_processes=1) as workerless:
         me.service = workerless

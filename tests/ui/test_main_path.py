@@ -63,6 +63,8 @@ def test_a_key_that_may_only_explain_is_offered_nothing_else(me, on_redis):
     expect(page.get_by_role("link", name="credit.onnx").first).to_be_visible()
     for name in ("Upload", "Rename", "Delete"):
         expect(page.get_by_role("button", name=name)).to_have_count(0)
+    me.pick_kind("Fairness")
+    expect(page.locator(".kinds")).not_to_contain_text("Prun")
 
 
 def test_from_files_to_a_validation_pack_in_firefox(service, tmp_path):

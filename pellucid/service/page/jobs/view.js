@@ -14,6 +14,7 @@ const STATUSES = ["queued", "running", "succeeded", "failed", "cancelled"];
 
 export function Analyses({ world }) {
   const kinds = kindsOf(world.api);
+  const allowed = kinds.filter(({ path }) => world.mayManage || !path.startsWith("repair/"));
   const { status, only, skip = "0", job: opened } = state.address;
   const query = new URLSearchParams({
     limit: PAGE_JOBS,
@@ -59,7 +60,7 @@ export function Analyses({ world }) {
         ${next_offset !== null && html`<button onClick=${() => go({ skip: String(next_offset) })}>Older</button>`}
       </div>`;
   return html`<div class="columns wide">
-    <${Start} kinds=${kinds} world=${world} />
+    <${Start} kinds=${allowed} world=${world} />
     <div class="stack">
       <div class="toolbar" ref=${list}>
         ${filter("only", "Show the kind", [[undefined, "Every kind"], ...kinds.map(({ name, title }) => [name, title])])}
