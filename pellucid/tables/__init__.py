@@ -14,12 +14,7 @@ if TYPE_CHECKING:
     from pellucid.tables.bind.batches import bind_window
     from pellucid.tables.lookup import column_cells, column_codes, column_numbers, find_column
     from pellucid.tables.read import read_table, sha256_of
-    from pellucid.tables.stored import (
-        open_stored,
-        pack_rows,
-        unpack_rows,
-        write_stored,
-    )
+    from pellucid.tables.stored import open_stored, pack_rows, unpack_rows, write_stored
     from pellucid.tables.writing import write_csv
 
 # These need PyArrow, which a caller with an array or a JSON instance never waits for.

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -43,7 +42,7 @@ def bind(
         from pellucid.tables.read import read_table
 
         table = read_table(data) if isinstance(data, str | os.PathLike) else data
-        rows = bind_stream(checker, as_stream(table), aside)
+        rows, _ = bind_stream(checker, as_stream(table), aside)
     if not sparse:
         refuse_misunderstood(rows)
-    return replace(rows, first_row=first_row) if first_row else rows
+    return rows

@@ -1,5 +1,6 @@
 """Rows from a typed table, a batch at a time. Previews, jobs and commands all bind this way."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -11,17 +12,18 @@ import pyarrow as pa
 from pellucid.errors import DataError, no_rows
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
-from pellucid.tables.arrow import batch_rows, in_batches
+from pellucid.tables.arrow import Cells, batch_rows, in_batches
 from pellucid.tables.bind.cells import as_codes, as_numbers
 from pellucid.tables.bind.checks import Checker
 from pellucid.tables.bind.domain import Domain, Misfit, Values, domain_of
 from pellucid.tables.bind.lists import list_inputs, spread
-from pellucid.tables.bind.matching import match_columns, numeric_header
+from pellucid.tables.bind.matching import match_columns, with_numeric_header
 from pellucid.tables.layout import Layout
 from pellucid.tables.read.notation import typed
 from pellucid.tables.spool import RowSpool, TableSpool, shed
 
 _BLOCK_VALUES = 1 << 17
+_ALL = range(sys.maxsize)
 _FLOAT = pa.float64()
 
 
@@ -41,10 +43,6 @@ def as_stream(data: Any) -> pa.RecordBatchReader:
     return typed(table).to_reader()
 
 
-def bind_stream(checker: Checker, stream: pa.RecordBatchReader, aside: Sequence[str]) -> Rows:
-    return _Binding(checker, stream, aside).rows(0, None)
-
-
 def bind_window(
     network: Network, stream: pa.RecordBatchReader, window: range, aside: Sequence[str] = ()
 ) -> tuple[Rows, int]:
@@ -52,74 +50,50 @@ def bind_window(
 
     Also how many of the table's rows proved to be its header.
     """
-    binding = _Binding(Checker(domain_of(network), lenient=True), stream, aside)
-    return binding.rows(window.start, window.stop), binding.header_rows
+    return bind_stream(Checker(domain_of(network), True, window.start), stream, aside, window)
 
 
-class _Binding:
-    def __init__(self, checker: Checker, stream: pa.RecordBatchReader, aside: Sequence[str]):
-        self._checker, domain = checker, checker.domain
-        batches = _spread_out(domain, stream)
-        if (head := next(batches, None)) is None:
-            raise no_rows()
-        layout, header = Layout.of(head), numeric_header(domain, head)
-        self.header_rows = 1 if header else 0
-        if header:
-            fields = map(pa.Field.with_name, head.schema, header)
-            head = pa.Table.from_arrays(head.slice(1).columns, schema=pa.schema(fields))
-            head = replace(layout, header="yes").attach(head)
-        self._batches, self._schema = chain([head], batches), head.schema
-        self._matching = match_columns(domain, head, aside)
-        takes_empty = all(domain.columns[index].missing is not None for index in domain.used)
-        if layout.empty_row and (head.num_columns == 1 or takes_empty):
-            raise DataError(
-                f"Row {layout.empty_row} has only empty cells: it could be a gap in the table, or "
-                "a row of missing values. Delete the row, or write NaN in its cells.",
-                row=layout.empty_row,
-            )
+def bind_stream(
+    checker: Checker, stream: pa.RecordBatchReader, aside: Sequence[str], window: range = _ALL
+) -> tuple[Rows, int]:
+    domain = checker.domain
+    batches = _spread_out(domain, stream)
+    if (top := next(batches, None)) is None:
+        raise no_rows()
+    head = with_numeric_header(domain, top)
+    places, kept, columns = match_columns(domain, head, aside)
+    sources = [head.field(places[i]).name if i in places else None for i in range(domain.width)]
+    checker.names = [source or "" for source in sources]
+    fields, numbers, unused, above = list(head.schema), RowSpool(domain.width), TableSpool(), 0
+    others = pa.schema([fields[place] for place in kept])
+    for whole in chain([head], batches):
+        cells = (batch := whole[max(0, window.start - above) : window.stop - above]).columns
+        if len(batch):
+            given = {index: (cells[place], fields[place]) for index, place in places.items()}
+            _fill(numbers.extend(len(batch)), checker, given)
+        if kept and (len(batch) or not above):
+            unused.add(pa.Table.from_arrays([_copy(cells[p]) for p in kept], schema=others))
+        shed()
+        if (above := above + len(whole)) >= window.stop:
+            break
+    rows = checker.rows(numbers.matrix(), unused.joined())
+    return replace(rows, columns=columns, sources=sources, release=shed), len(top) - len(head)
 
-    def rows(self, start: int, stop: int | None) -> Rows:
-        checker, (places, kept, columns) = self._checker, self._matching
-        names = self._schema.names
-        sources = [names[places[i]] if i in places else None for i in range(len(columns))]
-        checker.names = [source or "" for source in sources]
-        others = pa.schema([self._schema.field(place) for place in kept])
-        numbers, unused, top = RowSpool(len(columns)), TableSpool(), 0
-        for whole in self._batches:
-            first, top = top, top + len(whole)
-            skipped = max(0, start - first)
-            if len(batch := whole[skipped : None if stop is None else stop - first]):
-                self._fill(numbers.extend(len(batch)), batch, first + skipped)
-            if kept and (len(batch) or not first):
-                unused.add(pa.Table.from_arrays([_copy(batch[p]) for p in kept], schema=others))
-            shed()
-            if stop is not None and top >= stop:
-                break
-        rows = checker.rows(numbers.matrix(), unused.joined())
-        return replace(rows, columns=columns, sources=sources, first_row=start, release=shed)
 
-    def _fill(self, values: Values, batch: pa.Table, first_row: int) -> None:
-        checker, places = self._checker, self._matching.places
-        columns, misfits = [pa.nulls(len(batch), _FLOAT)] * checker.domain.width, []
-        given = batch.columns
-        for index, place in places.items():
-            column, cells = checker.domain.columns[index], given[place]
-            if column.kind == "text":
-                columns[index], bad = as_codes(
-                    cells, self._schema[place], column, checker.vocabulary
-                )
-            elif cells.type == _FLOAT:
-                columns[index] = cells
-                continue
-            else:
-                columns[index], bad = as_numbers(cells, self._schema[place])
-            misfits.append(_in_column(index, bad))
-
-        def cell(row: int, index: int) -> object:
-            return batch[places[index]][row].as_py()
-
-        _side_by_side(columns, values)
-        values[:] = checker.checked(values, misfits, cell, first_row)
+def _fill(values: Values, checker: Checker, given: dict[int, tuple[Cells, pa.Field]]) -> None:
+    """From the cells for each column that the graph reads."""
+    columns, misfits = [pa.nulls(len(values), _FLOAT)] * checker.domain.width, []
+    for index, (cells, field) in given.items():
+        if (column := checker.domain.columns[index]).kind == "text":
+            columns[index], bad = as_codes(cells, field, column, checker.vocabulary)
+        elif cells.type == _FLOAT:
+            columns[index] = cells
+            continue
+        else:
+            columns[index], bad = as_numbers(cells, field)
+        misfits.append(_in_column(index, bad))
+    _side_by_side(columns, values)
+    values[:] = checker.checked(values, misfits, lambda row, index: given[index][0][row].as_py())
 
 
 def _spread_out(domain: Domain, stream: pa.RecordBatchReader) -> Iterator[pa.Table]:

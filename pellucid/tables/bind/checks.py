@@ -2,7 +2,6 @@
 
 import heapq
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from itertools import groupby, islice
 from typing import TYPE_CHECKING
 
@@ -27,8 +26,8 @@ _FEWEST_JUDGED = 10
 class Checker:
     """Checks the rows of one binding, batch after batch."""
 
-    def __init__(self, domain: Domain, lenient: bool = False, above: int = 0) -> None:
-        self._above = above
+    def __init__(self, domain: Domain, lenient: bool = False, first_row: int = 0) -> None:
+        self._first_row = self._next_row = first_row
         self.domain, self.vocabulary, self._lenient = domain, Vocabulary(), lenient
         self.names: Sequence[str] = domain.names
         """What errors call the columns."""
@@ -39,16 +38,15 @@ class Checker:
         values: Values,
         misfits: Sequence[Iterable[Misfit]] = (),
         cell: Callable[[int, int], object] | None = None,
-        first_row: int = 0,
     ) -> Values:
         """`values`, with NaN replaced by what the graph imputes. The argument is not changed.
 
         Each of `misfits` lists, in order, cells that could not be made numbers. `cell` gives the
         cell at a row and a column as it was typed.
         """
+        first_row, self._next_row = self._next_row, self._next_row + len(values)
         if not misfits and self.domain.plainly_fits(values):
             return values
-        first_row += self._above
         merged = heapq.merge(*misfits, self.domain.misfits(values), key=lambda each: each[:2])
         faults = []
         for (row, index), [(_, _, problem), *_] in groupby(merged, lambda each: each[:2]):
@@ -67,8 +65,8 @@ class Checker:
 
     def rows(self, values: Values, unused: "pa.Table | None" = None) -> Rows:
         """From every batch's checked values."""
-        rows = Rows(self.domain.columns, values, list(self.vocabulary.unknown), None, unused)
-        return replace(rows, bad_cells=self._faults.joined()) if self._faults else rows
+        unknown, faults = list(self.vocabulary.unknown), self._faults and self._faults.joined()
+        return Rows(self.domain.columns, values, unknown, None, unused, faults, self._first_row)
 
     def _keep(self, faults: list[Fault]) -> None:
         import pyarrow as pa

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from math import nan
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -41,6 +41,8 @@ class Domain:
             n for n, entry in enumerate(inputs) if any(c.used for c in columns[entry.columns])
         ]
         self.takes_text = any(column.kind == "text" for column in columns)
+        self.last_plan: dict[tuple[str, ...], Any] = {}
+        """How the latest object was read. A client sends the same keys in request after request."""
         self._low, self._high = np.array([_bounds(column) for column in columns]).T.copy()
         self._common = float(self._low.max()), float(self._high.min())
         self._unread = np.array([not column.used for column in columns])

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from itertools import chain
 from math import inf, nan, prod
 from typing import TYPE_CHECKING, Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -29,18 +28,22 @@ def bind_instances(checker: Checker, data: Sequence[Any] | dict[str, Any]) -> Ro
     instances = _as_batch(domain, data)
     if (values := _plain_numbers(domain, instances)) is not None:
         return checker.rows(checker.checked(values))
-    objects = _Objects(domain)
-    cells = [
-        objects.cells(instance, row)
-        if isinstance(instance, dict)
-        else _cells(domain, instance, row)
-        for row, instance in enumerate(instances)
-    ]
+    plans, others, cells = dict(domain.last_plan), {}, []
+    for row, instance in enumerate(instances):
+        if not isinstance(instance, dict):
+            cells.append(_cells(domain, instance, row))
+            continue
+        if (plan := plans.get(keys := tuple(instance))) is None:
+            plan = plans[keys] = _plan(domain, keys, row)
+            domain.last_plan = {keys: plan}
+        if plan.others:
+            others[row] = {str(key): instance[key] for key in plan.others}
+        cells.append(_object_cells(plan, instance, row))
     misfits: list[Misfit] = []
     if (values := _plain_numbers(domain, cells)) is None:
         values = np.array([_numbers(checker, line, row, misfits) for row, line in enumerate(cells)])
     values = checker.checked(values, [misfits] if misfits else (), lambda r, c: cells[r][c])
-    return checker.rows(values, objects.unused(len(cells)))
+    return checker.rows(values, _unused(others, len(cells)) if others else None)
 
 
 def _as_batch(domain: Domain, data: Sequence[Any] | dict[str, Any]) -> Sequence[Any]:
@@ -154,60 +157,41 @@ class _Plan(NamedTuple):
     others: list[str]
 
 
-# A client sends the same keys in request after request.
-_last_plans: WeakKeyDictionary[Domain, dict[tuple[str, ...], _Plan]] = WeakKeyDictionary()
+def _object_cells(plan: _Plan, instance: dict[str, Any], row: int) -> list[Any]:
+    cells = []
+    for key, input_ in plan.steps:
+        value = None if key is None else instance[key]
+        if input_ is None or (prod(input_.shape) == 1 and not isinstance(value, _LISTS)):
+            cells.append(value)
+        else:
+            cells += _input_cells(input_, value, row)
+    return cells
 
 
-class _Objects:
-    """Reads instances that are objects. Names are matched once for each set of keys."""
+def _unused(others: dict[int, dict[str, Any]], rows: int) -> "pa.Table":
+    """The keys that the model does not take, as a table."""
+    from pellucid.tables.read.notation import typed
+    from pellucid.tables.read.records import table_of_rows
 
-    def __init__(self, domain: Domain) -> None:
-        self._domain = domain
-        self._plans = dict(_last_plans.get(domain, ()))
-        self._others: dict[int, dict[str, Any]] = {}
+    return typed(table_of_rows([[others.get(row, {}) for row in range(rows)]]))
 
-    def cells(self, instance: dict[str, Any], row: int) -> list[Any]:
-        keys = tuple(instance)
-        if (plan := self._plans.get(keys)) is None:
-            plan = self._plans[keys] = self._plan(keys, row)
-            _last_plans[self._domain] = {keys: plan}
-        steps, others = plan
-        if others:
-            self._others[row] = {str(key): instance[key] for key in others}
-        cells = []
-        for key, input_ in steps:
-            value = None if key is None else instance[key]
-            if input_ is None or (prod(input_.shape) == 1 and not isinstance(value, _LISTS)):
-                cells.append(value)
-            else:
-                cells += _input_cells(input_, value, row)
-        return cells
 
-    def unused(self, rows: int) -> "pa.Table | None":
-        """The keys that the model does not take, as a table."""
-        if not self._others:
-            return None
-        from pellucid.tables.read.notation import typed
-        from pellucid.tables.read.records import table_of_rows
-
-        return typed(table_of_rows([[self._others.get(row, {}) for row in range(rows)]]))
-
-    def _plan(self, keys: tuple[str, ...], row: int) -> _Plan:
-        domain, names = self._domain, list(map(str, keys))
-        by_column = domain.match(names)
-        by_input = match_names([input_.name for input_ in domain.inputs], names)
-        steps: list[tuple[str | None, Input | None]] = []
-        absent = []
-        for number, input_ in enumerate(domain.inputs):
-            indices = range(domain.width)[input_.columns]
-            lacking = [index for index in indices if index not in by_column]
-            if number in by_input and (lacking or len(indices) == 1):
-                steps.append((keys[by_input[number]], input_))
-            else:
-                absent += [domain.names[index] for index in lacking if domain.columns[index].used]
-                steps += [(keys[by_column[i]] if i in by_column else None, None) for i in indices]
-        if absent:
-            message = absent_columns(absent, names, f"Row {row + 1}")
-            raise DataError(message, row=row + 1, column=absent[0])
-        used = {key for key, _ in steps}
-        return _Plan(steps, [key for key in keys if key not in used])
+def _plan(domain: Domain, keys: tuple[str, ...], row: int) -> _Plan:
+    names = list(map(str, keys))
+    by_column = domain.match(names)
+    by_input = match_names([input_.name for input_ in domain.inputs], names)
+    steps: list[tuple[str | None, Input | None]] = []
+    absent = []
+    for number, input_ in enumerate(domain.inputs):
+        indices = range(domain.width)[input_.columns]
+        lacking = [index for index in indices if index not in by_column]
+        if number in by_input and (lacking or len(indices) == 1):
+            steps.append((keys[by_input[number]], input_))
+        else:
+            absent += [domain.names[index] for index in lacking if domain.columns[index].used]
+            steps += [(keys[by_column[i]] if i in by_column else None, None) for i in indices]
+    if absent:
+        message = absent_columns(absent, names, f"Row {row + 1}")
+        raise DataError(message, row=row + 1, column=absent[0])
+    used = {key for key, _ in steps}
+    return _Plan(steps, [key for key in keys if key not in used])

@@ -29,17 +29,19 @@ class Matching(NamedTuple):
     """The model's, under the header's names where they have none of their own."""
 
 
-def numeric_header(domain: Domain, head: pa.Table) -> list[str] | None:
+def with_numeric_header(domain: Domain, head: pa.Table) -> pa.Table:
     """Names such as years or wavelengths look like a row of data until the model says otherwise."""
-    if Layout.of(head).header != "no" or head.num_rows == 1:
-        return None
-    numbers, valid = read_both_ways(domain.names)[0]
-    if not valid.all():
-        return None
-    names = dict(zip(numbers.tolist(), domain.names, strict=True))
+    layout = Layout.of(head)
+    if layout.header != "no" or head.num_rows == 1 or not all(are_numbers(domain.names)):
+        return head
     first = [str(cells[0].as_py()) for cells in head.columns]
-    header = list(map(names.get, read_both_ways(first)[0].values.tolist(), first))
-    return header if set(header).issuperset(domain.names) else None
+    wanted, given = (read_both_ways(texts)[0].values.tolist() for texts in (domain.names, first))
+    header = list(map(dict(zip(wanted, domain.names, strict=True)).get, given, first))
+    if not set(header).issuperset(domain.names):
+        return head
+    fields = map(pa.Field.with_name, head.schema, header)
+    head = pa.Table.from_arrays(head.slice(1).columns, schema=pa.schema(fields))
+    return replace(layout, header="yes").attach(head)
 
 
 def match_columns(domain: Domain, head: pa.Table, aside: Sequence[str]) -> Matching:
@@ -57,6 +59,13 @@ def match_columns(domain: Domain, head: pa.Table, aside: Sequence[str]) -> Match
             _refuse_doubtful_names(domain, headings, layout)
             columns = _under_headings(domain, headings)
         found |= pairs
+    takes_empty = all(columns[index].missing is not None for index in domain.used)
+    if layout.empty_row and (len(names) == 1 or takes_empty):
+        raise DataError(
+            f"Row {layout.empty_row} has only empty cells: it could be a gap in the table, or "
+            "a row of missing values. Delete the row, or write NaN in its cells.",
+            row=layout.empty_row,
+        )
     places = {index: found[index] for index in domain.used}
     taken = set(places.values()) - set_aside
     return Matching(places, [place for place in distinct if place not in taken], columns)

@@ -9,19 +9,21 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePath
 from tokenize import TokenError
-from typing import IO, TypeVar, cast
+from typing import IO, cast
 
 import pyarrow as pa
 
 from pellucid.errors import DataError, PellucidError, no_rows
+from pellucid.tables.read.delimited import read_delimited
+from pellucid.tables.read.json_files import read_json
 from pellucid.tables.read.notation import typed
+from pellucid.tables.read.npy_files import read_npy
+from pellucid.tables.read.parquet_files import read_parquet, read_parts
 from pellucid.tables.read.sources import Allowance, copied, opened
-
-T = TypeVar("T")
 
 # A comment or a code fence above JSON is an error, but one to report in JSON's terms.
 _JSON_START = re.compile(rb'\s*+((//|```).*+\s*+)?(\{\s*["}]|\[\s*([-\[\]{"\d]|null|true|false))')
@@ -52,7 +54,11 @@ def read_table(
     with _explained(), ExitStack() as stack:
         if isinstance(source, str | os.PathLike):
             if (path := Path(source)).is_dir():
-                return _finished(_read_parts(_files_in(path), opened, allowance))
+                return _finished(
+                    read_parts(
+                        ((p.relative_to(path), opened(p)) for p in _files_in(path)), allowance
+                    )
+                )
             name, source = name or path.name, stack.enter_context(opened(path))
         file = io.BytesIO(source) if isinstance(source, bytes) else source
         if not file.seekable():
@@ -68,7 +74,7 @@ def read_table(
 def sha256_of(path: Path) -> str:
     """Of a file, or of the parts in a folder, end to end."""
     digest = hashlib.sha256()
-    for _, part in _files_in(path) if path.is_dir() else [(path, path)]:
+    for part in _files_in(path) if path.is_dir() else [path]:
         with opened(part) as file:
             while piece := file.read(1 << 20):
                 digest.update(piece)
@@ -76,17 +82,12 @@ def sha256_of(path: Path) -> str:
 
 
 def _read(file: IO[bytes], hints: list[str], allowance: Allowance) -> pa.Table:
-    """Each reader is imported when it is needed, which keeps a command quick to start."""
     head = _head(file)
     if head.startswith(b"\x93NUMPY"):
-        from pellucid.tables.read.npy_files import read_npy
-
         return read_npy(file)
     if head.startswith(b"PK\x03\x04"):
         return _read_archive(file, allowance)
     if head.startswith(b"PAR1\x15") or any(hint.endswith("parquet") for hint in hints):
-        from pellucid.tables.read.parquet_files import read_parquet
-
         return read_parquet(file, allowance)
     if head.startswith(b"\xd0\xcf\x11\xe0"):
         raise DataError(
@@ -97,11 +98,7 @@ def _read(file: IO[bytes], hints: list[str], allowance: Allowance) -> pa.Table:
     if not text.strip() and len(head) < _HEAD_BYTES:
         raise DataError("The file is empty.")
     if _JSON_START.match(text) or _JSON_HINT.search(hints[0]):
-        from pellucid.tables.read.json_files import read_json
-
         return read_json(file)
-    from pellucid.tables.read.delimited import read_delimited
-
     return read_delimited(file)
 
 
@@ -110,8 +107,7 @@ def _read_archive(file: IO[bytes], allowance: Allowance) -> pa.Table:
     members = [member for member in archive.infolist() if not member.filename.endswith("/")]
     allowance.check(sum(member.file_size for member in members))
     if "[Content_Types].xml" not in archive.namelist():
-        parts = [(PurePath(member.filename), member) for member in members]
-        return _read_parts(parts, lambda member: copied(archive.open(member)), allowance)
+        return read_parts(((PurePath(m.filename), _member(archive, m)) for m in members), allowance)
     # The sheets are streamed, but the list of texts and styles is held whole.
     held = [m for m in members if m.filename.endswith(".xml") and "worksheets/" not in m.filename]
     if sum(member.file_size for member in held) > _LARGEST_WORKBOOK_INDEX:
@@ -119,36 +115,19 @@ def _read_archive(file: IO[bytes], allowance: Allowance) -> pa.Table:
             f"The workbook has over {_LARGEST_WORKBOOK_INDEX >> 20} MiB of texts and styles. "
             "Save the table as CSV or Parquet."
         )
-    from pellucid.tables.read.workbooks import read_workbook
+    from pellucid.tables.read.workbooks import read_workbook  # openpyxl is slow to import
 
     return read_workbook(file, allowance)
 
 
-def _read_parts(
-    files: Iterable[tuple[PurePath, T]],
-    open_: Callable[[T], AbstractContextManager[IO[bytes]]],
-    allowance: Allowance,
-) -> pa.Table:
-    from pellucid.tables.read.parquet_files import is_part, read_parts
-
-    def parts() -> Iterator[tuple[PurePath, IO[bytes]]]:
-        for path, handle in sorted(files, key=lambda entry: _in_counting_order(entry[0])):
-            if is_part(path):
-                with open_(handle) as file:
-                    yield path, file
-
-    return read_parts(parts(), allowance)
+@contextmanager
+def _member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
+    with copied(archive.open(member)) as file:
+        yield file
 
 
-def _in_counting_order(path: PurePath) -> str:
-    """So that part.10 follows part.9."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path))
-
-
-def _files_in(folder: Path) -> list[tuple[PurePath, Path]]:
-    return [
-        (path.relative_to(folder), path) for path in sorted(folder.rglob("*")) if path.is_file()
-    ]
+def _files_in(folder: Path) -> list[Path]:
+    return sorted(filter(Path.is_file, folder.rglob("*")))
 
 
 def _head(file: IO[bytes]) -> bytes:

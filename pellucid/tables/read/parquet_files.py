@@ -1,8 +1,9 @@
 """Parquet, where a few bytes can stand for any amount of data."""
 
 import io
+import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import PurePath
 from typing import IO
 from urllib.parse import unquote
@@ -18,6 +19,8 @@ from pellucid.tables.layout import check_width
 from pellucid.tables.read.parts import gather
 from pellucid.tables.read.sources import Allowance
 
+_Part = tuple[PurePath, AbstractContextManager[IO[bytes]]]
+
 _NUMBER_BYTES = 8
 _BUFFER_BYTES = 1 << 16
 _WORTH_THREADS = 1 << 20
@@ -30,17 +33,22 @@ def read_parquet(file: IO[bytes], allowance: Allowance) -> pa.Table:
     return gather(_batches(file, allowance))
 
 
-def is_part(path: PurePath) -> bool:
-    """Spark and its kin put markers and checksums beside the parts of a table."""
-    return not any(name.startswith(("_", ".")) and "=" not in name for name in path.parts)
-
-
-def read_parts(parts: Iterable[tuple[PurePath, IO[bytes]]], allowance: Allowance) -> pa.Table:
+def read_parts(parts: Iterable[_Part], allowance: Allowance) -> pa.Table:
     """The files of a folder as one table. A folder called `region=north` adds a column."""
+    return gather(_batches_of_parts(sorted(parts, key=_in_counting_order), allowance))
 
-    def batches() -> Iterator[pa.Table]:
-        names = None
-        for path, file in parts:
+
+def _in_counting_order(part: _Part) -> str:
+    """So that part.10 follows part.9."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(part[0]))
+
+
+def _batches_of_parts(parts: list[_Part], allowance: Allowance) -> Iterator[pa.Table]:
+    names = None
+    for path, opening in parts:
+        if any(name.startswith(("_", ".")) and "=" not in name for name in path.parts):
+            continue  # Spark and its kin put markers and checksums beside the parts
+        with opening as file:
             if file.read(4) != b"PAR1":
                 raise DataError(
                     f"A folder or a zip archive is read as the parts of one Parquet table, and "
@@ -58,8 +66,6 @@ def read_parts(parts: Iterable[tuple[PurePath, IO[bytes]]], allowance: Allowance
                         f"only one has {listing(sorted(odd))}."
                     )
                 yield batch
-
-    return gather(batches())
 
 
 def _batches(source: IO[bytes], allowance: Allowance) -> Iterator[pa.Table]:
