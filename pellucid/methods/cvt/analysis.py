@@ -138,7 +138,7 @@ class Cvt(Analysis[CvtOptions, CvtResult]):
             (
                 self._cost.forward,
                 self._cost.variable * len(variables_of(self.network, block)),
-                self._cost.edge * sum(tile.panel.edges for tile in block),
+                self._cost.edge * self._cost.crowding * sum(tile.panel.edges for tile in block),
             )
             for block in self._plan
         ]

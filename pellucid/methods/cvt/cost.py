@@ -27,6 +27,7 @@ _TAU_FIT = {"student": 1e-5}
 _OTHER_TAU_FIT, _FITTED = 4e-7, 0.1
 """Under itau, about this share of the edges is fitted."""
 
+_ROOMY_ROWS = 500_000
 _BITS_ROWS = 2000
 """With fewer, Kendall's tau costs less for each row."""
 _PATH_SEARCH = 4e-8
@@ -47,6 +48,8 @@ class Cost:
     variable: float
     """Keeping and ranking one variable."""
     edge: float
+    crowding: float
+    """How much longer an edge takes with millions of rows, which tie and leave the cache."""
 
     @classmethod
     def of(cls, network: Network, rows: int, options: CvtOptions) -> "Cost":
@@ -62,6 +65,7 @@ class Cost:
             forward=rows * forward_seconds(network),
             variable=rows * (_VARIABLE[options.estimator] + (_BINNING if options.bins else 0)),
             edge=rows * edge,
+            crowding=max(1, rows / _ROOMY_ROWS) ** 0.5 if options.estimator == "kendall" else 1,
         )
 
     def finishing(self, edges: int) -> float:

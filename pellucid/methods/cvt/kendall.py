@@ -30,7 +30,7 @@ _FIRST, _NEXT, _ENDS = range(3)
 _LOOK_AHEAD = 64
 _SHORT_TIE = 24
 _TASK_STEPS, _MOST_TASK_PAIRS = 1 << 25, 1 << 16
-_LEAST_TASK_PAIRS = 48
+_LEAST_TASK_PAIRS = 96
 """Enough to be worth looking up the ranks of y."""
 
 
