@@ -3,14 +3,14 @@
 from pellucid.methods.cvt.result import CvtPath, CvtResult
 from pellucid.sheets import Sheet, Sheets
 
-_ENDS = 4
+_LONGEST_ROUTE = 100
 
 
 def _route(path: CvtPath) -> str:
     """A long one is cut in the middle."""
     names = list(path.names)
-    if len(names) > 2 * _ENDS:
-        names[_ENDS - 1 : 1 - _ENDS] = [f"({len(names) - 2 * _ENDS + 2} more)"]
+    if len(names) > 4 and len(" > ".join(names)) > _LONGEST_ROUTE:
+        names[2:-1] = [f"({len(names) - 3} more)"]
     return " > ".join(names)
 
 
