@@ -34,10 +34,17 @@ def _table(rows):
 
 def _speeds(service):
     def upload(content):
-        assert service.delete(f"/datasets/{service.upload_data(content)}").ok
+        """Each is deleted, since the same file is not stored twice."""
+        seconds, dataset = wall_time(partial(service.upload_data, content), budget=1e-9)
+        assert service.delete(f"/datasets/{dataset}").ok
+        return seconds
+
+    def uploads(content):
+        return min(upload(content) for _ in range(3))
 
     rows = random_rows(100_000, 90).astype(float)
-    for kind, values in (("4 decimals", rows.round(4)), ("0 and 1", (rows > 1).astype(int))):
+    kinds = {"4 decimals": rows.round(4), "2 decimals": rows.round(2), "0 and 1": 1 * (rows > 1)}
+    for kind, values in kinds.items():
         csv.write_csv(table := _table(values), text := io.BytesIO())
         parquet.write_table(table, packed := io.BytesIO())
         text, packed = text.getvalue(), packed.getvalue()
@@ -47,9 +54,8 @@ def _speeds(service):
         assert np.array_equal(read.column(-1).cast("double"), values[:, -1])
         size = f"100,000 x 90, {kind}"
         yield Line(f"Read CSV, {size}; pandas", ours, by_pandas)
-        yield Line(f"Upload CSV, {size}; pandas", wall_time(partial(upload, text))[0], by_pandas)
-        uploaded, _ = wall_time(partial(upload, packed))
-        yield Line(f"Upload Parquet, {size}; the library", uploaded, by_library)
+        yield Line(f"Upload CSV, {size}; pandas", uploads(text), by_pandas)
+        yield Line(f"Upload Parquet, {size}; the library", uploads(packed), by_library)
 
 
 def _write_csv(path):

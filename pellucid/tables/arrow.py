@@ -57,7 +57,7 @@ def in_batches(pieces: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.Table
         yield pa.Table.from_batches(held)
 
 
-def owned(data: bytes | memoryview) -> pa.BufferReader:
+def owned(data: memoryview) -> pa.Buffer:
     """A copy that Arrow owns.
 
     One of its threads can be the last to let go of a source. For Python's bytes that takes the GIL,
@@ -65,4 +65,4 @@ def owned(data: bytes | memoryview) -> pa.BufferReader:
     """
     copy = pa.allocate_buffer(len(data))
     memoryview(copy).cast("B")[:] = data
-    return pa.BufferReader(copy)
+    return copy

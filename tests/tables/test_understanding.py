@@ -166,3 +166,10 @@ def test_so_may_its_tensor():
 @pytest.mark.parametrize("data", [[[1, "f", 2]], pa.table({"a": [1], "b": [2], "sex": ["f"]})])
 def test_an_audit_can_still_use_it(data):
     assert column_values(bind(SPARE, data), "sex") == ["f"]
+
+
+@pytest.mark.parametrize("missing", [nan, -1.0, 0.0, 5.0])
+def test_gaps_are_found_wherever_the_missing_number_lies(missing):
+    network = model(number("a", missing=missing), number("b", missing=missing))
+    rows = bind(network, [[1, 1], [None, 2], [9, 3]])
+    assert rows.marks() == [{}, {"a": "missing"}, {}]

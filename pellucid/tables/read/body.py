@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import IO, TypeVar
+from typing import IO, NamedTuple, TypeVar, cast
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -28,6 +28,12 @@ _BLOCK_BYTES, _SHORT_ROW = 1 << 20, 1 << 14
 _MOST_THREADS = 3
 # Cells, each with the delimiter D or the line end that follows it.
 _CELLS = rb'(?:(?:"(?:[^"]++|"")*+"|(?!"))[^D\r\n]*+(?:[D]|(\r\n?|\n)))*'
+
+
+class _Piece(NamedTuple):
+    text: pa.Buffer
+    quoted: bool
+    block_bytes: int
 
 
 class Body:
@@ -56,36 +62,42 @@ class Body:
             yield part
         self.empty_row = first_empty if first_empty and first_empty <= rows else None
 
-    def _pieces(self, file: IO[bytes]) -> Iterator[bytes]:
-        """Runs of whole rows."""
+    def _pieces(self, file: IO[bytes]) -> Iterator[_Piece]:
+        """Runs of whole rows. They pass through one buffer, since new memory is slow to get."""
+        start, last, data = file.tell(), file.seek(0, io.SEEK_END), bytearray()
         size = PIECE_BYTES
-        while data := file.read(size):
-            end = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
-            if len(data) < size or size > _LONGEST_PIECE:
-                end = len(data)
-            elif b'"' in data and data.count(b'"', 0, end) % 2:  # that line end may be in a cell
-                cells = re.match(_CELLS.replace(b"D", self._delimiter.encode()), data[:end])
-                end = max(0, cells.end(1)) if cells else 0
-            file.seek(end - len(data), io.SEEK_CUR)
-            size = PIECE_BYTES if end else size + PIECE_BYTES
+        while end := min(size, last - file.seek(start)):
+            data = data if len(data) == end else bytearray(end)
+            if cast(io.BufferedIOBase, file).readinto(data) != end:
+                raise EOFError("it became shorter while it was read")
+            if start + end < last and size <= _LONGEST_PIECE:
+                end = self._end_of_rows(data)
+            start, size = start + end, PIECE_BYTES if end else size + PIECE_BYTES
             if end:
-                yield data[:end]
+                text = memoryview(data)[:end]
+                if not data.isascii():
+                    str(text, "utf-8")  # checks it far sooner than Arrow does, cell by cell
+                yield _Piece(owned(text), data.find(b'"', 0, end) >= 0, _block_bytes(data))
 
-    def _parse(self, piece: bytes) -> tuple[pa.Table, int | None]:
+    def _end_of_rows(self, data: bytearray) -> int:
+        end = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
+        if b'"' in data and data.count(b'"', 0, end) % 2:  # that line end may be in a cell
+            cells = re.match(_CELLS.replace(b"D", self._delimiter.encode()), data[:end])
+            return max(0, cells.end(1)) if cells else 0
+        return end
+
+    def _parse(self, piece: _Piece) -> tuple[pa.Table, int | None]:
         """A piece's rows that are not empty, and the place of the first that is."""
-        if len(piece) > _LONGEST_PIECE:
+        if len(piece.text) > _LONGEST_PIECE:
             raise pa.ArrowInvalid(f"a row is longer than {_LONGEST_PIECE >> 20} MiB")
-        if not piece.isascii():
-            piece.decode()  # checks it far sooner than Arrow does, cell by cell
-        quoted = b'"' in piece
         table = arrow_csv.read_csv(
-            owned(piece),
+            pa.BufferReader(piece.text),
             arrow_csv.ReadOptions(
-                use_threads=False, block_size=_block_bytes(piece), column_names=self._names
+                use_threads=False, block_size=piece.block_bytes, column_names=self._names
             ),
             arrow_csv.ParseOptions(
                 delimiter=self._delimiter,
-                newlines_in_values=quoted,
+                newlines_in_values=piece.quoted,
                 ignore_empty_lines=len(self._names) > 1,  # in a lone column, that is an empty cell
                 invalid_row_handler=_skip_blank,
             ),
@@ -94,7 +106,7 @@ class Body:
             ),
         )
         # Arrow lets a quote that is never closed swallow the rows below it.
-        if quoted and _has_line_breaks(table) and self._find_fault(piece, 0):
+        if piece.quoted and _has_line_breaks(table) and self._find_fault(piece, 0):
             raise pa.ArrowInvalid("a quote is left open")
         table, empty = _without_empty_rows(table)
         columns = table.combine_chunks().columns  # later steps make some calls for each chunk
@@ -104,9 +116,9 @@ class Body:
                 columns[place] = numbers
         return pa.Table.from_arrays(columns, self._names), empty
 
-    def _find_fault(self, piece: bytes, rows_above: int) -> DataError | None:
+    def _find_fault(self, piece: _Piece, rows_above: int) -> DataError | None:
         """Arrow does not say where a piece goes wrong, so go through it again, slowly."""
-        text = io.StringIO(piece.decode(errors="replace"), newline="")
+        text = io.StringIO(str(piece.text, "utf-8"), newline="")
         lines = csv.reader(text, delimiter=self._delimiter, strict=True)
         row, width = rows_above, len(self._names)
         try:
@@ -118,21 +130,21 @@ class Body:
                         row=row,
                     )
         except csv.Error:
-            fault = "a quote that is not closed properly" if b'"' in piece else "too long a cell"
+            fault = "a quote that is not closed properly" if piece.quoted else "too long a cell"
             return DataError(f"Row {row + 1} has {fault}.", row=row + 1)
         return None
 
 
 def _ahead(
-    work: Callable[[bytes], T], pieces: Iterator[bytes]
-) -> Iterator[tuple[bytes, Callable[[], T]]]:
+    work: Callable[[_Piece], T], pieces: Iterator[_Piece]
+) -> Iterator[tuple[_Piece, Callable[[], T]]]:
     """Each piece, and a call for its result. Threads work on the next few meanwhile."""
     threads = min(usable_cpus(), _MOST_THREADS)
     with ThreadPoolExecutor(threads) as pool:
-        started: deque[tuple[bytes, Callable[[], T]]] = deque()
+        started: deque[tuple[_Piece, Callable[[], T]]] = deque()
         for number, piece in enumerate(pieces):
             # A small file is read sooner than a thread starts.
-            small = not number and len(piece) < PIECE_BYTES // 2
+            small = not number and len(piece.text) < PIECE_BYTES // 2
             started.append(
                 (piece, partial(work, piece) if small else pool.submit(work, piece).result)
             )
@@ -141,7 +153,7 @@ def _ahead(
         yield from started
 
 
-def _block_bytes(piece: bytes) -> int:
+def _block_bytes(piece: bytearray) -> int:
     """Arrow is quickest on blocks that stay in the cache, as long as each holds many rows."""
     starts = range(0, len(piece) - _SHORT_ROW, _BLOCK_BYTES // 4)
     short = all(piece.find(b"\n", start, start + _SHORT_ROW) >= 0 for start in starts)
