@@ -17,6 +17,7 @@ from pellucid.methods.repair.scores import Smooth, output_layer, squared_error
 
 BATCH, COMPOSED = 512, 8
 """The rows in a step, and how many of them FCP is computed for."""
+_LEADING_STRENGTH = 150
 _EVEN_STRENGTH = 5
 """The compositions' weight grows with the strength, or the gap's term would drown theirs."""
 
@@ -58,7 +59,8 @@ class FairLoss:
                 anp.dot(self.audited.decisions(x), self._favourable) for x in (scores, original)
             )
             chosen = chosen + ((getval(chosen) > 0.5) - getval(chosen))  # the slope stays smooth
-            relative = chosen / max(float(weights @ before), 0.01)
+            aim = chosen + self._lead * (before > 0.5).astype(before.dtype)
+            relative = aim / max(float(weights @ before), 0.01)
             gaps = (self._gap(column, rows, weights, relative) for column in self.protected)
             loss = loss + self.strength * sum(gaps)
         return loss
@@ -99,6 +101,15 @@ class FairLoss:
     def _trust(self) -> float:
         """The labels' share of the error. A few rows alone would undo what the model has learnt."""
         return len(self.fitted) / (len(self.fitted) + sum(self.body.network.weight_counts))
+
+    @property
+    def _lead(self) -> float:
+        """How far past parity to aim, as a share of the original's gap.
+
+        With few rows for its weights, a model closes their gap partly by learning them by heart,
+        and that part stays open on other rows.
+        """
+        return (1 - self._trust) * self.strength / (self.strength + _LEADING_STRENGTH)
 
     @cached_property
     def _urn(self) -> tuple[Floats, Floats]:
