@@ -74,8 +74,9 @@ class RowSpool:
             if self._rows and (self._rows + rows > most or not self._spool.empty):
                 self._spool.write(filled.data)
                 filled, self._rows = filled[:0], 0
-            # Pages that are never written take no memory.
-            self._held = np.empty((most if self._rows else rows, width))
+            # Pages that are never written take no memory, and save a copy if more rows follow.
+            may_grow = self._spool.empty and (self._rows or rows > most // 16)
+            self._held = np.empty((max(most, rows) if may_grow else rows, width))
             self._held[: self._rows] = filled
         self._rows += rows
         return self._held[self._rows - rows : self._rows]
@@ -83,7 +84,7 @@ class RowSpool:
     def matrix(self) -> Array:
         if self._spool.empty:
             return self._held[: self._rows]
-        self._spool.write(self._held.data)
+        self._spool.write(self._held[: self._rows].data)
         return np.frombuffer(self._spool.view()).reshape(-1, self._held.shape[1])
 
 

@@ -124,6 +124,9 @@ def _shape(value: object) -> tuple[int, ...]:
 def _numbers(checker: Checker, cells: list[Any], row: int, misfits: list[Misfit]) -> list[float]:
     numbers: list[float] = []
     for column, cell in zip(checker.domain.columns, cells, strict=True):
+        if type(cell) is float and column.kind != "text":
+            numbers.append(cell)
+            continue
         value = cell.item() if isinstance(cell, np.generic) else cell
         try:
             convert = checker.vocabulary.code if column.kind == "text" else _number
@@ -155,9 +158,13 @@ class _Plan(NamedTuple):
     """The keys to read, in order, each with the input that it fills whole, if it does.
     None stands for a column that the graph does not read, and that is left out."""
     others: list[str]
+    keys: list[str]
+    """The same as `steps`, if each is one key for one column; else empty."""
 
 
 def _object_cells(plan: _Plan, instance: dict[str, Any], row: int) -> list[Any]:
+    if plan.keys:
+        return list(map(instance.__getitem__, plan.keys))
     cells = []
     for key, input_ in plan.steps:
         value = None if key is None else instance[key]
@@ -194,4 +201,7 @@ def _plan(domain: Domain, keys: tuple[str, ...], row: int) -> _Plan:
         message = absent_columns(absent, names, f"Row {row + 1}")
         raise DataError(message, row=row + 1, column=absent[0])
     used = {key for key, _ in steps}
-    return _Plan(steps, [key for key in keys if key not in used])
+    plain = [key for key, input_ in steps if key is not None and input_ is None]
+    return _Plan(
+        steps, [key for key in keys if key not in used], plain if len(plain) == len(steps) else []
+    )
