@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from pellucid.model.circuit import Circuit, Site
+from pellucid.model.layers import Layer
 from pellucid.model.metadata import Metadata
-from pellucid.model.network import Layer, Network
+from pellucid.model.network import Network
 from pellucid.model.program import Program, Step, ancestors
 from pellucid.reader.algebra import Algebra
 from pellucid.reader.columns import mark_unused, read_columns

@@ -10,8 +10,8 @@ from pellucid.arrays import Indices
 from pellucid.errors import ModelError
 from pellucid.model.columns import Column, Input
 from pellucid.model.grid import Axis, Grid
+from pellucid.model.layers import Group
 from pellucid.model.metadata import Metadata, Reason
-from pellucid.model.network import Group
 from pellucid.model.program import Step
 from pellucid.phrases import listing, show
 from pellucid.reader.columns import label_of

@@ -7,8 +7,8 @@ import numpy as np
 
 from pellucid.arrays import Array, Indices
 from pellucid.model.blocks import Block, Term
+from pellucid.model.layers import Connection
 from pellucid.model.maps import Map, Matrix, Scale, Take, Times, Varying
-from pellucid.model.network import Connection
 from pellucid.model.program import Program, Step
 from pellucid.reader.layers import Found, Layers
 

@@ -8,7 +8,8 @@ import numpy as np
 from pellucid.arrays import Array, Floats
 from pellucid.methods.cvt.graph import Panel, layer_pairs, pooled_groups, widths_of
 from pellucid.methods.cvt.paths import Paths
-from pellucid.model.network import Group, Network
+from pellucid.model.layers import Group
+from pellucid.model.network import Network
 
 MOST_CELLS = 2_000_000
 """In the [from, to] matrices of a network with blocks, most of whose cells are no edges."""

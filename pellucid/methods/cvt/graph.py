@@ -7,7 +7,8 @@ from math import prod
 import numpy as np
 
 from pellucid.arrays import Array, Indices
-from pellucid.model.network import Group, Network
+from pellucid.model.layers import Group
+from pellucid.model.network import Network
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,8 @@ from pellucid.methods.passes import compositions, gather, sample, spans, sweep
 from pellucid.methods.pool import Pool
 from pellucid.model.editing import Holder
 from pellucid.model.heads import Head
-from pellucid.model.network import Group, Network, Trace
+from pellucid.model.layers import Group
+from pellucid.model.network import Network, Trace
 
 _HELD_ROWS, _COMPOSED_ROWS, _INGREDIENTS = 10_000, 500, 3
 _SECONDS, _LEAST_ROWS = 5, 100

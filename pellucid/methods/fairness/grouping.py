@@ -18,7 +18,8 @@ from pellucid.methods.fairness.protected import (
     one_hot_codes,
 )
 from pellucid.model.columns import Rows
-from pellucid.model.network import Group, Network
+from pellucid.model.layers import Group
+from pellucid.model.network import Network
 from pellucid.phrases import listing, show
 from pellucid.structs import Label
 from pellucid.tables.names import match_names

@@ -9,7 +9,8 @@ from pellucid.arrays import Array, Floats, Indices
 from pellucid.methods.fairness.intervals import Means
 from pellucid.methods.passes import sample
 from pellucid.model.columns import Rows
-from pellucid.model.network import Group, Network
+from pellucid.model.layers import Group
+from pellucid.model.network import Network
 from pellucid.structs import Label
 
 _FLAG_VALUES, _TELLING = 1 << 20, 5

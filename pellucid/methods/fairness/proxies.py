@@ -10,7 +10,8 @@ from pellucid.arrays import Floats, Indices
 from pellucid.methods.fairness.protected import Protected, is_encoded, one_hot_codes
 from pellucid.methods.fairness.result import Proxy
 from pellucid.model.columns import Rows
-from pellucid.model.network import Group, Network
+from pellucid.model.layers import Group
+from pellucid.model.network import Network
 
 
 def moments(protected: Protected, rows: slice, centred: Floats) -> Floats:

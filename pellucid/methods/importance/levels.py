@@ -6,7 +6,8 @@ import numpy as np
 
 from pellucid.arrays import Floats, Indices
 from pellucid.methods.importance.result import Level
-from pellucid.model.network import Group, Network
+from pellucid.model.layers import Group
+from pellucid.model.network import Network
 from pellucid.structs import Label
 
 _MOST_REPORTED, _MOST_COUNTED = 20, 10_000

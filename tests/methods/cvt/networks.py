@@ -8,7 +8,8 @@ import numpy as np
 import pellucid
 from pellucid.model.columns import Column, Input, Rows
 from pellucid.model.heads import Head
-from pellucid.model.network import Connection, Group, Layer, Network
+from pellucid.model.layers import Connection, Group, Layer
+from pellucid.model.network import Network
 
 ACTIVATIONS = {"relu": lambda z: np.maximum(z, 0), "tanh": np.tanh, "none": lambda z: z}
 CATEGORIES, EMBEDDING_WIDTH = 4, 3
