@@ -53,6 +53,10 @@ class Network:
     reference: Rows | None = None
     """Typical rows, against which Shapley values are taken by default."""
 
+    def __repr__(self) -> str:
+        widths = "-".join(str(layer.width) for layer in self.layers)
+        return f"Network({widths}, outputs={[head.name for head in self.heads]})"
+
     @cached_property
     def offsets(self) -> tuple[int, ...]:
         """Where each layer starts in `Trace.values`, then the gains, output, labels and end."""

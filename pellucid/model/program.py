@@ -67,6 +67,10 @@ class Step:
     node: Node
     attributes: dict[str, Any] = field(default_factory=dict)
 
+    def __repr__(self) -> str:
+        """Without its operands, which would spell out every path through the graph."""
+        return f"Step({self.order}, {self.op}, width={self.width}, node={self.node.name!r})"
+
     @property
     def width(self) -> int:
         return len(self.cells)

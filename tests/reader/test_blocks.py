@@ -318,6 +318,12 @@ def test_pulling_is_the_transpose_of_pushing_and_both_keep_to_the_wiring(name):
             assert not weights[~block.wiring(source).toarray()].any()
 
 
+def test_a_deep_network_can_be_printed():
+    network = pellucid.load(nets.CORPUS / "blocks_lstm/model.onnx")
+    assert repr(network).startswith("Network(12-8-8-")
+    assert len(repr(network.circuit.traced[-1])) < 80
+
+
 def test_shared_weights_stay_shared():
     g = Graph()
     hidden = g.Relu(g.Conv(g.input(2, 400), g.normal(16, 2, 3)))
