@@ -77,6 +77,15 @@ def features(service, widths, data_rows, request_rows):
             ["fcp", model_file, few_file, "--layers", layers, *out],
             post("/explain/fcp", {"model": model_id, "layers": layers, **instances}),
         )
+    one, typical = few[:1], service.folder / "typical.csv"
+    typical.write_bytes(table_bytes(csv.write_csv, rows[-100:]))
+    asked = {"model": model_id, "instances": one.tolist()}
+    yield (
+        "Shapley values, one row",
+        lambda: pellucid.shapley(network, one, reference=rows[-100:]),
+        ["shapley", model_file, few_file, "--limit", "1", "--reference", typical, *out],
+        post("/explain/shapley", asked | {"reference": service.upload_data(typical.read_bytes())}),
+    )
     yield "KServe V1 explain", None, None, post("/v1/models/m:explain", instances)
     tensor = {"name": "x", "shape": few.shape, "datatype": "FP32"}
     tensor["parameters"] = {"binary_data_size": few.size * 4}

@@ -1,9 +1,11 @@
 """See inside a tabular neural network.
 
->>> network = pellucid.load("model.onnx")  # doctest: +SKIP
->>> pellucid.shapley(network, rows).reasons()  # doctest: +SKIP
->>> pellucid.fcp(network, rows).compositions  # doctest: +SKIP
->>> pellucid.cvt(network, rows).feature_importance  # doctest: +SKIP
+>>> from pellucid.demo import DATA, MODEL
+>>> network = pellucid.load(MODEL)
+>>> pellucid.fcp(network, DATA).compositions.shape
+(150, 3, 4)
+>>> len(pellucid.cvt(network, DATA).feature_importance)
+4
 """
 
 import os

@@ -122,7 +122,8 @@ def validation(
 
     The options are those of `ValidationOptions`.
 
-    >>> pack = pellucid.validation(network, table, protected="sex", favourable=1)  # doctest: +SKIP
-    >>> pellucid.report(pack).save("validation.html")  # doctest: +SKIP
+    >>> pack = pellucid.validation(network, iris, protected="species", favourable="setosa")
+    >>> "Validation" in pellucid.report(pack).html
+    True
     """
     return Validation.of(network, data, **options).run(progress)

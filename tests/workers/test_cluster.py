@@ -116,10 +116,12 @@ def test_in_a_rolling_upgrade_no_block_is_computed_twice_by_one_release(
         ran = steps(workers, "block done", job), steps([later], "block done", job)
         assert all(each.count(step) <= 1 for each in ran for step in range(1, 9))
 
-        job = toy(api, blocks=4, pause=0.5)
+        job = toy(api, blocks=8, pause=0.5)
         until(lambda: steps([*workers, later], "block done", job))
+        for one in workers:  # all at once, or the last would finish the job meanwhile
+            one.process.terminate()
         for one in workers:
-            one.stop()
+            one.process.wait(60)
         assert sum(api.result(job)["sums"]) == pytest.approx(np.sum(FEW))
         assert api.job(job)["version"] == "9"
 

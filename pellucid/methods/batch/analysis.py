@@ -125,7 +125,7 @@ def batch(
 
     The options are those of `BatchOptions`. The file appears only when it is whole.
 
-    >>> pellucid.batch(network, "loans.csv", "why.parquet", keep=["id"]).failed  # doctest: +SKIP
+    >>> pellucid.batch(network, iris, "why.parquet", keep=["species"]).failed
     0
     """
     chosen, path = BatchOptions.of(**options), Path(output)

@@ -139,8 +139,10 @@ def compare(
 
     The options are those of `CompareOptions`.
 
-    >>> pellucid.compare(old, rows, against_model=new).changed_decisions  # doctest: +SKIP
-    >>> pellucid.compare(old, march, against_data=april).changes[0].name  # doctest: +SKIP
+    >>> pellucid.compare(network, iris, against_model=network).changed_decisions
+    0
+    >>> pellucid.compare(network, iris[:50], against_data=iris[100:]).changes[0].changed
+    True
     """
     if against_model is None and against_data is None:
         raise OptionError("Give 'against_model', 'against_data' or both.")

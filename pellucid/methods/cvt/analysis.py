@@ -205,8 +205,8 @@ def cvt(
     `data` is an array, a data frame, a table or a list of instances. The options are those of
     `CvtOptions`, and `progress` is called with the share of the work that is done.
 
-    >>> result = pellucid.cvt(network, rows, top_k=3)  # doctest: +SKIP
-    >>> result.feature_importance, result.paths[0].names  # doctest: +SKIP
+    >>> len(pellucid.cvt(network, iris, top_k=3).paths)
+    3
     """
     return Cvt.of(network, data, **options).run(progress)
 

@@ -108,7 +108,8 @@ def fairness(
 
     The options are those of `FairnessOptions`.
 
-    >>> result = pellucid.fairness(network, table, protected="sex", favourable=1)  # doctest: +SKIP
-    >>> result.protected[0].widest.impact_ratio  # doctest: +SKIP
+    >>> result = pellucid.fairness(network, iris, protected="species", favourable="setosa")
+    >>> result.protected[0].widest.impact_ratio.value
+    0.0
     """
     return Fairness.of(network, data, **options).run(progress)

@@ -205,7 +205,8 @@ def faithfulness(
     `reference` is typical rows for the Shapley values: by default the network's, or else `data`.
     The options are those of `FaithfulnessOptions`.
 
-    >>> result = pellucid.faithfulness(network, table, label="outcome")  # doctest: +SKIP
-    >>> {ranking.method: ranking.area for ranking in result.rankings}  # doctest: +SKIP
+    >>> result = pellucid.faithfulness(network, iris, label="species")
+    >>> result.rankings[0].method
+    'fcp'
     """
     return against(Faithfulness, network, data, reference, **options).run(progress)

@@ -31,8 +31,8 @@ def fcp(network: Network, data: Any, **options: Any) -> FcpResult:
 
     The options are those of `FcpOptions`.
 
-    >>> result = fcp(network, [[5.1, 3.5, 1.4, 0.2]], layers="all")  # doctest: +SKIP
-    >>> result.predictions, result.compositions.shape  # doctest: +SKIP
+    >>> result = fcp(network, [[5.1, 3.5, 1.4, 0.2]], layers="all")
+    >>> result.predictions, result.compositions.shape
     (['setosa'], (1, 3, 4))
     """
     return explain(network, bind(network, data), FcpOptions.of(**options), usable_cpus())

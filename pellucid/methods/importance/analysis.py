@@ -170,7 +170,7 @@ def importance(
     `reference` is typical rows for the Shapley values: by default the network's, or else `data`.
     The options are those of `ImportanceOptions`.
 
-    >>> result = pellucid.importance(network, rows)  # doctest: +SKIP
-    >>> result.feature_importance, result.layers[0].top_groups  # doctest: +SKIP
+    >>> round(float(sum(pellucid.importance(network, iris).feature_importance)), 3)
+    1.0
     """
     return against(Importance, network, data, reference, **options).run(progress)

@@ -206,7 +206,8 @@ def mitigate(
 
     The options are those of `MitigateOptions`.
 
-    >>> result = pellucid.mitigate(network, table, protected="age", favourable=1)  # doctest: +SKIP
-    >>> result.save("fairer.onnx")  # doctest: +SKIP
+    >>> result = pellucid.mitigate(network, iris, protected="sepal_width", favourable="setosa")
+    >>> result.options.protected
+    ['sepal_width']
     """
     return Mitigate.of(network, data, **options).run(progress)

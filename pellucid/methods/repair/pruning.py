@@ -185,7 +185,8 @@ def prune(
 
     The options are those of `PruneOptions`.
 
-    >>> result = pellucid.prune(network, table, keep=0.25)  # doctest: +SKIP
-    >>> result.save("smaller.onnx")  # doctest: +SKIP
+    >>> pellucid.prune(network, iris, keep=0.5).save("smaller.onnx")
+    >>> [layer.width for layer in pellucid.load("smaller.onnx").layers]
+    [4, 3, 3, 3]
     """
     return Prune.of(network, data, **options).run(progress)

@@ -48,9 +48,9 @@ def shapley(
     `reference` is typical rows in any of those forms. By default they are the network's, or else
     `data` itself. The options are those of `ShapleyOptions`.
 
-    >>> result = shapley(network, applicant, reference=portfolio, top=4)  # doctest: +SKIP
-    >>> result.reasons()[0][0]  # doctest: +SKIP
-    {'name': 'months', 'value': 48, 'contribution': 0.21}
+    >>> result = shapley(network, [[5.1, 3.5, 1.4, 0.2]], reference=iris)
+    >>> result.reasons()[0][0]["name"]
+    'petal_width'
     """
     chosen, rows = ShapleyOptions.of(**options), bind(network, data)
     network = relabelled(network, rows)
