@@ -2,6 +2,7 @@
 to any one process. Linux only."""
 
 import argparse
+import os
 import re
 import tempfile
 import time
@@ -111,7 +112,7 @@ def wide_result(service, _):
 
 
 def many_rows(service, folder):
-    """The service's own worker has one process. A second worker joins for the second job."""
+    """Each worker gets one core, or a lone one would use the other's with its threads."""
     file = write_table(folder / "many.parquet", 10_000_000, pq.ParquetWriter, random_numbers(1))
     body = {"model": "narrow", "dataset": upload(service, file).json()["dataset_id"]}
 
@@ -121,9 +122,15 @@ def many_rows(service, folder):
             said.append(service.wait(service.submit("importance", **body), 3600)["status"])
             said.append(f"{time.monotonic() - started:.0f} s")
 
-    run("Importance on ten million rows, on one worker process")
-    with Process(folder / "second", "worker", **service.settings):
-        run("The same on two")
+    def confine(worker, core):
+        for pid in (worker, *descendants(worker)):
+            os.sched_setaffinity(pid, [sorted(os.sched_getaffinity(0))[core]])
+
+    confine(service.role_pid("worker"), 0)
+    run("Importance on ten million rows, on one worker with one core")
+    with Process(folder / "second", "worker", **service.settings) as second:
+        confine(second.process.pid, 1)
+        run("The same on two such workers")
 
 
 CASES = {case.__name__: case for case in (uploads, requests, wide_result, many_rows)}
