@@ -67,7 +67,7 @@ def explain(
     if len(chunks) == 1:
         classes, predicted, output, scores, inputs, *activations = work(chunks[0])
     else:
-        parts = Pool(threads).map(work, chunks)
+        parts = Pool(threads).map(work, chunks) if threads > 1 else list(map(work, chunks))
         classes, predicted, output, scores, inputs, *activations = map(
             np.concatenate, zip(*parts, strict=True)
         )
