@@ -22,8 +22,7 @@ def compare(widths, activation):
     network = read_network(nets.chain(layers, activation))
     rows = random_rows(max(256, 4_000_000 // widths[0] ** 2), widths[0])
     ours, result = best_time(lambda: explain(network, bind(network, rows), FcpOptions()))
-    with threadpool_limits(1):
-        runs = [best_time(lambda b=b: batched_fcp(layers, activation, rows, b)) for b in BATCHES]
+    runs = [best_time(lambda b=b: batched_fcp(layers, activation, rows, b)) for b in BATCHES]
     np.testing.assert_allclose(result.compositions, runs[0][1], atol=2e-4)
     theirs = min(seconds for seconds, _ in runs)
     name = f"FCP, library, a row, {label(widths, activation)}"
@@ -77,7 +76,8 @@ def audits(rows=25_000):
 
 def lines():
     warm_up()
-    for widths, activation in product(NETWORKS, ACTIVATIONS):
-        yield compare(widths, activation)
-    yield with_zeros()
-    yield from audits()
+    with threadpool_limits(1):  # idle BLAS threads spin, which would count as our CPU time
+        for widths, activation in product(NETWORKS, ACTIVATIONS):
+            yield compare(widths, activation)
+        yield with_zeros()
+        yield from audits()
