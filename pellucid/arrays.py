@@ -1,4 +1,4 @@
-"""Names for the array types that the package passes around."""
+"""The array types that the package passes around, and the one way to cut rows into runs."""
 
 from typing import Any
 
@@ -8,3 +8,9 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.integer[Any]]
+
+
+def runs(count: int, longest: float) -> list[slice]:
+    """`range(count)` in the fewest runs of nearly equal length, none above `longest` or empty."""
+    parts = -(-count // max(1, int(longest)))
+    return [slice(count * i // parts, count * (i + 1) // parts) for i in range(parts)]

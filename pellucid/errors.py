@@ -47,5 +47,9 @@ def cell_error(index: int, column: str, problem: str) -> DataError:
     return DataError(f"Row {row}, column {show(column)}: {problem}.", row=row, column=column)
 
 
+def invalid_metadata(message: str) -> ModelError:
+    return ModelError(message, code="invalid_metadata")
+
+
 def no_rows() -> DataError:
     return DataError("The data has no rows.")

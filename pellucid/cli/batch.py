@@ -8,7 +8,7 @@ import click
 
 from pellucid.cli.display import print_sheets, progress_bar, report_data
 from pellucid.cli.flags import flags_of, options_from
-from pellucid.cli.inputs import DATA, DATA_HELP, METADATA, MODEL, PREPROCESSOR, load_model
+from pellucid.cli.inputs import DATA_HELP, FILES, load_model
 from pellucid.cli.output import choose_format, open_output
 from pellucid.cli.reference import REFERENCE, load_rows
 from pellucid.cli.reports import REPORT_FLAGS, ReportFiles
@@ -38,10 +38,7 @@ _OUTPUT = [
 @click.command(
     "batch",
     params=[
-        MODEL,
-        DATA,
-        METADATA,
-        PREPROCESSOR,
+        *FILES,
         REFERENCE,
         *flags_of(BatchOptions),
         *_OUTPUT,

@@ -9,11 +9,8 @@ import click
 from pellucid.cli.display import print_sheets, progress_bar, report_data, write_sheet
 from pellucid.cli.flags import flags_of, options_from
 from pellucid.cli.inputs import (
-    DATA,
     DATA_HELP,
-    METADATA,
-    MODEL,
-    PREPROCESSOR,
+    FILES,
     load_data,
     load_model,
 )
@@ -46,10 +43,7 @@ _FLAGS = [
 @click.command(
     "compare",
     params=[
-        MODEL,
-        DATA,
-        METADATA,
-        PREPROCESSOR,
+        *FILES,
         *_FLAGS,
         *flags_of(CompareOptions),
         *output_flags(),

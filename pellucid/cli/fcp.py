@@ -10,15 +10,15 @@ import numpy as np
 
 from pellucid.cli.display import print_sheets, progress_bar, report_data
 from pellucid.cli.flags import flags_of, options_from
-from pellucid.cli.inputs import (
-    DATA,
-    DATA_HELP,
-    METADATA,
-    MODEL,
-    PREPROCESSOR,
-    load_model,
+from pellucid.cli.inputs import DATA_HELP, FILES, load_model
+from pellucid.cli.output import (
+    LIMIT,
+    TABLE_ROWS,
+    choose_format,
+    open_output,
+    output_flags,
+    write_replies,
 )
-from pellucid.cli.output import choose_format, open_output, output_flags, write_replies
 from pellucid.cli.reference import REFERENCE, load_rows
 from pellucid.cli.reports import REPORT_FLAGS, ReportFiles
 from pellucid.cpus import usable_cpus
@@ -36,25 +36,14 @@ if TYPE_CHECKING:
 _CHUNK_NUMBERS = 1 << 21
 """How many numbers of the result are held at a time."""
 
-_LIMIT = click.Option(
-    ["-n", "--limit"],
-    type=click.IntRange(min=1),
-    metavar="N",
-    help="Explain only the first N rows.  [default: 20 for a table, else all]",
-)
-_TABLE_ROWS = 20
-
 
 @click.command(
     "fcp",
     params=[
-        MODEL,
-        DATA,
-        METADATA,
-        PREPROCESSOR,
+        *FILES,
         REFERENCE,
         *flags_of(FcpOptions),
-        _LIMIT,
+        LIMIT,
         *output_flags(),
         *REPORT_FLAGS,
     ],
@@ -92,7 +81,7 @@ def command(
                     loaded,
                     given,
                 )
-        limit = limit or (_TABLE_ROWS if format_ == "table" else len(rows))
+        limit = limit or (TABLE_ROWS if format_ == "table" else len(rows))
         wanted = rows.part(0, limit)
         if format_ == "table":
             _print(explain(network, wanted, options, usable_cpus()), len(rows), sink)

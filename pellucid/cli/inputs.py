@@ -37,6 +37,8 @@ PREPROCESSOR = click.Option(
     metavar="FILE",
     help="An ONNX file that turns raw columns into the model's inputs.",
 )
+FILES = (MODEL, DATA, METADATA, PREPROCESSOR)
+"""What every command that reads a model and its data takes first."""
 DATA_HELP = (
     "MODEL is an ONNX file, with any external weights beside it. DATA is a CSV, TSV, Excel, "
     "Parquet, JSON, JSON Lines or .npy file, a folder of Parquet parts, or - for standard input."

@@ -8,14 +8,7 @@ import click
 
 from pellucid.cli.display import print_sheets, progress_bar, report_data, write_sheet
 from pellucid.cli.flags import flags_of, options_from
-from pellucid.cli.inputs import (
-    DATA,
-    DATA_HELP,
-    METADATA,
-    MODEL,
-    PREPROCESSOR,
-    load_model,
-)
+from pellucid.cli.inputs import DATA_HELP, FILES, load_model
 from pellucid.cli.output import choose_format, open_output, output_flags
 from pellucid.cli.reference import REFERENCE, load_rows
 from pellucid.cli.reports import REPORT_FLAGS, ReportFiles
@@ -108,10 +101,7 @@ def job_command(
         analysis_type.kind,
         callback=run,
         params=[
-            MODEL,
-            DATA,
-            METADATA,
-            PREPROCESSOR,
+            *FILES,
             *[REFERENCE] * reference,
             *[_SAVE] * saves,
             *flags_of(options_type),

@@ -21,6 +21,14 @@ if TYPE_CHECKING:
 _ENDINGS = {"table": ".txt", "json": ".json", "csv": ".csv", "parquet": ".parquet"}
 _ALL = ("table", "json", "csv")
 
+TABLE_ROWS = 20
+LIMIT = click.Option(
+    ["-n", "--limit"],
+    type=click.IntRange(min=1),
+    metavar="N",
+    help=f"Explain only the first N rows.  [default: {TABLE_ROWS} for a table, else all]",
+)
+
 
 def output_flags(formats: Sequence[str] = _ALL) -> list[click.Option]:
     return [

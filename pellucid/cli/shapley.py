@@ -7,24 +7,25 @@ from typing import Any, BinaryIO, cast
 
 import click
 
+from pellucid.arrays import runs
 from pellucid.cli.display import print_sheets, progress_bar, report_data
 from pellucid.cli.flags import flags_of, options_from
-from pellucid.cli.inputs import (
-    DATA,
-    DATA_HELP,
-    METADATA,
-    MODEL,
-    PREPROCESSOR,
-    load_model,
+from pellucid.cli.inputs import DATA_HELP, FILES, load_model
+from pellucid.cli.output import (
+    LIMIT,
+    TABLE_ROWS,
+    choose_format,
+    open_output,
+    output_flags,
+    write_replies,
 )
-from pellucid.cli.output import choose_format, open_output, output_flags, write_replies
 from pellucid.cli.reference import REFERENCE, load_rows
 from pellucid.cli.reports import REPORT_FLAGS, ReportFiles
 from pellucid.cpus import usable_cpus
 from pellucid.methods.analysis import Progress, describe_input
 from pellucid.methods.batch import Batch, BatchOptions
 from pellucid.methods.batch.analysis import Format
-from pellucid.methods.pool import Pool, runs
+from pellucid.methods.pool import Pool
 from pellucid.methods.shapley import (
     Explainer,
     ShapleyOptions,
@@ -34,26 +35,17 @@ from pellucid.methods.shapley import (
 from pellucid.model.columns import Rows
 from pellucid.sheets.shapley import reasons
 
-_LIMIT = click.Option(
-    ["-n", "--limit"],
-    type=click.IntRange(min=1),
-    metavar="N",
-    help="Explain only the first N rows.  [default: 20 for a table, else all]",
-)
 _FORMATS = ("table", "json", "csv", "parquet")
-_TABLE_ROWS, _CHUNK_NUMBERS = 20, 1 << 16
+_CHUNK_NUMBERS = 1 << 16
 
 
 @click.command(
     "shapley",
     params=[
-        MODEL,
-        DATA,
-        METADATA,
-        PREPROCESSOR,
+        *FILES,
         REFERENCE,
         *flags_of(ShapleyOptions),
-        _LIMIT,
+        LIMIT,
         *output_flags(_FORMATS),
         *REPORT_FLAGS,
     ],
@@ -83,7 +75,7 @@ def command(
 
             first = given.rows.part(0, limit).part(0, MOST_ROWS)
             write_files("shapley", explainer.explain(first, usable_cpus()), loaded, given)
-        rows = given.rows.part(0, limit or (_TABLE_ROWS if format_ == "table" else None))
+        rows = given.rows.part(0, limit or (TABLE_ROWS if format_ == "table" else None))
         with progress_bar("shapley", wanted=not sink.isatty()) as progress:
             _write(explainer, rows, len(given.rows), format_, sink, progress)
     report_data(describe_input(network, explainer.head, given.rows))

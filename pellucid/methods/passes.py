@@ -6,9 +6,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from pellucid.arrays import Array, Floats, Indices
+from pellucid.arrays import Array, Floats, Indices, runs
 from pellucid.methods.analysis import Part
-from pellucid.methods.pool import Pool, runs
+from pellucid.methods.pool import Pool
 from pellucid.model.network import Network, Trace
 
 ItemT = TypeVar("ItemT")

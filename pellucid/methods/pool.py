@@ -87,9 +87,3 @@ class Pool:
         finally:
             _BLAS.release()
             executor.shutdown(wait=False, cancel_futures=True)
-
-
-def runs(count: int, longest: float) -> list[slice]:
-    """`range(count)` in the fewest runs of nearly equal length, none above `longest` or empty."""
-    parts = -(-count // max(1, int(longest)))
-    return [slice(count * i // parts, count * (i + 1) // parts) for i in range(parts)]

@@ -4,7 +4,7 @@ For a dense layer that is its matrix. For a gate, attention or pooling, it is a 
 and the matrix that they amount to is never formed.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from pellucid.arrays import Array
-from pellucid.model.maps import Map, Matrix
+from pellucid.model.maps import Map
 
 Key = TypeVar("Key")
 
@@ -93,10 +93,6 @@ class Block:
     @property
     def widest(self) -> int:
         return max(self.width, *(term.width for term in self._terms))
-
-    @property
-    def matrices(self) -> Iterator[Array]:
-        return (one.weights for t in self._terms for one in t.maps if isinstance(one, Matrix))
 
     @cached_property
     def _terms(self) -> list[Term]:

@@ -15,6 +15,8 @@ from pellucid.arrays import Array, Indices
 
 Shape = tuple[int, int, int, int]
 """Of a stack of matrix products: (stack, rows, inner, columns)."""
+NO_VALUES = np.empty((0, 1))
+"""In place of a trace, for maps that are the same for every instance."""
 
 
 class Map(ABC):

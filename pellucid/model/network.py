@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pellucid.arrays import Floats, Indices
+from pellucid.arrays import Floats, Indices, runs
 from pellucid.errors import DataError, OptionError
 from pellucid.model.blocks import Block, Term
 from pellucid.model.circuit import Circuit
@@ -155,8 +155,7 @@ class Network:
 
         The runs are even, since a lone last row can be rounded differently from its equals.
         """
-        runs = -(-count // max(16, _CHUNK_VALUES // self.trace_width))
-        return [slice(run * count // runs, (run + 1) * count // runs) for run in range(runs)]
+        return runs(count, max(16, _CHUNK_VALUES // self.trace_width))
 
     def columns_of(self, layer: int) -> slice:
         """A layer's place in `Trace.values`."""

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from pellucid.errors import ModelError
+from pellucid.errors import ModelError, invalid_metadata
 from pellucid.model.metadata import Metadata
 from pellucid.model.network import Network
 from pellucid.reader.assembly import assemble
@@ -43,7 +43,7 @@ def load(
     try:
         given = Metadata.model_validate(metadata or {})
     except ValidationError as error:
-        raise ModelError(explain_invalid(error), code="invalid_metadata") from None
+        raise invalid_metadata(explain_invalid(error)) from None
     before = None if preprocessor is None else read_file(Path(preprocessor))
     return read_network(*read_files(Path(path)), given, preprocessor=before)
 
@@ -79,9 +79,7 @@ def _read_preprocessor(file: bytes | None, given: Metadata) -> Lowered | None:
     if file is None:
         return lower(write_encoding(given.encoding)) if given.encoding else None
     if given.encoding:
-        raise ModelError(
-            "Give a `preprocessor` or an `encoding`, not both.", code="invalid_metadata"
-        )
+        raise invalid_metadata("Give a `preprocessor` or an `encoding`, not both.")
     try:
         lowered = lower(parse(file, {}))
         if lowered.left_out:

@@ -132,6 +132,11 @@ def label_of(column: Column, value: float, words: list[str]) -> Label:
         return words[int(value)]
     if column.kind == "boolean":
         return bool(value)
+    return as_written(value)
+
+
+def as_written(value: float) -> Label:
+    """A whole number as one, and any other without the digits that float32 adds."""
     return int(value) if float(value).is_integer() else float(str(np.float32(value)))
 
 

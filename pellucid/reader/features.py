@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from pellucid.arrays import Indices
-from pellucid.errors import ModelError
+from pellucid.errors import invalid_metadata
 from pellucid.model.columns import Column, Input
 from pellucid.model.grid import Axis, Grid
 from pellucid.model.layers import Group
@@ -62,9 +62,11 @@ def find_grid(inputs: tuple[Input, ...], axes: list[Axis] | None) -> Grid | None
     fitting = [one for one in inputs if _long(one.shape) == _long(shape)]
     if len(fitting) != 1:
         shapes = ", ".join(f"{show(one.name)} is {list(one.shape)}" for one in inputs[:8])
-        raise _invalid(f"The metadata's `axes` need one input of shape {list(shape)}: {shapes}.")
+        raise invalid_metadata(
+            f"The metadata's `axes` need one input of shape {list(shape)}: {shapes}."
+        )
     if first.name == second.name or any(len(set(a.labels)) < len(a.labels) for a in axes):
-        raise _invalid("The metadata's `axes` repeat a name or a label.")
+        raise invalid_metadata("The metadata's `axes` repeat a name or a label.")
     columns = fitting[0].start + np.arange(shape[0] * shape[1]).reshape(shape)
     return Grid(axes=(first, second), columns=columns.tolist())
 
@@ -113,7 +115,7 @@ def find_groups(
     for name, members in (given.groups or {}).items():
         for member in members:
             if assigned.setdefault(_feature_index(member, features), name) != name:
-                raise _invalid(f"The metadata puts feature {member!r} in two groups.")
+                raise invalid_metadata(f"The metadata puts feature {member!r} in two groups.")
     groups: dict[str | frozenset[int], list[int]] = {}
     for feature, origin in enumerate(origins):
         groups.setdefault(assigned.get(feature, origin.columns), []).append(feature)
@@ -143,12 +145,12 @@ def check_reasons(
     declared = [group.name for group in groups if group.declared]
     _check_columns("reasons", cited, [*(column.name for column in columns), *declared])
     if twice := [name for name, count in Counter(cited).items() if count > 1]:
-        raise _invalid(f"The metadata's `reasons` lists {show(twice[0])} twice.")
+        raise invalid_metadata(f"The metadata's `reasons` lists {show(twice[0])} twice.")
     for group in (group for group in groups if group.declared):
         members = {columns[index].name for index in group.columns}
         for reason in reasons:
             if part := members.intersection(reason.columns) and members - {*reason.columns}:
-                raise _invalid(
+                raise invalid_metadata(
                     f"The metadata's `reasons` cites group {show(group.name)} without its column "
                     f"{show(min(part))}. A group has one contribution, so cite it by its name."
                 )
@@ -157,7 +159,7 @@ def check_reasons(
 
 def _check_columns(key: str, listed: list[str], names: list[str]) -> None:
     if unknown := [name for name in listed if name not in names]:
-        raise _invalid(
+        raise invalid_metadata(
             f"The metadata's `{key}` lists {show(unknown[0])}, which is not a column of the "
             f"model. Its columns are {listing(names)}."
         )
@@ -189,14 +191,14 @@ def _numbered(names: list[str]) -> list[str]:
 
 def _check_names(names: list[str], columns: int, features: int) -> None:
     if len(names) not in (columns, features):
-        raise _invalid(
+        raise invalid_metadata(
             f"The metadata names {len(names)} `features`, but the model takes {columns} columns."
         )
     name, count = Counter(names).most_common(1)[0]
     if count > 1:
-        raise _invalid(f"The metadata gives the name '{name}' to {count} features.")
+        raise invalid_metadata(f"The metadata gives the name '{name}' to {count} features.")
     if not all(name.strip() for name in names):
-        raise _invalid("The metadata gives a feature an empty name.")
+        raise invalid_metadata("The metadata gives a feature an empty name.")
 
 
 def _feature_index(member: str | int, features: list[str]) -> int:
@@ -204,10 +206,6 @@ def _feature_index(member: str | int, features: list[str]) -> int:
         return features.index(member)
     if isinstance(member, int) and 0 <= member < len(features):
         return member
-    raise _invalid(
+    raise invalid_metadata(
         f"The metadata's `groups` lists {member!r}, which is not a feature of the model."
     )
-
-
-def _invalid(message: str) -> ModelError:
-    return ModelError(message, code="invalid_metadata")

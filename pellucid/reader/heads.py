@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import TypeVar
 
-from pellucid.errors import ModelError, OptionError
+from pellucid.errors import OptionError, invalid_metadata
 from pellucid.model.heads import FileLabel, Head, Task
 from pellucid.model.metadata import Metadata
 from pellucid.phrases import listing, show
@@ -72,7 +72,7 @@ def _with_classes(
     head: Head, task: Task, decision: Decision | None, asked: list[Label] | None, named: list[Label]
 ) -> Head:
     if decision and decision.task != task:
-        raise _invalid(
+        raise invalid_metadata(
             f"The metadata's `task` is {task}, but the file's label {show(decision.name)} "
             f"makes it {decision.task}."
         )
@@ -86,14 +86,14 @@ def _with_classes(
 
     spelled, known = list(map(str, asked)), list(map(str, own))
     if not len(asked) == len(set(spelled)) == len(own):
-        raise _invalid(
+        raise invalid_metadata(
             f"Output {show(head.name)} needs {len(own)} different `classes`, "
             f"but the metadata gives {asked}."
         )
     classes = [asked[int(index)] for index in own] if indices else asked
     if decision and task != "multilabel" and set(spelled) == set(known) and spelled != known:
         if list(map(str, classes)) != known:
-            raise _invalid(
+            raise invalid_metadata(
                 f"The metadata's `classes` are in the order {listing(asked)}, but the file's label "
                 f"{show(decision.name)} gives them to its scores as {listing(own)}."
             )
@@ -110,11 +110,11 @@ def _with_rule(head: Head, decision: Decision | None, cut: float | None, scores:
         try:
             return head.with_threshold(cut)
         except OptionError as error:
-            raise _invalid(str(error)) from None
+            raise invalid_metadata(str(error)) from None
     if decision or (head.task == "classification" and len(head.neurons) > 1):
         return head
     if scores.middle is None:
-        raise _invalid(
+        raise invalid_metadata(
             f"Output {show(head.name)} is neither a probability nor a logit, and the file has no "
             "label, so nothing says where one class ends. Give a `threshold` in the metadata."
         )
@@ -143,7 +143,7 @@ def _with_favourable(heads: list[Head], given: Label | list[Label] | None) -> tu
     known = [label for classes in choices for label in classes]
     if unknown := [label for label in wanted if not any(_same(label, k) for k in known)]:
         has = f"Its classes are {listing(known)}" if known else "It is a regression"
-        raise _invalid(f"The model has no `favourable` class {show(unknown[0])}. {has}.")
+        raise invalid_metadata(f"The model has no `favourable` class {show(unknown[0])}. {has}.")
     return tuple(
         replace(head, favourable=tuple(c for c in classes if any(_same(c, w) for w in wanted)))
         for head, classes in zip(heads, choices, strict=True)
@@ -157,11 +157,7 @@ def _same(first: Label, second: Label) -> bool:
 def _check_keys(metadata: Metadata, names: list[str]) -> None:
     for key, setting in (("classes", metadata.classes), ("threshold", metadata.threshold)):
         if isinstance(setting, dict) and (unknown := set(setting) - set(names)):
-            raise _invalid(
+            raise invalid_metadata(
                 f"The metadata gives `{key}` for {show(min(unknown))}, but the outputs are "
                 f"{listing(names)}."
             )
-
-
-def _invalid(message: str) -> ModelError:
-    return ModelError(message, code="invalid_metadata")

@@ -3,7 +3,7 @@
 import onnx
 from pydantic import ValidationError
 
-from pellucid.errors import ModelError
+from pellucid.errors import invalid_metadata
 from pellucid.model.interface import METADATA_KEY, Interface
 from pellucid.model.metadata import Metadata
 from pellucid.reader.files import STORED_NAMES
@@ -33,7 +33,7 @@ def with_carried(proto: onnx.ModelProto, given: Metadata, *, preprocessed: bool)
         carried = Metadata.model_validate_json(text)
     except ValidationError as error:
         message = f"In the file's property '{METADATA_KEY}': {explain_invalid(error)}"
-        raise ModelError(message, code="invalid_metadata") from None
+        raise invalid_metadata(message) from None
     keys = _OF_COLUMNS | _OF_CLASSES
     if preprocessed or given.encoding or given.features not in (None, carried.features):
         keys -= _OF_COLUMNS

@@ -13,6 +13,7 @@ from pellucid.arrays import Array
 from pellucid.model.emit import Runner
 from pellucid.model.heads import Task
 from pellucid.model.program import TEXT, Program, Step, ancestors
+from pellucid.reader.columns import as_written
 from pellucid.reader.endings import Ending
 from pellucid.reader.symbolic import COMPARISONS
 from pellucid.structs import Label
@@ -199,7 +200,7 @@ class _Tail:
         table = {"keys": values, "values": range(len(values)), "default": [np.nan]}
         arrays = {name: np.array(entries, float) for name, entries in table.items()}
         index = self._program.add("Map", [label], label.width, np.dtype("f4"), label.node, **arrays)
-        classes = tuple(words[int(v)] if label.dtype == TEXT else _number(v) for v in values)
+        classes = tuple(words[int(v)] if label.dtype == TEXT else as_written(v) for v in values)
         return Decision(self._name, task, classes, index, cuts, plain, lowest_wins)
 
 
@@ -227,7 +228,3 @@ def _cut(first: float) -> Cut:
     """From the first score of a class: the cut as its author wrote it."""
     score = round(float(f"{first:.6g}"), 6) + 0.0
     return Cut(score, bool(np.float32(score) == np.float32(first)))
-
-
-def _number(value: float) -> Label:
-    return int(value) if float(value).is_integer() else float(str(np.float32(value)))

@@ -30,6 +30,9 @@ class Found:
     """Later steps read `read`, which is the neurons' activations times `scale`."""
 
 
+_Between = tuple[dict[Step, Linear], dict[Step, Found | None]]
+
+
 class Layers:
     """The layers behind some output neurons."""
 
@@ -37,6 +40,7 @@ class Layers:
         self._algebra = algebra
         self._ends: dict[Step, Found] = {}
         self._readers: dict[Step, list[Step | None]] = defaultdict(list)
+        self._between: dict[Found, _Between] = {}
         self._explore([neurons.sums for neurons in outputs])
         self._close_linear_layers()
         self.hidden = [self._ends[end] for end in sorted(self._ends, key=lambda step: step.order)]
@@ -76,11 +80,16 @@ class Layers:
                 waiting += step.inputs
         return inputs
 
-    def between(self, found: Found) -> tuple[dict[Step, Linear], dict[Step, Found | None]]:
+    def between(self, found: Found) -> _Between:
         """The linear steps that make some neurons' sums, in running order, and their sources.
 
         A source is a hidden layer, or else (None) a step of preprocessing.
         """
+        if found not in self._between:
+            self._between[found] = self._walk_back(found)
+        return self._between[found]
+
+    def _walk_back(self, found: Found) -> _Between:
         steps: dict[Step, Linear] = {}
         sources: dict[Step, Found | None] = {}
         waiting = [found.neurons.sums]

@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 
 from pellucid.arrays import Array, Indices
-from pellucid.errors import ModelError
+from pellucid.errors import ModelError, invalid_metadata
 from pellucid.model.circuit import Output
 from pellucid.model.columns import Input
 from pellucid.model.program import Node, Program
@@ -70,10 +70,9 @@ def lower(
     with blame("The graph"):
         names = [output.name for output in flat.graph.output]
         if unknown := set(wanted or ()) - set(names):
-            raise ModelError(
+            raise invalid_metadata(
                 f"The metadata's `outputs` lists {show(min(unknown))}, but the model's outputs "
-                f"are {listing(names)}.",
-                code="invalid_metadata",
+                f"are {listing(names)}."
             )
         nodes = needed(flat.graph.node, wanted or names)
         constants = read_constants(flat.graph)

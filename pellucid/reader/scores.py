@@ -7,13 +7,13 @@ import numpy as np
 
 from pellucid.arrays import Array
 from pellucid.model.heads import Scale, Task
+from pellucid.model.maps import NO_VALUES
 from pellucid.model.program import Program, Step
 from pellucid.reader.activations import GRID
 from pellucid.reader.layers import Found, Layers
 from pellucid.reader.linear import Linear
 
 _FAR, _SLACK = 1e12, 2e-3
-_NO_VALUES = np.empty((0, 1))
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def _through(step: Step, linear: Linear, known: dict[Step, Array]) -> Array:
         low, high = known[operand][..., None, None]
         centre, half = (low + high) / 2, (high - low) / 2
         for one in maps:
-            centre, half = one.push(centre, _NO_VALUES), one.absolute().push(half, _NO_VALUES)
+            centre, half = one.push(centre, NO_VALUES), one.absolute().push(half, NO_VALUES)
         middle, radius = middle + centre.ravel(), radius + half.ravel()
     return np.array([middle - radius, middle + radius])
 

@@ -8,11 +8,9 @@ import numpy as np
 from pellucid.arrays import Array, Indices
 from pellucid.model.blocks import Block, Term
 from pellucid.model.layers import Connection
-from pellucid.model.maps import Map, Matrix, Scale, Take, Times, Varying
+from pellucid.model.maps import NO_VALUES, Map, Matrix, Scale, Take, Times, Varying
 from pellucid.model.program import Program, Step
 from pellucid.reader.layers import Found, Layers
-
-_NO_VALUES = np.empty((0, 1))
 
 
 class Weights:
@@ -144,7 +142,7 @@ def _pull(maps: tuple[Map, ...], weights: Array) -> Array:
         elif weights.ndim == 1 and isinstance(one, Matrix):
             weights = one.weights * weights
         else:
-            weights = one.pull(_full(weights)[..., None], _NO_VALUES)[..., 0]
+            weights = one.pull(_full(weights)[..., None], NO_VALUES)[..., 0]
     return weights
 
 

@@ -8,6 +8,7 @@ from onnx import helper
 import pellucid
 from pellucid import ModelError, OptionError
 from pellucid.model.grid import by_axis
+from pellucid.model.maps import Matrix
 from pellucid.reader import read_network
 from pellucid.reader.probes import random_rows
 from tests import nets
@@ -328,7 +329,8 @@ def test_shared_weights_stay_shared():
     g = Graph()
     hidden = g.Relu(g.Conv(g.input(2, 400), g.normal(16, 2, 3)))
     network = g.network(g.dense(g.Flatten(g.GlobalMaxPool(hidden)), 16, 1))
-    assert [m.size for block in network.blocks.values() for m in block.matrices] == [96, 16]
+    terms = [term for block in network.blocks.values() for stage in block.stages for term in stage]
+    assert [m.weights.size for t in terms for m in t.maps if isinstance(m, Matrix)] == [96, 16]
     assert network.blocks[1].wiring(0).nnz == 398 * 96
 
 

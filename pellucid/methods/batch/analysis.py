@@ -10,6 +10,7 @@ from typing import BinaryIO, Literal
 import numpy as np
 import orjson
 
+from pellucid.arrays import runs
 from pellucid.cpus import usable_cpus
 from pellucid.errors import OptionError
 from pellucid.methods.analysis import Analysis, Part, Progress, ignore_progress
@@ -18,7 +19,7 @@ from pellucid.methods.batch.methods import Fcp, Lines, Shapley
 from pellucid.methods.batch.result import BatchOptions, BatchResult
 from pellucid.methods.batch.table import Block, Layout, write_tables
 from pellucid.methods.passes import spans
-from pellucid.methods.pool import Pool, runs
+from pellucid.methods.pool import Pool
 from pellucid.methods.shapley import bind_reference
 from pellucid.methods.shapley.explainer import abandoning
 from pellucid.model.columns import Rows

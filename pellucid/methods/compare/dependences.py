@@ -10,13 +10,13 @@ from functools import cached_property
 
 import numpy as np
 
-from pellucid.arrays import Array, Floats
+from pellucid.arrays import Array, Floats, runs
 from pellucid.methods.analysis import ignore_progress
 from pellucid.methods.compare.result import Dependence, Dependences
 from pellucid.methods.compare.sides import Side
 from pellucid.methods.cvt import Cvt, CvtOptions
 from pellucid.methods.cvt.graph import Panel, find_panels, pooled_groups
-from pellucid.methods.pool import Pool, runs
+from pellucid.methods.pool import Pool
 from pellucid.model.columns import Rows
 
 _FOLDS, _LEAST_FOLD, _MOST_FOLD = 16, 10, 250

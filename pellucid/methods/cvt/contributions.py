@@ -5,9 +5,8 @@ Categories have no order, so an edge from one measures how its neuron follows th
 
 import numpy as np
 
-from pellucid.arrays import Floats, Indices
+from pellucid.arrays import Floats, Indices, runs
 from pellucid.methods.cvt.graph import Panel, wires_of
-from pellucid.methods.pool import runs
 from pellucid.model.blocks import Block, Term
 from pellucid.model.network import Trace
 

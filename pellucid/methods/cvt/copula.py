@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from pellucid.arrays import Array, Floats, Indices
+from pellucid.arrays import Array, Floats, Indices, runs
 from pellucid.methods.cvt import room
 from pellucid.methods.cvt.likelihoods import LEAST_TAU, Likelihoods
 from pellucid.methods.cvt.options import CvtOptions, Family
 from pellucid.methods.cvt.sample import Sample
-from pellucid.methods.pool import Pool, runs
+from pellucid.methods.pool import Pool
 
 LEAST_ROWS = 10
 """With fewer, pyvinecopulib calls every pair independent."""

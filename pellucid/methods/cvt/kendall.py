@@ -12,14 +12,14 @@ They are walked as if they did not tie, and the pairs within them are then taken
 import numpy as np
 from numba import int64, uint64
 
-from pellucid.arrays import Array, Floats, Indices
+from pellucid.arrays import Array, Floats, Indices, runs
 from pellucid.methods.cvt import contingency, pairwise, repeats
 from pellucid.methods.cvt.instructions import prefetch
 from pellucid.methods.cvt.ranks import INDEX, REPEAT, TIED, Ranking, give_levels, rank
 from pellucid.methods.cvt.sample import Sample
 from pellucid.methods.cvt.tree import Tree, clear, count_below, insert, new_tree
 from pellucid.methods.jit import compiled, inlined
-from pellucid.methods.pool import Pool, runs
+from pellucid.methods.pool import Pool
 
 # What a row is in y: its slot in the tree, or `_SHARED` with the number of its tie, or `_FLOOR`.
 _SHARED = 1 << 30

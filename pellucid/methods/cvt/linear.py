@@ -3,9 +3,9 @@
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from pellucid.arrays import Floats, Indices
+from pellucid.arrays import Floats, Indices, runs
 from pellucid.methods.cvt.sample import Sample
-from pellucid.methods.pool import Pool, runs
+from pellucid.methods.pool import Pool
 
 _CHUNK_ROWS = 2048
 _TASK_VARIABLES = 64

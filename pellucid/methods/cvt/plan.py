@@ -11,9 +11,8 @@ from itertools import product
 
 import numpy as np
 
-from pellucid.arrays import Indices
+from pellucid.arrays import Indices, runs
 from pellucid.methods.cvt.graph import Panel
-from pellucid.methods.pool import runs
 from pellucid.model.network import Network
 
 _PIECES = 4

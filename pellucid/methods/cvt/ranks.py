@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pellucid.arrays import Array, Floats
+from pellucid.arrays import Array, Floats, runs
 from pellucid.methods.cvt import room
 from pellucid.methods.jit import compiled, inlined
-from pellucid.methods.pool import Pool, runs
+from pellucid.methods.pool import Pool
 
 # An entry of `Ranking.orders` is a row's index and two flags.
 TIED = 1 << 31

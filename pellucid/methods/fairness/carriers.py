@@ -7,10 +7,9 @@ and its reverse: a mean over both groups needs many rows, and little precision i
 
 import numpy as np
 
-from pellucid.arrays import Array, Floats, Indices
+from pellucid.arrays import Array, Floats, Indices, runs
 from pellucid.methods.cost import forward_seconds
 from pellucid.methods.fairness.result import Carrier, ScoreGap
-from pellucid.methods.pool import runs
 from pellucid.methods.shapley.players import Players
 from pellucid.model.heads import Head
 from pellucid.model.network import Network, Trace

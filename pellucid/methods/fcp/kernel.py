@@ -15,7 +15,16 @@ import numpy as np
 from numba import uint64
 
 from pellucid.arrays import Array, Floats, Indices
-from pellucid.methods.fcp.simd import LANES, add_absolute, add_product, add_up, load, store, zeros
+from pellucid.methods.fcp.simd import (
+    LANES,
+    add_absolute,
+    add_product,
+    add_up,
+    aligned_zeros,
+    load,
+    store,
+    zeros,
+)
 from pellucid.methods.jit import borrowing, compiled, inlined
 from pellucid.model.network import Network
 
@@ -92,8 +101,8 @@ def propagate(trace: Floats, packed: Packed, places: Indices, out: Floats, total
     weights, layers = packed.weights, packed.layers
     stride = -(-layers[0, 1] // LANES) * LANES
     lines = layers[-1, 0] - layers[1, 0] + layers[-1, 1] + len(layers)
-    theta = _aligned_zeros((lines + 1) * stride, weights)
-    sizes = _aligned_zeros(stride, weights)
+    theta = aligned_zeros((lines + 1) * stride, weights)
+    sizes = aligned_zeros(stride, weights)
     active = np.empty((len(layers), layers[1:, 1].max() + _TILE), np.uint32)
     counts = np.zeros(len(layers), np.int64)
     room = theta, sizes, active, counts, np.empty(active.shape[1], np.uint32)
@@ -271,13 +280,6 @@ def _cancel(
 def _first_line(layers: Indices, layer: int) -> Any:
     """Each layer has a spare line after its own, for the neuron that fills up a tile."""
     return layers[layer, 0] - layers[1, 0] + layer
-
-
-@inlined
-def _aligned_zeros(count: int, like: Floats) -> Floats:
-    spare = np.zeros(count + 16, like.dtype)
-    skip = np.int64(-np.int64(spare.ctypes.data) % 64) // spare.itemsize
-    return spare[skip : skip + count]
 
 
 @inlined

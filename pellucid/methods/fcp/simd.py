@@ -6,12 +6,14 @@ loop, which is what a matrix product needs. LLVM maps these operations to any pr
 
 from typing import Any
 
+import numpy as np
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils, config
 from numba.extending import models, register_model
 
-from pellucid.methods.jit import intrinsic
+from pellucid.arrays import Floats
+from pellucid.methods.jit import inlined, intrinsic
 
 _WIDE = config.CPU_NAME is None and binding.get_host_cpu_features().get("avx512f", False)
 LANES = 32 if _WIDE else 16
@@ -113,3 +115,10 @@ def add_up(_: Any, vector: Any) -> Any:
         return _llvm(builder, "vector.reduce.fadd", element, element(-0.0), arguments[0])
 
     return vector.dtype(vector), write
+
+
+@inlined
+def aligned_zeros(count: int, like: Floats) -> Floats:
+    spare = np.zeros(count + 16, like.dtype)
+    skip = np.int64(-np.int64(spare.ctypes.data) % 64) // spare.itemsize
+    return spare[skip : skip + count]

@@ -12,7 +12,7 @@ import numpy as np
 from numba import uint64
 
 from pellucid.arrays import Floats, Indices
-from pellucid.methods.fcp.simd import LANES, add_product, add_up, load, store, zeros
+from pellucid.methods.fcp.simd import LANES, add_product, add_up, aligned_zeros, load, store, zeros
 from pellucid.methods.jit import borrowing, compiled, inlined, intrinsic
 from pellucid.methods.shapley.kernel import PADDING
 from pellucid.model.program import Step
@@ -82,9 +82,7 @@ def warm_up() -> None:
 
 @compiled
 def _aligned(count: int) -> Floats:
-    spare = np.zeros(count + 16, np.float32)
-    skip = np.int64(-np.int64(spare.ctypes.data) % 64) // 4
-    return spare[skip : skip + count]
+    return aligned_zeros(count, np.empty(0, np.float32))
 
 
 @compiled

@@ -5,9 +5,8 @@ from math import comb
 
 import numpy as np
 
-from pellucid.arrays import Floats
+from pellucid.arrays import Floats, runs
 from pellucid.methods.analysis import Progress
-from pellucid.methods.pool import runs
 from pellucid.methods.shapley.game import Game
 
 

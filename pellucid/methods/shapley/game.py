@@ -4,8 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pellucid.arrays import Floats
-from pellucid.methods.pool import runs
+from pellucid.arrays import Floats, runs
 from pellucid.methods.shapley.mixers import Sums, columns_to
 from pellucid.methods.shapley.players import Players
 from pellucid.methods.shapley.scores import Score
