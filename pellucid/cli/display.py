@@ -3,13 +3,12 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
 from pellucid.cli.text import printable
-from pellucid.sheets import Sheet as Sheet
-from pellucid.sheets import cell_text
+from pellucid.sheets import Sheet, cell_text
 from pellucid.structs import Label
 
 if TYPE_CHECKING:
@@ -37,12 +36,8 @@ def print_sheets(parts: Iterable[Sheet | str], sink: BinaryIO) -> None:
             table = Table(box=None, pad_edge=False, header_style="dim")
             rows, numbers = part.rows[: part.shown], part.number_columns
             for place, name in enumerate(part.header):
-                heading = Text(printable(name))
-                table.add_column(
-                    heading,
-                    justify="right" if place in numbers else "left",
-                    overflow="fold",
-                )
+                side: Any = "right" if place in numbers else "left"
+                table.add_column(Text(printable(name)), justify=side, overflow="fold")
             for row in rows:
                 table.add_row(*(Text(printable(cell_text(cell))) for cell in row))
             console.print("", Text(printable(part.title), "bold"), table, sep="\n")

@@ -1,29 +1,19 @@
 """`pellucid fcp`."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
-import click
 import numpy as np
 
-from pellucid.cli.display import print_sheets, progress_bar, report_data
-from pellucid.cli.flags import flags_of, options_from
-from pellucid.cli.inputs import DATA_HELP, FILES, load_model
-from pellucid.cli.output import (
-    LIMIT,
-    TABLE_ROWS,
-    choose_format,
-    open_output,
-    output_flags,
-    write_replies,
-)
-from pellucid.cli.reference import REFERENCE, load_rows
-from pellucid.cli.reports import REPORT_FLAGS, ReportFiles
+from pellucid.arrays import runs
+from pellucid.cli.display import print_sheets, progress_bar
+from pellucid.cli.invocation import REFERENCE, Invocation, method_command
+from pellucid.cli.output import LIMIT, TABLE_ROWS, write_replies
 from pellucid.cpus import usable_cpus
 from pellucid.errors import OptionError
-from pellucid.methods.analysis import Progress, describe_input
+from pellucid.methods.analysis import Progress, Result, describe_input
 from pellucid.methods.fcp import FcpOptions, FcpResult, cost, explain
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
@@ -37,69 +27,35 @@ _CHUNK_NUMBERS = 1 << 21
 """How many numbers of the result are held at a time."""
 
 
-@click.command(
-    "fcp",
-    params=[
-        *FILES,
-        REFERENCE,
-        *flags_of(FcpOptions),
-        LIMIT,
-        *output_flags(),
-        *REPORT_FLAGS,
-    ],
-    help=f"Show what the neurons are made of, in each row (FCP).\n\n{DATA_HELP}",
-)
-def command(
-    model: Path,
-    data: Path,
-    metadata: Path | None,
-    preprocessor: Path | None,
-    reference: Path | None,
-    limit: int | None,
-    output: Path | None,
-    format_: str | None,
-    **flags: Any,
-) -> None:
-    files = ReportFiles.take(flags)
-    options, format_ = options_from(FcpOptions, flags), choose_format(format_, output)
-    if format_ == "csv" and options.layers != "output":
+def _work(run: Invocation[FcpOptions]) -> Result:
+    options, limit = run.options, run.flags["limit"]
+    if run.format == "csv" and options.layers != "output":
         raise OptionError("CSV has no place for hidden layers. Use JSON, or leave out --layers.")
-    loaded = load_model(model, metadata, preprocessor)
-    inputs = [*loaded.files, *filter(None, [data, reference])]
-    with open_output(output, inputs) as sink:
-        with files.open(inputs, output) as write_files:
-            network, given = load_rows(loaded.network, data, reference, hashed=bool(files.report))
-            rows = given.rows
-            if files.wanted:
-                from pellucid.figures.fcp import MOST_ROWS
+    network, rows = run.load()
+    if run.wants_figures:
+        from pellucid.figures.fcp import MOST_ROWS
+        from pellucid.methods.shapley import find_reference
 
-                first = rows.part(0, limit).part(0, MOST_ROWS)
-                typical = network.reference or (rows if len(rows) > 1 else None)
-                write_files(
-                    "fcp",
-                    explain(replace(network, reference=typical), first, options),
-                    loaded,
-                    given,
-                )
-        limit = limit or (TABLE_ROWS if format_ == "table" else len(rows))
-        wanted = rows.part(0, limit)
-        if format_ == "table":
-            _print(explain(network, wanted, options, usable_cpus()), len(rows), sink)
-        else:
-            with progress_bar("fcp", wanted=not sink.isatty()) as progress:
-                write = write_replies if format_ == "json" else _write_csv
-                write(_in_chunks(network, wanted, options, progress), sink)
-    report_data(describe_input(network, options.find_head(network), rows))
+        with suppress(OptionError):  # the report says that it has none
+            network = replace(network, reference=find_reference(network, None, rows))
+        run.draw(explain(network, rows.part(0, limit).part(0, MOST_ROWS), options))
+    if run.format == "table":
+        first = explain(network, rows.part(0, limit or TABLE_ROWS), options, usable_cpus())
+        _print(first, len(rows), run.sink)
+    else:
+        with progress_bar("fcp", wanted=not run.sink.isatty()) as progress:
+            write = write_replies if run.format == "json" else _write_csv
+            write(_in_chunks(network, rows.part(0, limit), options, progress), run.sink)
+    return describe_input(network, options.find_head(network), rows)
 
 
 def _in_chunks(
     network: Network, rows: Rows, options: FcpOptions, progress: Progress
 ) -> Iterator[FcpResult]:
-    step = max(1, _CHUNK_NUMBERS // cost(network, 1, options)[1])
-    for start in range(0, len(rows), step):
-        chunk = rows.part(start, start + step)
-        yield explain(network, chunk, options, usable_cpus(), first_row=start)
-        progress((start + len(chunk)) / len(rows))
+    for chunk in runs(len(rows), _CHUNK_NUMBERS / cost(network, 1, options)[1]):
+        part = rows.part(chunk.start, chunk.stop)
+        yield explain(network, part, options, usable_cpus(), first_row=chunk.start)
+        progress(chunk.stop / len(rows))
 
 
 def _write_csv(results: Iterable[FcpResult], sink: BinaryIO) -> None:
@@ -140,3 +96,7 @@ def _print(result: FcpResult, total: int, sink: BinaryIO) -> None:
     if (shown := len(result.rows)) < total:
         parts += ["", f"The first {shown:,} of {total:,} rows. JSON and CSV have them all."]
     print_sheets(parts, sink)
+
+
+_SUMMARY = "Show what the neurons are made of, in each row (FCP)."
+command = method_command("fcp", _SUMMARY, FcpOptions, _work, [REFERENCE, LIMIT])

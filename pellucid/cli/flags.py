@@ -1,6 +1,7 @@
 """Command-line flags made from the fields of an `Options` class, so that none is written twice."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
@@ -21,6 +22,11 @@ class _Json(click.ParamType[Any]):
             return orjson.loads(value)
         except orjson.JSONDecodeError as error:
             self.fail(f"not valid JSON: {error}.", param, ctx)
+
+
+def path_flag(names: str, text: str, metavar: str = "FILE", required: bool = False) -> click.Option:
+    path = click.Path(path_type=Path, readable=False, allow_dash=True)
+    return click.Option(names.split(), type=path, metavar=metavar, required=required, help=text)
 
 
 def flags_of(options_type: type[Options]) -> list[click.Option]:

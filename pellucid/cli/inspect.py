@@ -5,11 +5,12 @@ from pathlib import Path
 
 import click
 
-from pellucid.cli.display import Sheet, listed, print_sheets
+from pellucid.cli.display import listed, print_sheets
 from pellucid.cli.inputs import METADATA, MODEL, PREPROCESSOR, load_model
 from pellucid.cli.output import choose_format, open_output, output_flags
 from pellucid.model.description import ColumnDescription, Description, HeadDescription, describe
 from pellucid.phrases import show
+from pellucid.sheets import Sheet
 
 _FORMATS = ("table", "json")
 

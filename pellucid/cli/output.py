@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
-from pellucid.cli.text import printable
+from pellucid.cli.flags import path_flag
+from pellucid.errors import OptionError
 from pellucid.structs import to_json
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from pellucid.methods.shapley import ShapleyResult
 
 _ENDINGS = {"table": ".txt", "json": ".json", "csv": ".csv", "parquet": ".parquet"}
-_ALL = ("table", "json", "csv")
+FORMATS = ("table", "json", "csv")
 
 TABLE_ROWS = 20
 LIMIT = click.Option(
@@ -30,29 +31,26 @@ LIMIT = click.Option(
 )
 
 
-def output_flags(formats: Sequence[str] = _ALL) -> list[click.Option]:
+def output_flags(formats: Sequence[str]) -> list[click.Option]:
+    """The first format is that of standard output. Without a table to show, a file is required."""
+    text, default = "The file to write, or - for standard output.", formats[0]
     return [
-        click.Option(
-            ["-o", "--output"],
-            type=click.Path(path_type=Path, readable=False, allow_dash=True),
-            metavar="FILE",
-            help="Write to this file instead of standard output.",
-        ),
+        path_flag("-o --output", text, required=default != "table"),
         click.Option(
             ["-f", "--format", "format_"],
             type=click.Choice(formats),
-            help="[default: from the output file's ending, else table]",
+            help=f"[default: from the output file's ending, else {default}]",
         ),
     ]
 
 
-def choose_format(format_: str | None, output: Path | None, formats: Sequence[str] = _ALL) -> str:
+def choose_format(format_: str | None, output: Path | None, formats: Sequence[str]) -> str:
     if format_ or output is None or str(output) == "-":
-        return format_ or "table"
+        return format_ or formats[0]
     by_ending = {_ENDINGS[name]: name for name in formats}
     if output.suffix.lower() not in by_ending:
         advice = f"End it in {' or '.join(by_ending)}, or give --format."
-        raise click.ClickException(printable(f"The name '{output}' shows no format. {advice}"))
+        raise OptionError(f"The name '{output}' shows no format. {advice}")
     return by_ending[output.suffix.lower()]
 
 
@@ -84,21 +82,15 @@ def open_output(path: Path | None, inputs: Iterable[Path]) -> Iterator[BinaryIO]
             with path.open("wb") as sink:
                 yield sink
         else:
-            _refuse_input(path, inputs)
+            if path.exists() and any(file.exists() and file.samefile(path) for file in inputs):
+                raise OptionError(f"'{path}' is one of the inputs. Choose another output file.")
             with _replacing(path.resolve()) as sink:
                 yield sink
     except BrokenPipeError:
         raise  # click ends quietly, as `| head` expects
     except OSError as error:
         name = "the output" if to_stdout else f"'{path}'"
-        reason = error.strerror or error
-        raise click.ClickException(printable(f"Cannot write {name}: {reason}.")) from None
-
-
-def _refuse_input(path: Path, inputs: Iterable[Path]) -> None:
-    if path.exists() and any(file.exists() and file.samefile(path) for file in inputs):
-        message = f"'{path}' is one of the inputs. Choose another output file."
-        raise click.ClickException(printable(message))
+        raise OptionError(f"Cannot write {name}: {error.strerror or error}.") from None
 
 
 @contextmanager
