@@ -7,7 +7,7 @@ from pellucid.cli.display import print_sheets, progress_bar
 from pellucid.cli.invocation import REFERENCE, Invocation, method_command
 from pellucid.cpus import usable_cpus
 from pellucid.methods.batch import Batch, BatchOptions, BatchResult
-from pellucid.methods.batch.analysis import Format
+from pellucid.methods.lines import Format
 from pellucid.sheets import filled
 from pellucid.sheets.batch import SHEETS
 

@@ -11,7 +11,7 @@ from pellucid.cli.output import FORMATS, LIMIT, TABLE_ROWS, write_replies
 from pellucid.cpus import usable_cpus
 from pellucid.methods.analysis import Progress, Result, describe_input
 from pellucid.methods.batch import Batch, BatchOptions
-from pellucid.methods.batch.analysis import Format
+from pellucid.methods.lines import Format
 from pellucid.methods.pool import Pool
 from pellucid.methods.shapley import Explainer, ShapleyOptions, ShapleyResult, find_reference
 from pellucid.model.columns import Rows

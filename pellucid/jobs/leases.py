@@ -92,9 +92,10 @@ class Leases:
 
         return self._settle(claim, replan)
 
-    def keep_part(self, claim: Claim, part: Blob) -> Job:
+    def keep_part(self, claim: Claim, part: Blob, outputs: dict[str, Blob]) -> Job:
         def keep(transaction: Transaction, job: Job) -> None:
             adopt(transaction, part)
+            _add_outputs(transaction, job, outputs)
             job.parts[str(claim.step)] = part
             _advance(transaction, job)
 
@@ -104,9 +105,8 @@ class Leases:
         self, claim: Claim, outputs: dict[str, Blob], new_model_id: str | None = None
     ) -> Job:
         def succeed(transaction: Transaction, job: Job) -> None:
-            for blob in outputs.values():
-                adopt(transaction, blob)
-            job.outputs, job.new_model_id, job.progress = outputs, new_model_id, 1
+            _add_outputs(transaction, job, outputs)
+            job.new_model_id, job.progress = new_model_id, 1
             Jobs(claim.store, self._settings).end(transaction, job, "succeeded")
 
         return self._settle(claim, succeed)
@@ -202,6 +202,12 @@ class Leases:
 
     def _lease(self, transaction: Transaction, step: int, done: float = 0) -> Lease:
         return Lease(step=step, until=transaction.now + self._settings.lease_seconds, done=done)
+
+
+def _add_outputs(transaction: Transaction, job: Job, outputs: dict[str, Blob]) -> None:
+    for blob in outputs.values():
+        adopt(transaction, blob)
+    job.outputs |= outputs
 
 
 def _start_over(transaction: Transaction, job: Job, blocks: int) -> None:

@@ -42,8 +42,11 @@ def save(transaction: Transaction, job: Job) -> None:
 
 def drop_work(transaction: Transaction, job: Job) -> None:
     """Forget the finished blocks, and turn every running attempt into a stale one."""
-    for part in job.parts.values():
-        release(transaction, part)
+    blobs = [*job.parts.values()]
+    if job.status != "succeeded":
+        blobs, job.outputs = [*blobs, *job.outputs.values()], {}
+    for blob in blobs:
+        release(transaction, blob)
     job.parts, job.leases = {}, {}
 
 

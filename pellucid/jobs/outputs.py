@@ -9,26 +9,49 @@ import io
 import json
 import tempfile
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from hashlib import sha256
-from typing import Any, overload
+from typing import Any, BinaryIO, overload
 
 import numpy as np
 import orjson
 
 from pellucid.arrays import Array
-from pellucid.methods.analysis import Part, Result
-from pellucid.schemas.stored import Blob
+from pellucid.methods.analysis import Analysis, Part, Result
+from pellucid.methods.lines import writing
+from pellucid.model.columns import Rows
+from pellucid.schemas.stored import Blob, table_piece
 from pellucid.storage.blobs import Blobs, Drafts
 from pellucid.structs import to_json
+from pellucid.tables import PiecewiseRows
 
 _HUGE_NUMBERS, _LARGE_NUMBERS = 1_000_000, 4096
 """In a text, and in one array of such a text."""
 _PIECE_NUMBERS = 1 << 16
-_ARRAY = "array-"
+_ARRAY, _FINDINGS = "array-", "findings"
 _OMITTED = b',"omitted":"Its large arrays are null here. Ask with ?include=all."'
 
 
-def write_part(part: Part, drafts: Drafts) -> Blob:
+@contextmanager
+def keeping_lines(
+    analysis: Analysis[Any, Any], step: int, drafts: Drafts
+) -> Iterator[dict[str, Blob]]:
+    """Store the lines that the analysis gives meanwhile, if any, as one of a job's outputs."""
+    outputs: dict[str, Blob] = {}
+    with ExitStack() as stack:
+
+        def open_sink() -> BinaryIO:
+            outputs[table_piece(step)], sink = drafts.open()
+            return stack.enter_context(sink)
+
+        with writing(open_sink) as analysis.write_lines:
+            yield outputs
+
+
+def write_part(part: Part, rows: Rows, drafts: Drafts) -> Blob:
+    """With what binding has found, so that the job's last step need not read the rows again."""
+    if isinstance(rows, PiecewiseRows):
+        part = {**part, _FINDINGS: np.frombuffer(rows.take_findings(), np.uint8)}
     np.savez(sink := io.BytesIO(), allow_pickle=False, **part)
     return drafts.write(sink.getvalue(), close_by=True)
 
@@ -49,8 +72,18 @@ class StoredParts(Sequence[Part]):
     def __getitem__(self, index: int | slice) -> Part | Sequence[Part]:
         if isinstance(index, slice):
             return StoredParts(self._stored[index], self._read)
-        with np.load(io.BytesIO(self._read(self._stored[index])), allow_pickle=False) as archive:
-            return dict(archive)
+        with self._open(self._stored[index]) as archive:
+            return {name: archive[name] for name in archive if name != _FINDINGS}
+
+    def tell(self, rows: Rows) -> None:
+        """Pass on what binding found in the blocks."""
+        if isinstance(rows, PiecewiseRows):
+            for blob in self._stored:
+                with self._open(blob) as archive:
+                    rows.add_findings(archive[_FINDINGS].tobytes())
+
+    def _open(self, blob: Blob) -> Any:
+        return np.load(io.BytesIO(self._read(blob)), allow_pickle=False)
 
 
 def write_result(result: Result, optional: Collection[str], drafts: Drafts) -> dict[str, Blob]:

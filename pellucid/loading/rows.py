@@ -1,6 +1,6 @@
 """The rows of whatever a request or a job names."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -27,6 +27,23 @@ def rows_of(
         return bind(loaded.network, data)
     table = tables.open_stored(store.blobs.stream(store.datasets.get(data).file))
     rows = bind(loaded.network, table)
+    tables.check_order(rows, partial(store.models.claim_header, loaded.model.id))
+    return rows
+
+
+def rows_on_demand(
+    store: Store, loaded: Loaded, data: Data, aside: Sequence[str], lenient: bool
+) -> Rows:
+    """Like `rows_of`, but a data set of several pieces is neither bound nor checked ahead."""
+    dataset = store.datasets.get(data) if isinstance(data, str) else None
+    if not dataset or len(dataset.pieces) < 2:
+        return rows_of(store, loaded, data, partial(tables.bind, aside=aside, lenient=lenient))
+    sizes, ends = zip(*dataset.pieces, strict=True)
+
+    def read(piece: int) -> bytes:
+        return b"".join(store.blobs.stream(dataset.file, *(0, *ends)[piece : piece + 2]))
+
+    rows = tables.PiecewiseRows(loaded.network, sizes, read, aside, lenient, dataset.id)
     tables.check_order(rows, partial(store.models.claim_header, loaded.model.id))
     return rows
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import BinaryIO, ClassVar, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Generic, Self, TypeVar
 
 from pellucid.arrays import Array
 from pellucid.cpus import usable_cpus
@@ -14,6 +14,9 @@ from pellucid.model.relabel import relabelled
 from pellucid.phrases import show
 from pellucid.structs import Options, Struct
 from pellucid.tables import bind
+
+if TYPE_CHECKING:
+    from pellucid.methods.lines import Write
 
 Progress = Callable[[float], None]
 """Told the share of a step that is done, several times a second. It may raise to stop the work."""
@@ -106,6 +109,11 @@ class Analysis(ABC, Generic[OptionsT, ResultT]):
     result_type: type[ResultT]
     takes_bad_rows: ClassVar[bool] = False
     """True when it reports a row that does not fit the model, so that none need be refused."""
+    streams: ClassVar[bool] = False
+    """True when it asks only for runs and samples of the rows, so that they need not be bound
+    ahead."""
+    write_lines: "Write | None" = None
+    """If the caller sets this, a method that has a line for each row gives it those, in order."""
     new_model: bytes | None = None
     """An ONNX file that `finish` made, for the caller to keep."""
 
@@ -151,15 +159,6 @@ class Analysis(ABC, Generic[OptionsT, ResultT]):
     @abstractmethod
     def finish(self, parts: Sequence[Part], progress: Progress) -> ResultT:
         """The result, from every block's part in order."""
-
-    @property
-    def exports_rows(self) -> bool:
-        """Whether `export_rows` has a table to write."""
-        return False
-
-    def export_rows(self, parts: Sequence[Part], sink: BinaryIO, progress: Progress) -> None:
-        """Write the table with a line for each row as Parquet, in constant memory."""
-        raise TypeError(f"A {self.kind} analysis has no table of rows.")
 
     def run(self, progress: Progress = ignore_progress) -> ResultT:
         """All the work, in this process."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from pellucid.arrays import Floats
+from pellucid.model.columns import Rows
 from pellucid.model.network import Network
 
 _MULTIPLY_ADD, _ACTIVATION, _COMPOSITION = 2.2e-11, 1.2e-9, 1e-9
@@ -28,8 +29,8 @@ def fcp_multiply_adds(network: Network, features: int | None = None) -> int:
     return 2 * first + later * ((features or len(network.features)) + 1)
 
 
-def fcp_seconds(network: Network, values: Floats | None = None) -> float:
-    """Given some `Rows.values`, it allows for the features that are 0 in rows like the first."""
+def fcp_seconds(network: Network, values: Rows | Floats | None = None) -> float:
+    """Given some rows, it allows for the features that are 0 in rows like the first."""
     features = len(network.features)
     if values is not None and network.plain:
         busiest = np.count_nonzero(network.run(values[:_PEEKED_ROWS]).layer(0), axis=1).max()

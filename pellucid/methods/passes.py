@@ -9,6 +9,7 @@ import numpy as np
 from pellucid.arrays import Array, Floats, Indices, runs
 from pellucid.methods.analysis import Part
 from pellucid.methods.pool import Pool
+from pellucid.model.columns import Rows
 from pellucid.model.network import Network, Trace
 
 ItemT = TypeVar("ItemT")
@@ -16,15 +17,18 @@ AnswerT = TypeVar("AnswerT")
 
 BLOCK_SECONDS = 5.0
 
+_EVEN_BLOCKS, _SHORTEST_SHARE = 40, 0.1
 _MOST_BLOCKS, _STORED_BYTES, _HELD_BYTES = 500, 1 << 29, 1 << 26
 _TASKS_A_THREAD, _TASK_SECONDS, _LEAST_ROWS = 8, 0.02, 8
 _CHUNK_COMPOSITIONS = 1 << 19
 
 
 def row_blocks(rows: int, row_seconds: float, sum_bytes: int = 0) -> list[slice]:
-    """The rows as blocks for workers, but fewer where each block's sums take much room."""
+    """The rows as blocks for workers: enough that they end at about the same time, but fewer where
+    each block's sums take much room."""
+    even = max(rows * row_seconds / _EVEN_BLOCKS, _SHORTEST_SHARE * BLOCK_SECONDS)
     most = min(_MOST_BLOCKS, max(1, _STORED_BYTES // (sum_bytes + 1)))
-    return runs(rows, max(BLOCK_SECONDS / row_seconds, -(-rows // most)))
+    return runs(rows, max(min(even, BLOCK_SECONDS) / row_seconds, -(-rows // most)))
 
 
 def spans(rows: int | slice, row_seconds: float) -> list[slice]:
@@ -59,14 +63,14 @@ def gather(parts: Iterable[Part]) -> Part:
     return sums | {name: np.concatenate(arrays) for name, arrays in pieces.items()}
 
 
-def traces(network: Network, values: Floats, span: slice) -> Iterator[tuple[slice, Trace]]:
-    """The model's runs on a span of `Rows.values`, each with the rows that it covers."""
+def traces(network: Network, values: Rows | Floats, span: slice) -> Iterator[tuple[slice, Trace]]:
+    """The model's runs on a span of rows, each with the rows that it covers."""
     for chunk in chunks(network, span):
         yield chunk, network.run(values[chunk], chunk.start)
 
 
 def compositions(
-    network: Network, values: Floats, span: slice, layers: Sequence[int]
+    network: Network, values: Rows | Floats, span: slice, layers: Sequence[int]
 ) -> Iterator[tuple[slice, Trace, Floats]]:
     """`traces` with the [rows, neurons, N] of `layers`, in chunks that stay in cache."""
     from pellucid.methods.fcp import compose

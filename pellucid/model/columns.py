@@ -1,15 +1,16 @@
 """What a model takes: its raw columns, and rows of them."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import isfinite, prod
-from typing import TYPE_CHECKING, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pellucid.arrays import Indices
 from pellucid.phrases import count, listing, show
 from pellucid.structs import Label, Struct
 
@@ -109,6 +110,31 @@ class Gap(Struct):
         return f"In column {show(self.column)}, {', and '.join(clauses)}."
 
 
+def merge_gaps(columns: Sequence[Column], gaps: Iterable[Gap]) -> list[Gap]:
+    """From those of one run of rows after another, in the order of the columns."""
+    merged: dict[str, Gap] = {}
+    for gap in gaps:
+        if before := merged.get(gap.column):
+            gap = Gap(
+                column=gap.column,
+                unknown=before.unknown + gap.unknown,
+                missing=before.missing + gap.missing,
+                examples=list(dict.fromkeys(before.examples + gap.examples))[:_EXAMPLES],
+            )
+        merged[gap.column] = gap
+    return [merged[column.name] for column in columns if column.name in merged]
+
+
+class BadColumn(NamedTuple):
+    """A column that has faults: how many, and the first."""
+
+    column: int
+    cells: int
+    row: int
+    """Counted from 0, from the top of the data."""
+    message: str
+
+
 class Fault(NamedTuple):
     """A cell that does not fit the model."""
 
@@ -144,7 +170,11 @@ class Rows:
     def __len__(self) -> int:
         return len(self.values)
 
-    def part(self, start: int, stop: int | None = None) -> Self:
+    def __getitem__(self, rows: slice | Indices) -> NDArray[np.float64]:
+        """Some of `values`. Of a large stored table, only these need be bound."""
+        return self.values[rows]
+
+    def part(self, start: int, stop: int | None = None) -> "Rows":
         """A run of these rows, with their other columns and their faults."""
         if self.release:
             self.release()
@@ -156,7 +186,7 @@ class Rows:
             first_row=self.first_row + start,
         )
 
-    def parts(self) -> Iterator[Self]:
+    def parts(self) -> Iterator["Rows"]:
         """All the rows in runs, for a scan that holds little of them in memory."""
         step = max(1024, _CHUNK_VALUES // len(self.columns))
         if len(self) <= step:
@@ -214,6 +244,16 @@ class Rows:
         return [Fault(row - self.first_row, *rest) for row, *rest in found]
 
     @property
+    def bad_columns(self) -> list[BadColumn]:
+        if (cells := self.bad_cells) is None:
+            return []
+        found = np.unique(cells["column"].to_numpy(), return_index=True, return_counts=True)
+        return [
+            BadColumn(column, count, cells["row"][at].as_py(), cells["message"][at].as_py())
+            for column, at, count in np.transpose(found).tolist()
+        ]
+
+    @property
     def sound(self) -> Mask:
         """The rows that have no fault."""
         sound = np.ones(len(self), np.bool_)
@@ -232,18 +272,14 @@ class Rows:
     @cached_property
     def gaps(self) -> list[Gap]:
         """The marks, counted by column."""
-        gaps: dict[int, Gap] = {}
+        gaps = []
         for index, start, unknown, missing in self._scan():
-            if index not in gaps:
-                name = self.columns[index].name
-                gaps[index] = Gap(column=name, unknown=0, missing=0, examples=[])
-            gap = gaps[index]
-            gap.unknown += int(unknown.sum())
-            gap.missing += int(missing.sum())
-            values = self.values[start + np.flatnonzero(unknown)[:100], index]
-            seen = dict.fromkeys([*gap.examples, *self.labels(index, values)])
-            gap.examples = [label for label in seen if label is not None][:_EXAMPLES]
-        return [gaps[index] for index in sorted(gaps)]
+            values = self.values[start + np.flatnonzero(unknown), index]
+            firsts = np.sort(np.unique(values, return_index=True)[1])[:_EXAMPLES]
+            examples = [label for label in self.labels(index, values[firsts]) if label is not None]
+            counts = {"unknown": len(values), "missing": int(missing.sum())}
+            gaps.append(Gap(column=self.columns[index].name, **counts, examples=examples))
+        return merge_gaps(self.columns, gaps)
 
     def _scan(self) -> Iterator[tuple[int, int, Mask, Mask]]:
         """Each piece of a column that has gaps: its index, its first row, and `find_gaps`."""

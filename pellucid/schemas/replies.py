@@ -113,7 +113,7 @@ class JobReply(Struct):
             "model_label": job.model_label or job.model_name or job.model_id[:8],
             "reference_id": job.reference if isinstance(job.reference, str) else None,
             "against": job.against and Against(model=job.against[0], dataset=job.against[1]),
-            "has_rows": "rows" in job.outputs,
+            "has_rows": job.status == "succeeded" and bool(job.table),
         }
         return cls.model_validate(dict(job) | more)
 

@@ -137,6 +137,9 @@ class StoredDataset(Upload):
 
     rows: int
     columns: list[str]
+    pieces: list[tuple[int, int]] = []  # noqa: RUF012
+    """For each piece of `file`: its rows, and the chunk before which it ends. Release 0.1.0 wrote
+    one piece and no such list."""
 
 
 class Lease(Struct):
@@ -145,6 +148,11 @@ class Lease(Struct):
     step: int
     until: float
     done: float = 0
+
+
+def table_piece(step: int) -> str:
+    """The name in `Job.outputs` of the lines that a step gives."""
+    return f"rows-{step}" if step else "rows"
 
 
 class Job(Stored):
@@ -204,12 +212,19 @@ class Job(Stored):
     """What the finished blocks gave, by their number."""
     new_model_id: str | None = None
     outputs: dict[str, Blob] = {}  # noqa: RUF012
-    """The "result", each of its optional fields and large arrays, and the "rows"."""
+    """The "result", each of its optional fields and large arrays, and the table of rows: "rows",
+    and a further piece "rows-N" from each later block N."""
 
     @property
     def sent_rows(self) -> list[Blob]:
         """What came in the request, and is needed only until the job ends."""
         return [rows for rows in (self.instances, self.reference) if isinstance(rows, Blob)]
+
+    @property
+    def table(self) -> list[Blob]:
+        """The pieces of its table of rows, in order."""
+        names = map(table_piece, range(self.blocks + 1))
+        return [self.outputs[name] for name in names if name in self.outputs]
 
     @property
     def blobs(self) -> list[Blob]:

@@ -25,7 +25,7 @@ SIZES = "blob-sizes"
 _DRAFTS = "drafts"
 _DRAFT_SECONDS = 3600
 """How long a draft is kept for a writer that has gone silent."""
-_RECORD_BYTES, _OBJECT_BYTES = 1 << 20, 8 << 20
+_RECORD_BYTES, _OBJECT_BYTES = 1 << 20, 16 << 20
 """The size of a chunk. No write of a record should hold up the others."""
 
 
@@ -63,8 +63,9 @@ class Blobs:
         finally:
             self.purge(drafts.blobs)
 
-    def stream(self, blob: Blob) -> Iterator[bytes]:
-        for name in _chunk_names(blob):
+    def stream(self, blob: Blob, first: int = 0, stop: int | None = None) -> Iterator[bytes]:
+        """Its chunks, or a run of them."""
+        for name in (_chunk_name(blob, number) for number in range(blob.chunks)[first:stop]):
             if blob.place == "records":
                 [chunk] = self._backend.read([name])
             else:

@@ -17,7 +17,7 @@ from pellucid.schemas.errors import StorageFullError, UnavailableError
 if TYPE_CHECKING:
     from obstore.store import ObjectStore
 
-_PIECE_BYTES = 8 << 20
+_PIECE_BYTES = 16 << 20
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 
 from pellucid.tables.bind import bind
 from pellucid.tables.bind.arrays import bind_tensors
-from pellucid.tables.bind.checks import check_order
+from pellucid.tables.bind.checks import check_order, refuse_misunderstood
 
 if TYPE_CHECKING:
     from pellucid.tables.bind.batches import bind_window
     from pellucid.tables.lookup import column_cells, column_codes, column_numbers, find_column
+    from pellucid.tables.pieces import PiecewiseRows
     from pellucid.tables.read import read_table, sha256_of
     from pellucid.tables.stored import open_stored, pack_rows, unpack_rows, write_stored
     from pellucid.tables.writing import write_csv
@@ -21,11 +22,13 @@ if TYPE_CHECKING:
 _HOMES = {
     "bind.batches": ["bind_window"],
     "lookup": ["column_cells", "column_codes", "column_numbers", "find_column"],
+    "pieces": ["PiecewiseRows"],
     "read": ["read_table", "sha256_of"],
     "stored": ["open_stored", "pack_rows", "unpack_rows", "write_stored"],
     "writing": ["write_csv"],
 }
 __all__ = [
+    "PiecewiseRows",
     "bind",
     "bind_tensors",
     "bind_window",
@@ -37,6 +40,7 @@ __all__ = [
     "open_stored",
     "pack_rows",
     "read_table",
+    "refuse_misunderstood",
     "sha256_of",
     "unpack_rows",
     "write_csv",

@@ -1,7 +1,7 @@
 """Data sets and bound rows as bytes, without pickle. Every later release must read both."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import IO, TYPE_CHECKING
 
@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
-from pellucid.tables.arrow import batch_rows
+from pellucid.tables.arrow import batch_rows, in_batches
 from pellucid.tables.layout import Layout
 from pellucid.tables.read.notation import typed
 from pellucid.tables.read.parts import gather
@@ -25,20 +25,35 @@ _WORTH_COMPRESSING = 4
 """Compressing takes about as long as storing, so it must save several times the room."""
 
 
-def write_stored(table: pa.Table, sink: IO[bytes]) -> None:
-    """A typed table in Arrow's IPC streaming format, which is stable. The sink stays open."""
+def write_stored(
+    table: pa.Table, sink: IO[bytes], ended: Callable[[int], None] = lambda _: None
+) -> None:
+    """A typed table as pieces, each a whole stream in Arrow's IPC format, which is stable.
+
+    The sink is flushed after each, and `ended` is told its rows. The sink stays open.
+    """
     trial = table.slice(0, max(1, _TRIAL_VALUES // table.num_columns))
     _write(trial, packed := pa.MockOutputStream(), "lz4")
-    _write(table, sink, "lz4" if trial.nbytes > _WORTH_COMPRESSING * packed.size() else None)
+    compression = "lz4" if trial.nbytes > _WORTH_COMPRESSING * packed.size() else None
+    for piece in in_batches(table.to_batches(), batch_rows(table.num_columns)):
+        _write(piece, sink, compression)
+        sink.flush()
+        ended(len(piece))
+        shed()
 
 
 def open_stored(chunks: Iterator[bytes]) -> pa.RecordBatchReader:
     """The batches of a stored table. Its bytes are fetched only as far as it is read."""
-    stream = pa.ipc.open_stream(io.BufferedReader(_Joined(chunks)))
-    if Layout.of(stream).typed:
-        return stream
-    # Release 0.1.0 stored tables before they were typed.
-    return typed(gather(pa.table(batch) for batch in stream)).to_reader()
+    first = pa.ipc.open_stream(file := io.BufferedReader(_Joined(chunks)))
+    if not Layout.of(first).typed:  # release 0.1.0 stored tables before they were typed
+        return typed(gather(pa.table(batch) for batch in first)).to_reader()
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        yield from first
+        while file.peek(1):
+            yield from pa.ipc.open_stream(file)
+
+    return pa.RecordBatchReader.from_batches(first.schema, batches())
 
 
 def pack_rows(rows: Rows) -> bytes:
@@ -71,9 +86,7 @@ def _packed(table: pa.Table | None) -> bytes:
 def _write(table: pa.Table, sink: IO[bytes], compression: str | None = None) -> None:
     options = pa.ipc.IpcWriteOptions(compression=compression)
     with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
-        for batch in table.to_batches(4 * batch_rows(table.num_columns)):
-            writer.write_batch(batch)
-            shed()
+        writer.write_table(table)
 
 
 class _Joined(io.RawIOBase):

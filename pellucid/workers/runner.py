@@ -5,7 +5,6 @@ import math
 import multiprocessing
 import threading
 import time
-from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from typing import Any, NamedTuple
 
@@ -15,15 +14,16 @@ from pellucid.jobs.inputs import Inputs
 from pellucid.jobs.kinds import blocks_of, kind_named
 from pellucid.jobs.leases import Claim, Leases, StaleError
 from pellucid.jobs.new_models import store_new_model
-from pellucid.jobs.outputs import StoredParts, write_part, write_result
+from pellucid.jobs.outputs import StoredParts, keeping_lines, write_part, write_result
 from pellucid.jobs.queue import MOST_CALLS
 from pellucid.loading.networks import Networks
-from pellucid.methods.analysis import Analysis, Part
+from pellucid.methods.analysis import Analysis
 from pellucid.schemas.errors import StorageFullError, UnavailableError
 from pellucid.schemas.settings import Settings
 from pellucid.schemas.stored import Blob, Job
 from pellucid.storage.blobs import Drafts
 from pellucid.storage.store import Store
+from pellucid.tables import refuse_misunderstood
 from pellucid.tables.spool import return_memory
 from pellucid.telemetry.logs import crash_fields, log
 from pellucid.telemetry.tracing import Tracer
@@ -133,36 +133,30 @@ class Runner:
         with claim.store.blobs.drafting() as drafts:
             if last:
                 return self._finish(claim, analysis, attempt, drafts)
-            computed = analysis.compute(claim.step, attempt.progress)
-            part = attempt.insist(lambda: write_part(computed, drafts))
-            return attempt.insist(lambda: leases.keep_part(claim, part))
+            with keeping_lines(analysis, claim.step, drafts) as outputs:
+                computed = analysis.compute(claim.step, attempt.progress)
+            part = attempt.insist(lambda: write_part(computed, analysis.rows, drafts))
+            return attempt.insist(lambda: leases.keep_part(claim, part, outputs))
 
     def _finish(
         self, claim: Claim, analysis: Analysis[Any, Any], attempt: Attempt, drafts: Drafts
     ) -> Job:
-        job, share = claim.job, 0.5 if analysis.exports_rows else 1
-
-        def progress(done: float) -> None:
-            attempt.progress(share * done)
+        job, progress = claim.job, attempt.progress
 
         def read(blob: Blob) -> bytes:
             return attempt.insist(lambda: claim.store.blobs.read(blob))
 
-        parts: Sequence[Part]
-        if analysis.blocks == 1:
-            parts = [analysis.compute(0, progress)]
-        else:
-            parts = StoredParts([job.parts[str(block)] for block in range(job.blocks)], read)
-        result, optional = analysis.finish(parts, progress), kind_named(job.kind).optional.values()
-        made = None
+        stored = StoredParts([job.parts[str(block)] for block in range(job.blocks)], read)
+        stored.tell(analysis.rows)
+        with keeping_lines(analysis, claim.step, drafts) as outputs:
+            parts = [analysis.compute(0, progress)] if analysis.blocks == 1 else stored
+            result = analysis.finish(parts, progress)
+        refuse_misunderstood(analysis.rows)  # the submission may have seen only the first
+        made, optional = None, kind_named(job.kind).optional.values()
         if file := analysis.new_model:
             made = attempt.insist(lambda: store_new_model(claim.store, job, file))
             result.new_model_id = made
-        outputs = attempt.insist(lambda: write_result(result, optional, drafts))
-        if analysis.exports_rows:
-            outputs["rows"], sink = drafts.open()
-            with sink:
-                analysis.export_rows(parts, sink, lambda done: progress(1 + done))
+        outputs |= attempt.insist(lambda: write_result(result, optional, drafts))
         return attempt.insist(lambda: self._leases.succeed(claim, outputs, made))
 
     def _analysis(self, claim: Claim) -> Analysis[Any, Any]:

@@ -161,7 +161,7 @@ class Release:
     def compute(self):
         claim = self.claim()
         with self.core.store.blobs.drafting() as drafts:
-            return self.leases.keep_part(claim, drafts.write(b"part"))
+            return self.leases.keep_part(claim, drafts.write(b"part"), {})
 
 
 def test_a_job_stays_with_its_release_until_those_workers_are_gone(core, monkeypatch):

@@ -73,6 +73,8 @@ class Audit(Analysis[OptionsT, ResultT]):
 class RowAudit(Audit[OptionsT, ResultT]):
     """An audit that starts with a pass over the rows, which splits into blocks."""
 
+    streams = True
+
     @property
     @abstractmethod
     def row_seconds(self) -> float:
@@ -86,6 +88,10 @@ class RowAudit(Audit[OptionsT, ResultT]):
     @abstractmethod
     def visit(self, span: slice) -> Part:
         """What some rows yield, in the form that `gather` joins."""
+
+    def in_order(self, part: Part) -> Part:
+        """Sees what each visit yields, in the order of the rows, and returns what to keep of it."""
+        return part
 
     @property
     def blocks(self) -> int:
@@ -101,7 +107,8 @@ class RowAudit(Audit[OptionsT, ResultT]):
         return gather(parts[block] for block in range(len(self._blocks)))
 
     def _visit_all(self, rows: slice, pool: Pool) -> Part:
-        return gather(sweep(pool, self.visit, spans(rows, self.row_seconds), self.sum_bytes))
+        visits = sweep(pool, self.visit, spans(rows, self.row_seconds), self.sum_bytes)
+        return gather(map(self.in_order, visits))
 
     @cached_property
     def _blocks(self) -> list[slice]:

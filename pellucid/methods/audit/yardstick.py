@@ -2,15 +2,16 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 from pydantic import Field
 
-from pellucid.arrays import Floats, Indices
+from pellucid.arrays import Array, Floats, Indices
 from pellucid.cpus import usable_cpus
 from pellucid.errors import LimitError
-from pellucid.methods.analysis import Analysis, AxisOptions
+from pellucid.methods.analysis import Analysis, AxisOptions, Part
 from pellucid.methods.audit.base import AuditOptions, AuditResult
 from pellucid.methods.audit.statistics import spearman
 from pellucid.methods.cost import fcp_seconds
@@ -102,57 +103,76 @@ def against(
 
 
 class Yardstick:
-    """The reference rows are the model's, or else the data."""
+    """The reference rows are the model's, or else the data. The pass over the rows picks up both
+    samples, so that a large table is not read again for them."""
 
     def __init__(self, network: Network, head: Head, rows: Rows, options: YardstickOptions) -> None:
-        self._network, self._head, self._values = network, head, rows.values
+        self._network, self._head, self._rows = network, head, rows
         self._chosen: Indices = np.arange(0)
         self.seconds, asked = 0.0, options.shapley_rows
         reference = network.reference or rows
         if asked == 0 or len(reference) < 2:
             return
-        values = reference.values[sample(len(reference), _REFERENCE_ROWS, options.seed + 1)]
-        chosen = ShapleyOptions(
+        self._typical = sample(len(reference), _REFERENCE_ROWS, options.seed + 1)
+        self._options = ShapleyOptions(
             head=head.name, threshold=options.threshold, error=_ERROR, seed=options.seed
         )
         with suppress(*[LimitError] * (asked is None)):
-            explainer = Explainer(network, replace(reference, values=values), chosen)
-            self._explainer = explainer.rivals or explainer
-            self._row_seconds = self._explainer.seconds + fcp_seconds(network)
+            draft = self._explainer(np.zeros((len(self._typical), len(rows.columns))))
+            self._row_seconds = draft.seconds + fcp_seconds(network)
             wanted = asked or min(_MOST_ROWS, int(_BUDGET_SECONDS / self._row_seconds))
             if asked or wanted >= _LEAST_ROWS:
                 self._chosen = sample(len(rows), wanted, options.seed)
                 self.seconds = len(self._chosen) * self._row_seconds
 
-    def check(self, pool: Pool) -> ShapleyCheck | None:
+    def visit(self, span: slice) -> Part:
+        """What `check` needs of some rows."""
+        if not len(self._chosen):
+            return {}
+        wanted = {"sampled": self._chosen}
+        if not self._network.reference:
+            wanted["typical"] = self._typical
+        return {
+            name: self._rows[rows[slice(*rows.searchsorted([span.start, span.stop]))]]
+            for name, rows in wanted.items()
+        }
+
+    def check(self, found: Part, pool: Pool) -> ShapleyCheck | None:
         if not len(self._chosen):
             return None
-        found = sweep(pool, self._explain, spans(len(self._chosen), self._row_seconds))
-        fcp, shapley = np.abs(np.concatenate(list(found), axis=1))
+        given = self._network.reference
+        explainer = self._explainer(given[self._typical] if given else found["typical"])
+        explain = partial(self._explain, explainer, found["sampled"])
+        answers = sweep(pool, explain, spans(len(self._chosen), self._row_seconds))
+        fcp, shapley = np.abs(np.concatenate(list(answers), axis=1))
         moved, by_fcp, importance = shapley.any(axis=1), fcp.mean(axis=0), shapley.mean(axis=0)
         same = (fcp.argmax(axis=1) == shapley.argmax(axis=1)) & fcp.any(axis=1)
         return ShapleyCheck(
             rows=len(fcp),
-            reference_rows=len(self._explainer.reference),
+            reference_rows=len(self._typical),
             importance=importance,
             spearman=spearman(by_fcp, importance),
             same_top_feature=same[moved].mean() if moved.any() else None,
             disagreements=self._disagreements(by_fcp, importance) if moved.any() else [],
         )
 
-    def _explain(self, span: slice) -> Floats:
+    def _explainer(self, typical: Array) -> Explainer:
+        explainer = Explainer(self._network, Rows(self._rows.columns, typical), self._options)
+        return explainer.rivals or explainer
+
+    def _explain(self, explainer: Explainer, sampled: Floats, span: slice) -> Floats:
         """[2, rows, groups]: the compositions, and the Shapley values."""
         network, head, chosen = self._network, self._head, self._chosen[span].tolist()
-        values = [self._explainer.answer(self._values[row], row).contributions for row in chosen]
-        traced = compositions(network, self._values[chosen], slice(0, len(chosen)), [-1])
+        values = [one.contributions for one in map(explainer.answer, sampled[span], chosen)]
+        traced = compositions(network, sampled, span, [-1])
         parts = [head.composition(own, head.decide(trace)) for _, trace, own in traced]
         return np.stack(
-            [network.sum_groups(np.concatenate(parts)), self._by_group(np.array(values))]
+            [network.sum_groups(np.concatenate(parts)), self._by_group(explainer, np.array(values))]
         )
 
-    def _by_group(self, by_player: Floats) -> Floats:
+    def _by_group(self, explainer: Explainer, by_player: Floats) -> Floats:
         """A raw column that feeds several groups of features is shared equally among them."""
-        owners = self._explainer.players.owners
+        owners = explainer.players.owners
         players = [np.unique(owners[list(group.columns)]) for group in self._network.groups]
         each = by_player / np.bincount(np.concatenate(players), minlength=by_player.shape[1]).clip(
             1

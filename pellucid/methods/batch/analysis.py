@@ -1,32 +1,30 @@
 """The batch as a job."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO, Literal
+from typing import BinaryIO
 
 import numpy as np
-import orjson
 
 from pellucid.arrays import runs
 from pellucid.cpus import usable_cpus
 from pellucid.errors import OptionError
 from pellucid.methods.analysis import Analysis, Part, Progress, ignore_progress
-from pellucid.methods.batch.counts import Counts
+from pellucid.methods.batch.counts import count, summary
 from pellucid.methods.batch.methods import Fcp, Lines, Shapley
 from pellucid.methods.batch.result import BatchOptions, BatchResult
-from pellucid.methods.batch.table import Block, Layout, write_tables
-from pellucid.methods.passes import spans
+from pellucid.methods.batch.table import Layout
+from pellucid.methods.lines import Format, writing
+from pellucid.methods.passes import gather, spans
 from pellucid.methods.pool import Pool
 from pellucid.methods.shapley import bind_reference
 from pellucid.methods.shapley.explainer import abandoning
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
 from pellucid.model.relabel import relabelled
-
-Format = Literal["parquet", "csv"]
 
 _BLOCK_SECONDS, _BLOCK_VALUES, _MOST_BLOCKS = 2, 1 << 20, 256
 
@@ -39,7 +37,7 @@ class Batch(Analysis[BatchOptions, BatchResult]):
     question = "Why does each row have its prediction, as a table?"
     options_type = BatchOptions
     result_type = BatchResult
-    takes_bad_rows = True
+    takes_bad_rows = streams = True
 
     def __init__(
         self, network: Network, rows: Rows, options: BatchOptions, threads: int = 1
@@ -56,7 +54,7 @@ class Batch(Analysis[BatchOptions, BatchResult]):
 
     @property
     def stored_bytes(self) -> int:
-        return len(self.rows) * 16 * (len(self._method.players) + 2 * self._method.top + 6)
+        return len(self.rows) * 8 * (len(self._method.players) + 2 * self._method.top + 6)
 
     @property
     def cheaper(self) -> str:
@@ -69,10 +67,6 @@ class Batch(Analysis[BatchOptions, BatchResult]):
     def blocks(self) -> int:
         return len(self._spans)
 
-    @property
-    def exports_rows(self) -> bool:
-        return True
-
     def compute(self, block: int, progress: Progress) -> Part:
         span, failed = self._spans[block], dict[int, str]()
         own = self.rows.part(span.start, span.stop)
@@ -83,34 +77,22 @@ class Batch(Analysis[BatchOptions, BatchResult]):
         with abandoning() as tick:
             work = partial(self._method.explain, failed=failed, tick=tick)
             done = Pool(self.threads, progress).map(work, tasks)
-        fields = map(np.concatenate, zip(*(lines for task in done for lines in task), strict=True))
-        errors = np.frombuffer(orjson.dumps(sorted(failed.items())), np.uint8)
-        return {"failed": errors, **dict(zip(Lines._fields, fields, strict=False))}
+        found = [lines for task in done for lines in task] or [self._method.no_lines()]
+        lines = Lines(*map(np.concatenate, zip(*found, strict=True)))
+        if self.write_lines:
+            self.write_lines(self._layout.table(span, own, lines, failed))
+        return count(self._method, lines, failed)
 
     def finish(self, parts: Sequence[Part], progress: Progress) -> BatchResult:
-        counts = Counts(self._method)
-        for block in self._blocks(parts, progress):
-            counts.add(block)
-        return counts.result(self.describe_input())
-
-    def export_rows(self, parts: Sequence[Part], sink: BinaryIO, progress: Progress) -> None:
-        write_tables(map(self._layout.table, self._blocks(parts, progress)), sink, "parquet")
+        progress(1.0)
+        return summary(self._method, gather(parts), self.describe_input())
 
     def write(
         self, sink: BinaryIO, format_: Format, progress: Progress = ignore_progress
     ) -> BatchResult:
         """All the work in this process, with one block in memory at a time."""
-        counts, stages = Counts(self._method), Pool(1, progress).stages([1] * self.blocks)
-        parts = (self.compute(block, stage.progress) for block, stage in enumerate(stages))
-        blocks = map(counts.add, self._blocks(parts, ignore_progress))
-        write_tables(map(self._layout.table, blocks), sink, format_)
-        return counts.result(self.describe_input())
-
-    def _blocks(self, parts: Iterable[Part], progress: Progress) -> Iterator[Block]:
-        for span, part in zip(self._spans, parts, strict=True):
-            lines = Lines(*(part[name] for name in Lines._fields)) if "rows" in part else None
-            yield Block(span, lines, dict(orjson.loads(part["failed"].tobytes())))
-            progress(span.stop / len(self.rows))
+        with writing(lambda: sink, format_) as self.write_lines:
+            return self.run(progress)
 
 
 def batch(

@@ -1,56 +1,55 @@
 """What a batch's blocks add up to."""
 
-import numpy as np
+from itertools import islice
 
-from pellucid.methods.analysis import Result
-from pellucid.methods.batch.methods import Method
+import numpy as np
+import orjson
+
+from pellucid.methods.analysis import Part, Result
+from pellucid.methods.batch.methods import Lines, Method
 from pellucid.methods.batch.result import BatchResult, CitationCount, ClassCount, RowError
-from pellucid.methods.batch.table import Block
 
 _LISTED_ERRORS = 20
 
 
-class Counts:
-    def __init__(self, method: Method) -> None:
-        self._method, self._explained = method, 0
-        self._errors: list[RowError] = []
-        self._classes = np.zeros(len(method.head.classes or ()), np.int64)
-        self._sizes = np.zeros(len(method.players))
-        self._cited = np.zeros((2, len(method.citations.members)), np.int64)
+def count(method: Method, lines: Lines, failed: dict[int, str]) -> Part:
+    """One block, in the form that `gather` joins."""
+    classes, citations = len(method.head.classes or ()), len(method.citations.members)
+    decided = np.zeros(classes, np.int64)
+    if method.head.task == "multilabel":
+        decided += lines.predicted.reshape(-1, classes).sum(axis=0, dtype=np.int64)
+    elif method.head.task == "classification":
+        decided += np.bincount(lines.predicted, minlength=classes)
+    places = lines.cited[:, 0], lines.cited
+    errors = (orjson.dumps(error) + b"\n" for error in sorted(failed.items())[:_LISTED_ERRORS])
+    return {
+        "sum explained": np.array([len(lines.rows)]),
+        "sum sizes": np.abs(lines.values).sum(axis=0, dtype=float),
+        "sum cited": np.array([np.bincount(own[own >= 0], minlength=citations) for own in places]),
+        "sum decided": decided,
+        "references": np.array([method.reference_rows or 0] if len(lines.rows) else [], int),
+        "errors": np.frombuffer(b"".join(errors), np.uint8),
+    }
 
-    def add(self, block: Block) -> Block:
-        """Count a block, and pass it on."""
-        listed = list(block.failed.items())[: _LISTED_ERRORS - len(self._errors)]
-        self._errors += [RowError(row=row + 1, error=error) for row, error in listed]
-        if (lines := block.lines) is None:
-            return block
-        self._explained += len(lines.rows)
-        self._sizes += np.abs(lines.values).sum(axis=0, dtype=float)
-        for counts, cited in zip(self._cited, (lines.cited[:, 0], lines.cited), strict=True):
-            counts += np.bincount(cited[cited >= 0], minlength=len(counts))
-        if self._method.head.task == "multilabel":
-            self._classes += lines.predicted.sum(axis=0)
-        elif self._method.head.task == "classification":
-            self._classes += np.bincount(lines.predicted, minlength=len(self._classes))
-        return block
 
-    def result(self, described: Result) -> BatchResult:
-        method = self._method
-        classes = zip(method.head.classes or (), self._classes.tolist(), strict=True)
-        cited = [
-            CitationCount(name=method.citations.title(index), first=first, listed=listed)
-            for index, (first, listed) in enumerate(self._cited.T.tolist())
-            if listed
-        ]
-        return BatchResult(
-            **dict(described),
-            explained=self._explained,
-            failed=described.rows - self._explained,
-            errors=self._errors,
-            predictions=[ClassCount(label=label, rows=rows) for label, rows in classes],
-            raw_columns=list(method.players.names),
-            mean_absolute=self._sizes / max(self._explained, 1),
-            cited=sorted(cited, key=lambda count: (-count.first, -count.listed)),
-            reference_rows=method.reference_rows if self._explained else None,
-            options=method.options,
-        )
+def summary(method: Method, found: Part, described: Result) -> BatchResult:
+    [explained] = found["sum explained"].tolist()
+    classes = zip(method.head.classes or (), found["sum decided"].tolist(), strict=True)
+    errors = islice(map(orjson.loads, found["errors"].tobytes().splitlines()), _LISTED_ERRORS)
+    cited = [
+        CitationCount(name=method.citations.title(index), first=first, listed=listed)
+        for index, (first, listed) in enumerate(found["sum cited"].T.tolist())
+        if listed
+    ]
+    return BatchResult(
+        **dict(described),
+        explained=explained,
+        failed=described.rows - explained,
+        errors=[RowError(row=row + 1, error=error) for row, error in errors],
+        predictions=[ClassCount(label=label, rows=rows) for label, rows in classes],
+        raw_columns=list(method.players.names),
+        mean_absolute=found["sum sizes"] / max(explained, 1),
+        cited=sorted(cited, key=lambda count: (-count.first, -count.listed)),
+        reference_rows=int(found["references"].max(initial=0)) or None,
+        options=method.options,
+    )

@@ -1,7 +1,6 @@
 """Each method's explanation of a run of rows, in one form."""
 
 from abc import ABC, abstractmethod
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -60,6 +59,11 @@ class Method(ABC):
         every = len(self.citations.members)
         return min(self.options.top or every, every)
 
+    def no_lines(self) -> Lines:
+        none, nothing = np.zeros(0, np.intp), np.zeros(0)
+        values, cited = np.zeros((0, len(self.players))), np.zeros((0, self.top), np.intp)
+        return Lines(none, none, none, nothing, nothing, nothing, values, values > 0, cited)
+
     @abstractmethod
     def explain(self, rows: Indices, failed: dict[int, str], tick: Progress) -> list[Lines]:
         """The rows that the model can compute. The others go to `failed`, with the reason."""
@@ -83,18 +87,18 @@ class Shapley(Method):
 
     def explain(self, rows: Indices, failed: dict[int, str], tick: Progress) -> list[Lines]:
         lines = []
-        for row in rows.tolist():
+        for row, values in zip(rows.tolist(), self.rows[rows], strict=True):
             try:
-                lines.append(self._line(row, tick))
+                lines.append(self._line(row, values, tick))
             except DataError as error:
                 if "row" not in error.details:  # the reference rows are at fault
                     raise
                 failed[row] = str(error)
         return lines
 
-    def _line(self, row: int, tick: Progress) -> Lines:
+    def _line(self, row: int, values: Floats, tick: Progress) -> Lines:
         explainers = filter(None, [self.explainer, self.explainer.rivals])
-        own, *_ = answers = [each.answer(self.rows.values[row], row, tick) for each in explainers]
+        own, *_ = answers = [each.answer(values, row, tick) for each in explainers]
         found = [margins(a.contributions, a.errors, a.score, a.base) for a in answers]
         pushed, citable = self.citations.judge(found)
         cited = (self.citations.ranked(own.contributions, citable) + [-1] * self.top)[: self.top]
@@ -134,7 +138,7 @@ class Fcp(Method):
         ]
 
     def _lines(self, rows: Indices) -> Lines:
-        part = replace(self.rows, values=self.rows.values[rows], unused=None, bad_cells=None)
+        part = Rows(self.rows.columns, self.rows[rows])
         result = fcp.explain(self.network, part, self._options, first_row=int(rows[0]))
         values, targets, scores = (
             self._by_player(result.grouped),

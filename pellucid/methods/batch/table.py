@@ -1,27 +1,17 @@
 """The batch's table: a line for each row of the data, in order."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from pellucid.arrays import Array, Indices
 from pellucid.methods.batch.methods import Lines, Method
+from pellucid.methods.lines import label_cells
 from pellucid.model.columns import Rows
-from pellucid.structs import Label
-from pellucid.tables import column_cells, find_column, write_csv
-
-_ROW_GROUP_VALUES = 1 << 22
-
-
-class Block(NamedTuple):
-    span: slice
-    lines: Lines | None
-    """None when every row failed."""
-    failed: dict[int, str]
+from pellucid.tables import column_cells, find_column
 
 
 class Layout:
@@ -33,9 +23,8 @@ class Layout:
         for name in self._kept:
             find_column(method.rows, name)
 
-    def table(self, block: Block) -> pa.Table:
-        method, span = self._method, block.span
-        part, lines = method.rows.part(span.start, span.stop), block.lines or self._no_lines()
+    def table(self, span: slice, part: Rows, lines: Lines, failed: dict[int, str]) -> pa.Table:
+        method = self._method
         places = np.full(len(part), -1)
         places[lines.rows - span.start] = np.arange(len(lines.rows))
         spread = pa.array(places, mask=places < 0)
@@ -44,7 +33,7 @@ class Layout:
             return [(name, pa.array(cells).take(spread)) for name, cells in columns]
 
         sound = Rows(part.columns, part.values[lines.rows - span.start], part.unknown)
-        errors = [block.failed.get(row) for row in range(span.start, span.stop)]
+        errors = [failed.get(row) for row in range(span.start, span.stop)]
         before = [
             *((name, column_cells(part, name)) for name in self._kept),
             ("row", pa.array(np.arange(span.start, span.stop) + 1)),
@@ -59,7 +48,7 @@ class Layout:
     def _outcomes(self, lines: Lines) -> Iterator[tuple[str, Any]]:
         head = self._method.head
         if head.task == "classification":
-            yield "prediction", _labels(head.classes or ()).take(lines.predicted)
+            yield "prediction", label_cells(head.classes or ()).take(lines.predicted)
         elif head.task == "regression" and len(head.outputs) == 1:
             yield "prediction", lines.predicted.astype(float)
         else:
@@ -67,7 +56,7 @@ class Layout:
             table = lines.predicted.reshape(-1, len(names)).astype(kind)
             yield "prediction", _texts(table.tolist())
             yield from ((f"prediction_{n}", cells) for n, cells in zip(names, table.T, strict=True))
-        yield "target", _labels(self._method.labels).take(lines.targets)
+        yield "target", label_cells(self._method.labels).take(lines.targets)
         yield "score", lines.scores
         if self._method.options.method == "shapley":
             yield "base", lines.base
@@ -111,28 +100,6 @@ class Layout:
             said = ["; ".join(f"{name} is {m}" for name, m in row.items()) for row in rows.marks()]
             yield "marks", pa.array([text or None for text in said], pa.string())
 
-    def _no_lines(self) -> Lines:
-        none, nothing = np.zeros(0, np.intp), np.zeros(0)
-        values = np.zeros((0, len(self._method.players)))
-        cited = np.zeros((0, self._method.top), np.intp)
-        return Lines(none, none, none, nothing, nothing, nothing, values, values > 0, cited)
-
-
-def write_tables(tables: Iterator[pa.Table], sink: BinaryIO, format_: str) -> None:
-    """Small tables share a row group of Parquet, which is compressed as one."""
-    if format_ == "csv":
-        return write_csv((batch for table in tables for batch in table.to_batches()), sink)
-    waiting = [next(tables)]
-    repeated = [field.name for field in waiting[0].schema if not pa.types.is_floating(field.type)]
-    with pq.ParquetWriter(sink, waiting[0].schema, use_dictionary=repeated) as writer:
-        for table in tables:
-            if sum(map(len, waiting)) * table.num_columns >= _ROW_GROUP_VALUES:
-                writer.write_table(pa.concat_tables(waiting))
-                waiting = []
-            waiting.append(table)
-        writer.write_table(pa.concat_tables(waiting))
-    return None
-
 
 def _apart(columns: Iterable[tuple[str, Any]], taken: set[str]) -> Iterator[tuple[str, Any]]:
     for name, cells in columns:
@@ -140,11 +107,6 @@ def _apart(columns: Iterable[tuple[str, Any]], taken: set[str]) -> Iterator[tupl
             name += "_"
         taken.add(name)
         yield name, cells
-
-
-def _labels(labels: Sequence[Label]) -> pa.Array:
-    """A column has one type, so labels of several types become text."""
-    return pa.array(labels if len(set(map(type, labels))) == 1 else list(map(str, labels)))
 
 
 def _text(value: object) -> str | None:

@@ -107,10 +107,10 @@ class Faithfulness(RowAudit[FaithfulnessOptions, FaithfulnessResult]):
         if "random_forest" in options.rankings:
             some = sample(rows, forest.MOST_ROWS, options.seed)
             grown = forest.rank(
-                network, self.head, self.rows.values[some], outcomes[some], options.seed, growing
+                network, self.head, self.rows[some], outcomes[some], options.seed, growing
             )
             ranked["random_forest"] = grown, len(some)
-        if check := self._yardstick.check(checking):
+        if check := self._yardstick.check(found, checking):
             ranked["shapley"] = ranked["shap"] = check.importance, check.rows
         bench = self._bench(found, outcomes)
         listed = rankings(options, network, ranked, bench, self._removed, flipping)
@@ -156,7 +156,8 @@ class Faithfulness(RowAudit[FaithfulnessOptions, FaithfulnessResult]):
             self.options.rankings,
             wire_groups(self.network),
         )
-        for _, trace in traces(network, self.rows.values, span):
+        yield self._yardstick.visit(span)
+        for _, trace in traces(network, self.rows, span):
             yield {
                 "predicted": head.predict(trace).copy(),
                 "sum wires": trace.layer(0).sum(axis=0, dtype=float),
@@ -164,7 +165,7 @@ class Faithfulness(RowAudit[FaithfulnessOptions, FaithfulnessResult]):
             if "lrp" in asked:
                 yield {"sum lrp": _size(group_relevance(head, trace, groups))}
         if "fcp" in asked:
-            for _, trace, parts in compositions(network, self.rows.values, span, [-1]):
+            for _, trace, parts in compositions(network, self.rows, span, [-1]):
                 yield {
                     "sum fcp": _size(
                         network.sum_groups(head.composition(parts, head.decide(trace)))
@@ -182,7 +183,7 @@ class Faithfulness(RowAudit[FaithfulnessOptions, FaithfulnessResult]):
         """None if there is no score to lose."""
         if not (varies(found["predicted"]) and varies(truth := outcomes[self._scored])):
             return None
-        traced = self.network.stream(self.rows.values[self._scored])
+        traced = self.network.stream(self.rows[self._scored])
         wires = np.concatenate([trace.layer(0).copy() for _, trace in traced])
         means, predict = found["sum wires"] / len(self.rows), Predictor(self.network, self.head)
         return Bench(self.network, self.head, wires, truth, means, predict)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import BinaryIO
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from pellucid.methods.importance.result import (
     LayerImportance,
 )
 from pellucid.methods.importance.sums import Sums
+from pellucid.methods.passes import gather
 from pellucid.methods.pool import Pool
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
@@ -48,12 +48,11 @@ class Importance(RowAudit[ImportanceOptions, ImportanceResult]):
 
     @property
     def seconds(self) -> float:
-        """With the table of rows, which takes about half as long as the averages."""
-        return 1.5 * len(self.rows) * self.row_seconds + self._yardstick.seconds
+        return len(self.rows) * self.row_seconds + self._yardstick.seconds
 
     @cached_property
     def row_seconds(self) -> float:
-        return fcp_seconds(self.network, self.rows.values)
+        return fcp_seconds(self.network, self.rows)
 
     @property
     def sum_bytes(self) -> int:
@@ -67,11 +66,14 @@ class Importance(RowAudit[ImportanceOptions, ImportanceResult]):
         sums, classes = self._sums, len(self.head.classes or [None])
         by_class, by_neuron = (np.zeros((n, sums.width)) for n in (classes, self._neurons))
         decided, active = np.zeros(classes, np.int64), np.zeros(self._neurons, np.int64)
-        by_level = self._levels.zeros()
-        for rows, trace, parts in sums.add_neurons(by_neuron, self.rows.values, span):
+        by_level, lines = self._levels.zeros(), []
+        for rows, trace, parts in sums.add_neurons(by_neuron, self.rows, span):
             chosen = self.head.decide(trace)
             own = self.head.composition(parts, chosen)
-            self._levels.add(by_level, self.rows.values[rows], chosen, own)
+            self._levels.add(by_level, self.rows[rows], chosen, own)
+            if self.write_lines:
+                numbers, predicted = np.arange(rows.start, rows.stop) + 1, self.head.predict(trace)
+                lines.append({"row": numbers, "predicted": predicted.copy(), "parts": own})
             for index in np.unique(chosen).tolist():
                 sums.add(by_class[index : index + 1], own[chosen == index, None])
             decided += np.bincount(chosen, minlength=classes)
@@ -82,7 +84,19 @@ class Importance(RowAudit[ImportanceOptions, ImportanceResult]):
             "sum levels": by_level,
             "sum decided": decided,
             "sum active": active,
+            **self._yardstick.visit(span),
+            **gather(lines),
         }
+
+    def in_order(self, part: Part) -> Part:
+        if not self.write_lines:
+            return part
+        from pellucid.methods.importance.export import as_table
+
+        kept = dict(part)
+        lines = map(kept.pop, ("row", "predicted", "parts"))
+        self.write_lines(as_table(self.network, self.head, *lines))
+        return kept
 
     def finish(self, parts: Sequence[Part], progress: Progress) -> ImportanceResult:
         rows, pool = len(self.rows), Pool(self.threads, progress)
@@ -102,7 +116,7 @@ class Importance(RowAudit[ImportanceOptions, ImportanceResult]):
             grid=cells.lay_out(by_feature) if cells else None,
             groups=[group.name for group in self.network.groups],
             group_importance=overall["group_importance"],
-            shapley=self._yardstick.check(checking),
+            shapley=self._yardstick.check(found, checking),
             by_class=[
                 ClassImportance(label=label, rows=n, **(self._sums.fields(sums / n) if n else {}))
                 for label, n, sums in by_class
@@ -115,16 +129,6 @@ class Importance(RowAudit[ImportanceOptions, ImportanceResult]):
         )
         progress(1.0)
         return result
-
-    @property
-    def exports_rows(self) -> bool:
-        return True
-
-    def export_rows(self, parts: Sequence[Part], sink: BinaryIO, progress: Progress) -> None:
-        from pellucid.methods.importance.export import write_rows
-
-        write_rows(self.network, self.head, self.rows.values, sink, Pool(self.threads, progress))
-        progress(1.0)
 
     @cached_property
     def _sums(self) -> Sums:

@@ -6,6 +6,7 @@ import numpy as np
 
 from pellucid.arrays import Floats
 from pellucid.methods.passes import compositions, traces
+from pellucid.model.columns import Rows
 from pellucid.model.network import Network, Trace
 
 
@@ -33,7 +34,7 @@ class Sums:
         cancelled += sizes @ self._members
 
     def add_neurons(
-        self, sums: Floats, values: Floats, span: slice
+        self, sums: Floats, values: Rows, span: slice
     ) -> Iterator[tuple[slice, Trace, Floats]]:
         """Add some rows for every neuron, and give `compositions` of the output layer."""
         from pellucid.methods.fcp.compose import compose

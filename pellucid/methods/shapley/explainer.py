@@ -135,7 +135,8 @@ class Explainer:
     @cached_property
     def _reference(self) -> tuple[Floats, float]:
         """The reference rows, which the model is known to run, and their mean class."""
-        values = read_only(self.reference.values)
+        values: Floats = self.reference.values
+        values = read_only(self._canonical(values) if self._texts.any() else values)
         with about_reference():
             classes = [self.head.decide(trace).sum() for _, trace in self.network.stream(values)]
         return values, sum(classes) / len(values)

@@ -1,18 +1,19 @@
 """Reading what finished jobs have left."""
 
+import io
 import tempfile
 from collections.abc import Collection, Iterator
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pellucid import tables
 from pellucid.errors import LimitError, OptionError
 from pellucid.jobs.kinds import kind_named
 from pellucid.jobs.lifecycle import Jobs
 from pellucid.jobs.outputs import StoredResult
 from pellucid.methods.analysis import Result
+from pellucid.methods.lines import Format, writing
 from pellucid.model.description import Description
 from pellucid.schemas.errors import ConflictError, NotFoundError
 from pellucid.schemas.settings import Settings
@@ -20,7 +21,7 @@ from pellucid.schemas.stored import Blob, Job
 from pellucid.storage.store import Store
 from pellucid.structs import to_json
 
-_CSV_ROWS = 8192
+_BATCH_ROWS = 8192
 _AT_ONCE_BYTES = 8 << 20
 
 
@@ -56,7 +57,7 @@ class Results:
                 raise LimitError(f"This job has no part {name!r}, which would be too large.")
         fields = [field for name, field in optional.items() if whole or name in include]
         pieces = StoredResult(self._blobs, job.outputs, fields).json(whole=whole)
-        size = sum(blob.size for name, blob in job.outputs.items() if name != "rows")
+        size = sum(blob.size for name, blob in job.outputs.items() if not name.startswith("rows"))
         return pieces if size > _AT_ONCE_BYTES else b"".join(pieces)
 
     def drawn(self, job: Job) -> StoredResult:
@@ -77,19 +78,31 @@ class Results:
         """That of the job's model, which may be gone."""
         return Description.model_validate_json(self._blobs.read(job.description))
 
-    def rows(self, job: Job) -> Blob:
-        """The table with a line for each row, as Parquet."""
-        if "rows" not in job.outputs:
+    def rows(self, job: Job, format_: Format) -> tuple[Iterator[bytes], int | None]:
+        """The table with a line for each row, and its size where that is known ahead."""
+        if not (pieces := job.table):
             raise NotFoundError(f"This {job.kind} job has no table of rows.", code="rows_not_found")
-        return job.outputs["rows"]
+        if format_ == "parquet" and len(pieces) == 1:
+            return self._blobs.stream(pieces[0]), pieces[0].size
+        return self._joined(pieces, format_), None
 
-    def rows_as_csv(self, job: Job) -> BinaryIO:
-        """The same table as CSV, in a temporary file so that memory stays constant."""
-        text = tempfile.TemporaryFile()  # noqa: SIM115
-        with tempfile.TemporaryFile() as copy:
-            copy.writelines(self._blobs.stream(self.rows(job)))
-            parquet = pq.ParquetFile(copy)
-            batches = parquet.iter_batches(_CSV_ROWS)
-            tables.write_csv(pa.RecordBatchReader.from_batches(parquet.schema_arrow, batches), text)
-        text.seek(0)
-        return text
+    def _joined(self, pieces: list[Blob], format_: Format) -> Iterator[bytes]:
+        sink = _Outbox()
+        with writing(lambda: cast(BinaryIO, sink), format_) as write:
+            for piece in pieces:
+                with tempfile.TemporaryFile() as copy:
+                    copy.writelines(self._blobs.stream(piece))
+                    for batch in pq.ParquetFile(copy).iter_batches(_BATCH_ROWS):
+                        write(pa.table(batch))
+                        yield from sink.take()
+        yield from sink.take()
+
+
+class _Outbox(io.BytesIO):
+    """A file whose bytes are sent on as they are written."""
+
+    def take(self) -> Iterator[bytes]:
+        if written := self.getvalue():
+            self.seek(0)
+            self.truncate()
+            yield written

@@ -6,7 +6,6 @@ from functools import partial
 from hashlib import sha256
 from typing import Any
 
-import numpy as np
 import orjson
 
 from pellucid import __version__, tables
@@ -15,6 +14,7 @@ from pellucid.jobs.inputs import Inputs
 from pellucid.jobs.kinds import Kind, blocks_of
 from pellucid.jobs.lifecycle import Jobs
 from pellucid.jobs.queue import Queue
+from pellucid.jobs.vetting import vet
 from pellucid.loading.networks import Networks
 from pellucid.methods.analysis import Analysis
 from pellucid.model.description import describe
@@ -24,8 +24,6 @@ from pellucid.schemas.settings import Settings
 from pellucid.schemas.stored import Job
 from pellucid.storage.catalog import Catalog
 from pellucid.storage.store import Store
-
-_PROBE_ROWS = 1024
 
 
 class Submissions:
@@ -56,7 +54,8 @@ class Submissions:
         model = store.models.get(request.model)
         dataset = store.datasets.get(request.dataset) if request.dataset else None
         inputs = self._inputs(request, model.id, dataset.id if dataset else None)
-        analysis = inputs.analysis(kind, options, store, self._networks)
+        vetting = partial(vet, run=not kind.analysis.takes_bad_rows)
+        analysis = inputs.analysis(kind, options, store, self._networks, vetting)
         self._check(analysis)
         network, rows = analysis.network, analysis.rows
         packed = b"" if dataset else tables.pack_rows(rows)
@@ -143,26 +142,6 @@ class Submissions:
                 f"The job would store about {size:,} bytes, and there is room for "
                 f"{max(0, room):,.0f}. Delete models, data sets or jobs, or use fewer rows."
             )
-        if not analysis.takes_bad_rows:
-            _probe(analysis)
-
-
-def _probe(analysis: Analysis[Any, Any]) -> None:
-    """Raise if the model overflows on the first rows, or on those with the most extreme values.
-
-    Running them all would be a good part of the job itself.
-    """
-    network, rows = analysis.network, analysis.rows
-    network.run(rows.values[:_PROBE_ROWS])
-    lows: list[tuple[float, int]] = []
-    highs: list[tuple[float, int]] = []
-    for part in rows.parts():
-        for found, extreme, sign in ((lows, np.fmin, -1), (highs, np.fmax, 1)):
-            value = extreme.reduce(part.values, axis=None)  # these pass over missing values
-            row = part.first_row + int((part.values == value).argmax()) // len(rows.columns)
-            found.append((np.nan_to_num(sign * value, nan=-np.inf), row))
-    for _, row in (max(lows), max(highs)):
-        network.run(rows.values[row : row + 1], row)
 
 
 def _if_same(earlier: Job, kind: Kind, request: JobRequest, options: dict[str, Any]) -> Job:

@@ -97,7 +97,7 @@ class Uploads:
                 file=drafts.write(model),
                 sidecars={name: drafts.write(sidecars[name]) for name in used},
                 preprocessor=drafts.write(preprocessor) if preprocessor else None,
-                reference=None if table is None else _write(table, drafts),
+                reference=None if table is None else _write(table, drafts)[0],
                 reference_id=reference.id if reference else None,
                 reference_rows=0 if table is None else table.num_rows,
                 metadata=metadata,
@@ -115,13 +115,15 @@ class Uploads:
         if known := self._store.datasets.renew(dataset_id, name, keep=keep):
             return known, False
         with self._store.blobs.drafting() as drafts:
+            blob, pieces = _write(table, drafts)
             dataset = StoredDataset(
                 id=dataset_id,
                 name=name,
                 file_name=_bare(file.name),
                 uploaded_by=by,
                 sha256=digest,
-                file=_write(table, drafts),
+                file=blob,
+                pieces=pieces,
                 rows=table.num_rows,
                 columns=table.column_names,
             )
@@ -148,11 +150,12 @@ class Uploads:
         return model, new
 
 
-def _write(table: pa.Table, drafts: Drafts) -> Blob:
-    blob, sink = drafts.open()
+def _write(table: pa.Table, drafts: Drafts) -> tuple[Blob, list[tuple[int, int]]]:
+    """The blob, and its `StoredDataset.pieces`."""
+    (blob, sink), pieces = drafts.open(), []
     with sink:
-        tables.write_stored(table, sink)
-    return blob
+        tables.write_stored(table, sink, lambda rows: pieces.append((rows, blob.chunks)))
+    return blob, pieces
 
 
 def _bare(file_name: str | None) -> str | None:

@@ -1,7 +1,7 @@
 """Rows from a typed table, a batch at a time. Previews, jobs and commands all bind this way."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -22,7 +22,7 @@ from pellucid.tables.layout import Layout
 from pellucid.tables.read.notation import typed
 from pellucid.tables.spool import RowSpool, TableSpool, shed
 
-_BLOCK_VALUES = 1 << 17
+_BLOCK_VALUES = 1 << 20
 _ALL = range(sys.maxsize)
 _FLOAT = pa.float64()
 
@@ -56,28 +56,52 @@ def bind_window(
 def bind_stream(
     checker: Checker, stream: pa.RecordBatchReader, aside: Sequence[str], window: range = _ALL
 ) -> tuple[Rows, int]:
-    domain = checker.domain
-    batches = _spread_out(domain, stream)
+    batches = in_batches(stream, batch_rows(checker.domain.width))
     if (top := next(batches, None)) is None:
         raise no_rows()
-    head = with_numeric_header(domain, top)
-    places, kept, columns = match_columns(domain, head, aside)
-    sources = [head.field(places[i]).name if i in places else None for i in range(domain.width)]
-    checker.names = [source or "" for source in sources]
-    fields, numbers, unused, above = list(head.schema), RowSpool(domain.width), TableSpool(), 0
-    others = pa.schema([fields[place] for place in kept])
-    for whole in chain([head], batches):
-        cells = (batch := whole[max(0, window.start - above) : window.stop - above]).columns
-        if len(batch):
-            given = {index: (cells[place], fields[place]) for index, place in places.items()}
-            _fill(numbers.extend(len(batch)), checker, given)
-        if kept and (len(batch) or not above):
-            unused.add(pa.Table.from_arrays([_copy(cells[p]) for p in kept], schema=others))
-        shed()
-        if (above := above + len(whole)) >= window.stop:
-            break
-    rows = checker.rows(numbers.matrix(), unused.joined())
-    return replace(rows, columns=columns, sources=sources, release=shed), len(top) - len(head)
+    binder = Binder(checker.domain, top.replace_schema_metadata(stream.schema.metadata), aside)
+    return binder.bind(checker, chain([top], batches), 0, window), binder.header_rows
+
+
+class Binder:
+    """How a table's columns feed a model's, as its first rows show."""
+
+    def __init__(self, domain: Domain, top: pa.Table, aside: Sequence[str]) -> None:
+        self._domain, self._lists = domain, list_inputs(domain, top.schema)
+        head = with_numeric_header(domain, self._spread(top, 0))
+        self.header_rows = len(top) - len(head)
+        """How many of the table's rows proved to be its header."""
+        self._fields = list(head.schema)
+        self._places, self._kept, self._columns = match_columns(domain, head, aside)
+
+    def bind(
+        self, checker: Checker, batches: Iterable[pa.Table], top: int, window: range = _ALL
+    ) -> Rows:
+        """Of the batches that start at the table's row `top`, the rows of data in a window."""
+        places, fields, width = self._places, self._fields, self._domain.width
+        sources = [
+            fields[places[index]].name if index in places else None for index in range(width)
+        ]
+        checker.names = [source or "" for source in sources]
+        numbers, unused, above = RowSpool(width), TableSpool(), top - self.header_rows
+        others = pa.schema([fields[place] for place in self._kept])
+        for number, whole in enumerate(batches):
+            start, stop = max(0, window.start - above), min(window.stop - above, len(whole))
+            cells = (batch := self._spread(whole, above)[start:stop]).columns
+            if len(batch):
+                given = {index: (cells[place], fields[place]) for index, place in places.items()}
+                _fill(numbers.extend(len(batch)), checker, given)
+            if self._kept and (len(batch) or not number):
+                kept = [_copy(cells[place]) for place in self._kept]
+                unused.add(pa.Table.from_arrays(kept, schema=others))
+            shed()
+            if (above := above + len(whole)) >= window.stop:
+                break
+        rows = checker.rows(numbers.matrix(), unused.joined())
+        return replace(rows, columns=self._columns, sources=sources, release=shed)
+
+    def _spread(self, batch: pa.Table, above: int) -> pa.Table:
+        return spread(self._domain, batch, self._lists, above) if self._lists else batch
 
 
 def _fill(values: Values, checker: Checker, given: dict[int, tuple[Cells, pa.Field]]) -> None:
@@ -96,14 +120,6 @@ def _fill(values: Values, checker: Checker, given: dict[int, tuple[Cells, pa.Fie
     values[:] = checker.checked(values, misfits, lambda row, index: given[index][0][row].as_py())
 
 
-def _spread_out(domain: Domain, stream: pa.RecordBatchReader) -> Iterator[pa.Table]:
-    inputs, top = list_inputs(domain, stream.schema), 0
-    for batch in in_batches(stream, batch_rows(domain.width)):
-        batch = batch.replace_schema_metadata(stream.schema.metadata)
-        yield spread(domain, batch, inputs, top) if inputs else batch
-        top += len(batch)
-
-
 def _copy(cells: pa.ChunkedArray) -> pa.Array:
     """A view would keep the whole of a stored batch in memory."""
     return pa.concat_arrays(cells.chunks or [pa.nulls(0, cells.type)])
@@ -114,10 +130,12 @@ def _in_column(index: int, bad: Iterator[tuple[int, str]]) -> Iterator[Misfit]:
 
 
 def _side_by_side(columns: list[pa.ChunkedArray], values: Values) -> None:
-    """Arrow keeps columns, and a model takes rows. Blocks that fit the cache turn quickly."""
+    """Arrow keeps columns, and a model takes rows. NumPy turns them quicker than Arrow."""
     table = pa.Table.from_arrays(columns, [""] * len(columns))
     start = 0
     for batch in table.to_batches(max(64, _BLOCK_VALUES // len(columns))):
         if rows := batch.num_rows:
-            values[start : start + rows] = batch.to_tensor(null_to_nan=True).to_numpy()
+            values[start : start + rows] = batch.to_tensor(
+                null_to_nan=True, row_major=False
+            ).to_numpy()
             start += rows

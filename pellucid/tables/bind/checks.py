@@ -81,16 +81,14 @@ def refuse_misunderstood(rows: Rows) -> None:
     """A column that is mostly bad, unknown or missing is not the one that the model learnt."""
     if len(rows) < _FEWEST_JUDGED:
         return
-    if rows.bad_cells is not None:
-        columns = rows.bad_cells["column"].to_numpy()
-        if 2 * (counts := np.bincount(columns)).max() > len(rows):
-            first = int((columns == counts.argmax()).argmax())
-            raise DataError(
-                f"{rows.bad_cells['message'][first]} In all, {counts.max():,} of the column's "
-                f"{len(rows):,} values do not fit the model.",
-                row=rows.bad_cells["row"][first].as_py() + 1,
-                column=rows.source(int(counts.argmax())),
-            )
+    worst = max(rows.bad_columns, key=lambda bad: bad.cells, default=None)
+    if worst and 2 * worst.cells > len(rows):
+        raise DataError(
+            f"{worst.message} In all, {worst.cells:,} of the column's {len(rows):,} values do not "
+            "fit the model.",
+            row=worst.row + 1,
+            column=rows.source(worst.column),
+        )
     for gap in (gap for gap in rows.gaps if 2 * (gap.unknown + gap.missing) > len(rows)):
         index = [column.name for column in rows.columns].index(gap.column)
         column, name = rows.columns[index], rows.source(index)

@@ -8,6 +8,7 @@ import pytest
 import pellucid
 from pellucid.methods import passes
 from pellucid.methods.importance import Importance, ImportanceOptions
+from pellucid.methods.lines import writing
 from pellucid.tables import bind
 from tests import nets
 from tests.methods.audits.models import SHAPES, assert_survives_json, linear, load, table_for
@@ -24,7 +25,8 @@ def exported(network, data, **options):
         Importance(network, bind(network, data), ImportanceOptions(**options)),
         io.BytesIO(),
     )
-    analysis.export_rows([], sink, lambda _: None)
+    with writing(lambda: sink) as analysis.write_lines:
+        analysis.run()
     return pq.read_table(sink).to_pandas()
 
 

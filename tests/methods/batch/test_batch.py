@@ -14,6 +14,7 @@ import pellucid
 from pellucid.errors import DataError, OptionError
 from pellucid.methods.analysis import ignore_progress
 from pellucid.methods.batch import Batch, BatchResult, analysis
+from pellucid.methods.lines import writing
 from pellucid.tables import bind
 from tests import nets
 from tests.methods.shapley.oracle import load, normal, steep
@@ -104,8 +105,11 @@ def test_blocks_in_any_process_give_the_same_table(explain, method, monkeypatch)
     def job():
         return Batch.of(network, data, method=method, keep=["id"])
 
-    parts = [job().compute(block, ignore_progress) for block in range(job().blocks)]
-    job().export_rows(parts, sink := io.BytesIO(), ignore_progress)
+    parts, sink = [], io.BytesIO()
+    with writing(lambda: sink) as write:
+        for block in range(job().blocks):
+            (own := job()).write_lines = write
+            parts.append(own.compute(block, ignore_progress))
     split = BatchResult.model_validate_json(job().finish(parts, ignore_progress).to_json())
     assert len(parts) == 6
     assert pq.read_table(sink).equals(whole)

@@ -1,6 +1,6 @@
 """/jobs"""
 
-from flask import Response, send_file
+from flask import Response
 from flask_openapi import APIBlueprint, Tag
 
 from pellucid.jobs.kinds import KINDS, kind_named
@@ -63,12 +63,10 @@ def read_rows(path: JobPath, query: RowsQuery) -> Response:
     """
     results = core().results
     job = results.succeeded(path.job_id)
-    if query.format == "csv":
-        response = send_file(results.rows_as_csv(job), mimetype="text/csv")
-    else:
-        blob = results.rows(job)
-        response = Response(core().store.blobs.stream(blob), mimetype=_PARQUET)
-        response.content_length = blob.size
+    pieces, size = results.rows(job, query.format)
+    response = Response(pieces, mimetype=_PARQUET if query.format == "parquet" else "text/csv")
+    if size is not None:
+        response.content_length = size
     name = f"{job.kind}-{job.job_id}.{query.format}"
     response.headers.set("Content-Disposition", "attachment", filename=name)
     return response

@@ -1,0 +1,168 @@
+"""The rows of a large stored table, bound a piece at a time as they are asked for."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import accumulate
+from threading import Lock
+
+import numpy as np
+import pyarrow as pa
+from pydantic import TypeAdapter
+
+from pellucid.arrays import Indices
+from pellucid.model.columns import BadColumn, Column, Gap, Rows, merge_gaps
+from pellucid.model.network import Network
+from pellucid.tables.bind.batches import Binder
+from pellucid.tables.bind.checks import Checker
+from pellucid.tables.bind.domain import Values, Vocabulary, domain_of
+
+_HELD_PIECES = 4
+_Found = tuple[list[Gap], list[BadColumn]]
+_FINDINGS = TypeAdapter(dict[int, _Found])
+
+
+class PiecewiseRows(Rows):
+    """A cell that does not fit is found, and raised, when its piece is first asked for.
+
+    Runs and samples take constant memory. `values`, `unused` and `bad_cells` bind every row.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        sizes: Sequence[int],
+        read: Callable[[int], bytes],
+        aside: Sequence[str] = (),
+        lenient: bool = False,
+        origin: str | None = None,
+    ) -> None:
+        """`read` gives a piece that `write_stored` wrote, and `sizes` has the rows of each."""
+        self._domain, self._lenient, self._read = domain_of(network), lenient, read
+        self.origin = origin
+        """Rows with the same one are of the same table."""
+        self._binder = Binder(self._domain, self._table(0), aside)
+        self._tops = list(accumulate(sizes, initial=0))
+        self._starts = [max(0, top - self._binder.header_rows) for top in self._tops]
+        self._vocabulary, self._lock = Vocabulary(), Lock()
+        self._found: dict[int, _Found] = {}
+        self._fresh: dict[int, _Found] = {}
+        self._held: dict[int, Rows] = {}
+        first = self._piece(0)
+        self._names = first.columns, first.sources, first.unused_names
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def __getitem__(self, rows: slice | Indices) -> Values:
+        if isinstance(rows, slice):
+            return self.part(rows.start or 0, rows.stop).values
+        values = np.empty((len(rows), len(self.columns)))
+        owners = np.searchsorted(self._starts, rows, side="right") - 1
+        for number in np.unique(owners).tolist():
+            own = owners == number
+            values[own] = self._piece(number).values[rows[own] - self._starts[number]]
+        return values
+
+    def part(self, start: int, stop: int | None = None) -> Rows:
+        start, stop, _ = slice(start, stop).indices(len(self))
+        first, last = (
+            bisect_right(self._starts, row, hi=len(self._starts) - 1) - 1
+            for row in (start, max(start, stop - 1))
+        )
+        parts = [
+            piece.part(max(0, start - piece.first_row), stop - piece.first_row)
+            for piece in map(self._piece, range(first, last + 1))
+        ]
+        if len(parts) == 1:
+            return parts[0]
+        return replace(
+            parts[0],
+            values=np.concatenate([part.values for part in parts]),
+            unknown=self.unknown,
+            unused=_joined([part.unused for part in parts]),
+            bad_cells=_joined([part.bad_cells for part in parts]),
+        )
+
+    @property
+    def columns(self) -> Sequence[Column]:
+        return self._names[0]
+
+    @property
+    def sources(self) -> Sequence[str | None] | None:
+        return self._names[1]
+
+    @property
+    def unused_names(self) -> list[str]:
+        return self._names[2]
+
+    @property
+    def unknown(self) -> Sequence[str]:
+        return list(self._vocabulary.unknown)
+
+    @property
+    def values(self) -> Values:
+        return self._whole.values
+
+    @property
+    def unused(self) -> pa.Table | None:
+        return self._whole.unused
+
+    @property
+    def bad_cells(self) -> pa.Table | None:
+        return self._whole.bad_cells
+
+    @cached_property
+    def gaps(self) -> list[Gap]:
+        return merge_gaps(self.columns, (gap for gaps, _ in self._all_found() for gap in gaps))
+
+    @property
+    def bad_columns(self) -> list[BadColumn]:
+        merged: dict[int, BadColumn] = {}
+        for bad in (bad for _, columns in self._all_found() for bad in columns):
+            first = merged.get(bad.column, bad._replace(cells=0))
+            merged[bad.column] = first._replace(cells=first.cells + bad.cells)
+        return sorted(merged.values())
+
+    def take_findings(self) -> bytes:
+        """The gaps and faults of the pieces bound since the last call, for another process."""
+        fresh, self._fresh = self._fresh, {}
+        return _FINDINGS.dump_json(fresh)
+
+    def add_findings(self, findings: bytes) -> None:
+        self._found |= _FINDINGS.validate_json(findings)
+
+    def _all_found(self) -> Iterator[_Found]:
+        for number in range(len(self._starts) - 1):
+            if number not in self._found:
+                self._piece(number)
+            yield self._found[number]
+
+    @cached_property
+    def _whole(self) -> Rows:
+        with self._lock:
+            return self._bind(range(len(self._starts) - 1))
+
+    def _piece(self, number: int) -> Rows:
+        if (rows := self._held.get(number)) is not None:
+            return rows
+        with self._lock:
+            if number not in self._held:
+                rows = self._bind(range(number, number + 1))
+                self._found[number] = self._fresh[number] = rows.gaps, rows.bad_columns
+                self._held = dict([*self._held.items(), (number, rows)][-_HELD_PIECES:])
+            return self._held[number]
+
+    def _bind(self, numbers: range) -> Rows:
+        checker = Checker(self._domain, self._lenient, self._starts[numbers.start])
+        checker.vocabulary = self._vocabulary
+        return self._binder.bind(checker, map(self._table, numbers), self._tops[numbers.start])
+
+    def _table(self, number: int) -> pa.Table:
+        return pa.ipc.open_stream(self._read(number)).read_all()
+
+
+def _joined(tables: list[pa.Table | None]) -> pa.Table | None:
+    present = [table for table in tables if table is not None]
+    return pa.concat_tables(present) if present else None

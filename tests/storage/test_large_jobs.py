@@ -1,0 +1,136 @@
+"""A job on a data set of many pieces gives the library's answer, and binds no more than it must."""
+
+import io
+
+import numpy as np
+import orjson
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+
+import pellucid
+from pellucid.errors import DataError
+from pellucid.jobs import vetting
+from pellucid.methods import passes
+from pellucid.methods.batch import analysis as batch
+from pellucid.schemas.settings import Settings
+from pellucid.service.operations.core import Core
+from pellucid.service.operations.uploads import TableFile
+from pellucid.tables import PiecewiseRows, arrow
+from pellucid.workers.runner import Runner
+from tests.methods.audits.models import customers
+from tests.nets import CORPUS
+from tests.storage.steps import add_model, result, stored_bytes, submit, sweep
+
+ROWS, PIECES = 1000, 8
+NETWORK, CLEAN = customers(ROWS)
+TEXT = next(column.name for column in NETWORK.columns if column.kind == "text")
+FRAME = CLEAN.assign(id=[f"{row:04}" for row in range(ROWS)])
+FRAME.loc[[300, 301, 640, 999], TEXT] = ["mars", "venus", "pluto", "mars"]
+
+
+@pytest.fixture(autouse=True)
+def as_if_large(monkeypatch):
+    monkeypatch.setattr(arrow, "BATCH_BYTES", 999)
+    monkeypatch.setattr(passes, "BLOCK_SECONDS", 1e-4)
+    monkeypatch.setattr(batch, "_BLOCK_VALUES", 1500)
+    monkeypatch.setattr(vetting, "MOST_VETTED", 500)
+    monkeypatch.setattr(vetting, "_GLANCED_ROWS", 100)
+    monkeypatch.setattr(vetting, "_RUN_ROWS", 100)
+
+
+@pytest.fixture
+def local(tmp_path):
+    (core := Core(Settings(data_dir=tmp_path))).prepare()
+    return core
+
+
+def stock(core, frame=FRAME):
+    add_model(core, (CORPUS / "sklearn_columns_onehot/model.onnx").read_bytes(), name="m")
+    file = TableFile(io.BytesIO(frame.to_parquet()))
+    return core.uploads.add_dataset(file, name="d")[0]
+
+
+def ended(core, job):
+    """Each step is taken by a process that has seen no other."""
+    while not (job := core.jobs.get(job.job_id)).ended:
+        Runner(core.settings)._take(Runner(core.settings)._leases.claim())
+    return job
+
+
+def download(core, job, format_="parquet"):
+    return io.BytesIO(b"".join(core.results.rows(job, format_)[0]))
+
+
+def test_importance_in_blocks_is_the_librarys(core, monkeypatch):
+    assert len(stock(core).pieces) == PIECES
+    monkeypatch.delattr(PiecewiseRows, "_whole")
+    job = ended(core, submit(core, "importance", shapley_rows=12))
+    expected = pellucid.importance(NETWORK, FRAME, shapley_rows=12)
+    assert len(job.table) == job.blocks > 2
+    assert result(core, job) == orjson.loads(expected.to_json())
+    assert [(gap.unknown, gap.examples) for gap in expected.data_gaps] == [
+        (4, ["mars", "venus", "pluto"])
+    ]
+
+    each, table = pellucid.fcp(NETWORK, FRAME), pq.read_table(download(core, job)).to_pandas()
+    assert list(table["row"]) == list(range(1, ROWS + 1))
+    assert list(table["prediction"]) == list(each.predictions)
+    own = each.head.composition(each.compositions, each.classes)
+    np.testing.assert_allclose(table[list(each.features)], own, atol=1e-6)
+    as_text = pd.read_csv(download(core, job, "csv"))
+    np.testing.assert_allclose(as_text[list(each.features)], own, atol=1e-6)
+
+
+@pytest.mark.parametrize("method", ["fcp", "shapley"])
+def test_a_batch_in_blocks_is_the_librarys(local, method, tmp_path):
+    frame = FRAME[:400].astype({"age": str})
+    frame.loc[[127, 128, 390], "age"] = "old"
+    stock(local, frame)
+    job = ended(local, submit(local, "batch", method=method, keep=["id"]))
+    expected = pellucid.batch(NETWORK, frame, tmp_path / "t.parquet", method=method, keep=["id"])
+    assert [error.row for error in expected.errors] == [128, 129, 391]
+    assert result(local, job) == orjson.loads(expected.to_json())
+    assert len(job.table) > 1
+    assert pq.read_table(download(local, job)).equals(pq.read_table(tmp_path / "t.parquet"))
+
+
+def test_neither_the_submission_nor_the_last_step_reads_more_than_the_top(local, monkeypatch):
+    stock(local)
+    read, table = [], PiecewiseRows._table
+    monkeypatch.setattr(PiecewiseRows, "_table", lambda s, n: read.append(n) or table(s, n))
+    job = submit(local, "importance", shapley_rows=12)
+    assert set(read) == {0}
+    for _ in range(job.blocks):
+        (runner := Runner(local.settings))._take(runner._leases.claim())
+    read.clear()
+    assert (ended(local, job).status, set(read)) == ("succeeded", {0})
+
+
+def test_a_bad_cell_far_down_fails_the_job_with_its_place_and_leaves_nothing(local, monkeypatch):
+    frame = FRAME.astype({"age": str})
+    frame.loc[900, "age"] = "old"
+    stock(local, frame)
+    job = submit(local, "importance", shapley_rows=0)
+    before, job = stored_bytes(local), ended(local, job)
+    with pytest.raises(DataError, match="Row 901, column 'age'") as refusal:
+        pellucid.importance(NETWORK, frame)
+    assert (job.status, job.error) == ("failed", str(refusal.value))
+    sweep(local)
+    assert stored_bytes(local) == before
+
+    monkeypatch.setattr(vetting, "MOST_VETTED", ROWS)
+    with pytest.raises(DataError, match="Row 901, column 'age'"):
+        submit(local, "importance")
+
+
+@pytest.mark.parametrize(
+    ("unknown", "status"), [(range(200), "succeeded"), (range(400, 1000), "failed")]
+)
+def test_a_column_is_judged_on_all_its_rows(local, unknown, status):
+    frame = FRAME.copy()
+    frame.loc[list(unknown), TEXT] = "mars"
+    stock(local, frame)
+    job = ended(local, submit(local, "importance", shapley_rows=0))
+    assert job.status == status
+    assert status == "succeeded" or "of 1,000 values, 602 are unknown" in job.error
