@@ -1,12 +1,15 @@
 PYTHON ?= python3
 FUZZ_SCALE ?= 3
-PROCESSES ?= auto
+# Two for each CPU, because a test of servers waits about as long as it computes.
+PROCESSES ?= $(shell $(PYTHON) -c 'from pellucid.cpus import usable_cpus; print(min(2 * usable_cpus(), 8))')
 VENV := .venv
 BIN := $(VENV)/bin
 CLIENTS := .venv-clients
 KUBERNETES := .tools/kubernetes
-SEAWEED := .tools/seaweedfs
+SEAWEED := .tools/seaweedfs-4.09
 export PATH := $(PATH):$(CURDIR)/$(SEAWEED)/bin
+# The tests start dozens of processes, each of which would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
 .PHONY: serve test fuzz test-clients test-deploy lint bench chaos soak pins
@@ -16,7 +19,7 @@ serve: $(VENV)/.service
 	$(BIN)/pellucid serve --demo
 
 test: $(VENV)/.dev $(SEAWEED)/bin/weed redis-server.program chromium.program firefox-esr.program
-	$(BIN)/pytest --numprocesses $(PROCESSES) --dist loadfile
+	$(BIN)/pytest --numprocesses $(PROCESSES) --dist loadfile --no-loadscope-reorder
 
 # Generated requests and damaged files. FUZZ_SEED and FUZZ_SCALE make another or a longer search.
 fuzz: $(VENV)/.dev
@@ -77,9 +80,10 @@ $(KUBERNETES)/bin/helm:
 		kubernetes-helm=4.2.0 kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16
 
 # An S3 server. Without micromamba to fetch it, the tests that need it are skipped.
+# Release 4.18 takes no writes for its first 15 s.
 $(SEAWEED)/bin/weed:
 	@if command -v micromamba >/dev/null; then \
-		micromamba create --yes --quiet --prefix "$(CURDIR)/$(SEAWEED)" --channel conda-forge seaweedfs=4.18; \
+		micromamba create --yes --quiet --prefix "$(CURDIR)/$(SEAWEED)" --channel conda-forge seaweedfs=4.09; \
 	else echo "Install micromamba to test against S3 too." >&2; fi
 
 %.program:

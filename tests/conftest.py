@@ -1,3 +1,4 @@
+import gc
 import json
 from contextlib import nullcontext
 from copy import copy
@@ -5,6 +6,17 @@ from copy import copy
 import pytest
 
 from tests.live import ROOT, Redis, Service
+
+# These start servers and take longest, so that none is left to run alone at the end.
+FIRST = ("tests/workers", "tests/service", "tests/ui", "tests/storage")
+
+gc.disable()  # collecting imports a million objects, which all stay
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: [not item.nodeid.startswith(folder) for folder in FIRST])
+    gc.freeze()
+    gc.enable()
 
 
 @pytest.fixture(scope="module", params=["sqlite", "redis"])

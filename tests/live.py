@@ -77,7 +77,25 @@ def npy(array, **options):
     return file.getvalue()
 
 
-class Redis:
+class Server:
+    """It runs within `with`, from its `start()` to its `kill()`."""
+
+    @contextmanager
+    def closed(self):
+        self.kill()
+        try:
+            yield
+        finally:
+            self.start()
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.kill()
+
+
+class Redis(Server):
     """A Redis server with an append-only file, on a free port."""
 
     def __init__(self, folder, *arguments):
@@ -97,14 +115,6 @@ class Redis:
         self.process.kill()
         self.process.wait()
 
-    @contextmanager
-    def closed(self):
-        self.kill()
-        try:
-            yield
-        finally:
-            self.start()
-
     def silent(self):
         return frozen([self.process.pid])
 
@@ -112,14 +122,8 @@ class Redis:
         with suppress(redis.ConnectionError):
             return self.client.ping()
 
-    def __enter__(self):
-        return self.start()
 
-    def __exit__(self, *_):
-        self.kill()
-
-
-class Process:
+class Process(Server):
     """One `pellucid` command. Settings are keyword arguments; `module` can replace the program."""
 
     python = sys.executable
@@ -191,12 +195,6 @@ class Process:
         if self.process.poll() is not None:
             raise RuntimeError(f"pellucid {self.command} ended:\n{self.output}")
         return self.command == "api" or self.events("worker ready")
-
-    def __enter__(self):
-        return self.start()
-
-    def __exit__(self, *_):
-        self.kill()
 
 
 class Service(Process):

@@ -3,14 +3,14 @@
 import json
 import shutil
 import subprocess
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import requests
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
-from tests.live import free_port, until
+from tests.live import Server, free_port, until
 
 INSTALLED = shutil.which("weed") is not None
 _KEY, _SECRET, _BUCKET = "tester", "not-a-secret", "lake"
@@ -19,7 +19,7 @@ _PORTS = [
 ]
 
 
-class S3:
+class S3(Server):
     """It has one bucket, at `url`. Clients need the variables in `environment`, which also keep
     them from looking for credentials anywhere else."""
 
@@ -73,25 +73,10 @@ class S3:
             port = self.ports[f"{role}.port.grpc"]
             Path(f"/tmp/seaweedfs-{role}-grpc-{port}.sock").unlink(missing_ok=True)
 
-    @contextmanager
-    def closed(self):
-        self.kill()
-        try:
-            yield
-        finally:
-            self.start()
-
     def names(self, prefix):
         return sorted(found["path"] for page in self.client.list(prefix) for found in page)
 
     def _answers(self):
         with suppress(requests.ConnectionError, BaseError, FileNotFoundError):
             requests.post(f"http://127.0.0.1:{self.ports['filer.port']}/buckets/{_BUCKET}/")
-            # It takes its first write at once, and the next only when it has been up for 15 s.
-            return [self.client.put("ready", b"yes") for _ in range(2)]
-
-    def __enter__(self):
-        return self.start()
-
-    def __exit__(self, *_):
-        self.kill()
+            return self.client.put("ready", b"yes")

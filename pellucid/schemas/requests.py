@@ -32,7 +32,8 @@ def combined(
     name: str, bases: Sequence[type[Struct]], doc: str | None, example: Mapping[str, Any]
 ) -> Any:
     """A schema with the fields of all the bases. `example` adds to the examples of the last."""
-    config: Any = dict(bases[-1].model_config)
+    # The bases' fields are described already, and the search for this class's source is slow.
+    config: Any = dict(bases[-1].model_config, use_attribute_docstrings=False)
     if extra := config.get("json_schema_extra"):
         config["json_schema_extra"] = {
             "examples": [{**one, **example} for one in extra["examples"]]

@@ -8,7 +8,7 @@ from tests import s3 as s3_module
 from tests.live import Redis
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def s3_server(tmp_path_factory):
     if not s3_module.INSTALLED:
         pytest.skip("SeaweedFS is not installed")
@@ -23,7 +23,7 @@ def s3(s3_server, monkeypatch):
     return s3_server
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def redis_server(tmp_path_factory):
     with Redis(tmp_path_factory.mktemp("redis")) as server:
         yield server

@@ -56,6 +56,8 @@ def run_api(settings: Settings, listener: socket.socket, demo: bool) -> None:
         for name in preloaded[: settings.model_cache_size]:
             with suppress(PellucidError):  # skipped, deleted since, or storage is away
                 core.networks.load(core.store, name)
+        # Starting to serve cuts the backlog to 100, past which a client waits a second to connect.
+        worker.loop.call_later(0.2, worker.sockets[0].listen, worker.cfg.backlog)
         core.start_chores()
         compile_beside_requests()
         threading.Thread(target=_quit_when_drained, args=(worker, app), daemon=True).start()

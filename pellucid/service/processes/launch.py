@@ -44,15 +44,20 @@ def launch(settings: Settings, *, api: bool, worker: bool, demo: bool = False) -
     os.environ["PROMETHEUS_MULTIPROC_DIR"] = scratch
     # Arrow's own allocator keeps what each thread has freed; the system's can be made to return it.
     os.environ["ARROW_DEFAULT_MEMORY_POOL"] = "system"
+    gc.disable()  # the imports leave little garbage, and looking for it would double their time
     try:
-        from pellucid.service.processes.api import bind, run_api
         from pellucid.service.processes.kernels import load_if_cached
 
-        listener = bind(settings) if api else socket.socket()
+        listener = socket.socket()
+        if api:  # a worker needs neither the routes nor the figures
+            from pellucid.service.processes.api import bind, run_api
+
+            listener = bind(settings)
         _prepare_apart(settings, api)
         load_if_cached()
         _load_ahead()
         gc.freeze()  # or each child's collector would copy, and keep scanning, what they share
+        gc.enable()
         roles: dict[str, Callable[[], object]] = {}
         if worker:
             roles["worker"] = partial(_work, settings, listener)
