@@ -1,7 +1,7 @@
 """An analysis of one prediction that a model makes."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TypeVar
 
@@ -51,6 +51,8 @@ class AuditResult(Result):
 
 OptionsT = TypeVar("OptionsT", bound=AuditOptions)
 ResultT = TypeVar("ResultT", bound=AuditResult)
+AnyOptionsT = TypeVar("AnyOptionsT", bound=HeadOptions)
+AnyResultT = TypeVar("AnyResultT", bound=Result)
 
 
 class Audit(Analysis[OptionsT, ResultT]):
@@ -70,10 +72,15 @@ class Audit(Analysis[OptionsT, ResultT]):
         )
 
 
-class RowAudit(Audit[OptionsT, ResultT]):
-    """An audit that starts with a pass over the rows, which splits into blocks."""
+class RowPass(Analysis[AnyOptionsT, AnyResultT]):
+    """An analysis that starts with a pass over the rows, which splits into blocks."""
 
     streams = True
+
+    @property
+    def length(self) -> int:
+        """How many rows the pass has."""
+        return len(self.rows)
 
     @property
     @abstractmethod
@@ -87,7 +94,11 @@ class RowAudit(Audit[OptionsT, ResultT]):
 
     @abstractmethod
     def visit(self, span: slice) -> Part:
-        """What some rows yield, in the form that `gather` joins."""
+        """What some rows yield, in the form that `join` takes."""
+
+    def join(self, parts: Iterable[Part]) -> Part:
+        """What several runs of rows yield, as one."""
+        return gather(parts)
 
     def in_order(self, part: Part) -> Part:
         """Sees what each visit yields, in the order of the rows, and returns what to keep of it."""
@@ -104,15 +115,19 @@ class RowAudit(Audit[OptionsT, ResultT]):
         """From the first parts or, if the rows are not split, by visiting them now."""
         if len(self._blocks) == 1:
             return self._visit_all(self._blocks[0], pool)
-        return gather(parts[block] for block in range(len(self._blocks)))
+        return self.join(parts[block] for block in range(len(self._blocks)))
 
     def _visit_all(self, rows: slice, pool: Pool) -> Part:
         visits = sweep(pool, self.visit, spans(rows, self.row_seconds), self.sum_bytes)
-        return gather(map(self.in_order, visits))
+        return self.join(map(self.in_order, visits))
 
     @cached_property
     def _blocks(self) -> list[slice]:
-        return row_blocks(len(self.rows), self.row_seconds, self.sum_bytes)
+        return row_blocks(self.length, self.row_seconds, self.sum_bytes)
+
+
+class RowAudit(Audit[OptionsT, ResultT], RowPass[OptionsT, ResultT]):
+    """An audit that starts with a `RowPass`."""
 
 
 def deciding_neurons(head: Head, trace: Trace) -> Indices:

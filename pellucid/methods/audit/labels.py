@@ -55,7 +55,8 @@ def true_values(rows: Rows, name: str, head: Head) -> Array:
         try:
             classes.append(_find_class(label, head.classes))
         except OptionError as error:
-            raise cell_error(int((codes == code).argmax()), name, str(error)) from None
+            row = rows.first_row + int((codes == code).argmax())
+            raise cell_error(row, name, str(error)) from None
     return np.array(classes)[codes]
 
 
@@ -83,7 +84,8 @@ def _find_class(label: Label | None, classes: Sequence[Label]) -> int:
 def _true_numbers(rows: Rows, name: str) -> Floats:
     numbers = tables.column_numbers(rows, name)
     if not (finite := np.isfinite(numbers)).all():
-        raise cell_error(int(finite.argmin()), name, "the label is missing or infinite")
+        row = rows.first_row + int(finite.argmin())
+        raise cell_error(row, name, "the label is missing or infinite")
     return numbers
 
 

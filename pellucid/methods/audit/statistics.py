@@ -8,8 +8,13 @@ from pellucid.arrays import Array, Floats, Indices
 def kappa(first: Indices, second: Indices) -> float | None:
     """Cohen's kappa between two series of class indices."""
     classes = 1 + int(max(first.max(initial=0), second.max(initial=0)))
-    by_chance = int(np.bincount(first, minlength=classes) @ np.bincount(second, minlength=classes))
-    rows, agreed = len(first), int(np.count_nonzero(first == second))
+    ours, theirs = (np.bincount(own, minlength=classes) for own in (first, second))
+    return kappa_of_counts(len(first), int(np.count_nonzero(first == second)), ours, theirs)
+
+
+def kappa_of_counts(rows: int, agreed: int, first: Indices, second: Indices) -> float | None:
+    """The same, given how often each series has each class."""
+    by_chance = int(first @ second)
     return (rows * agreed - by_chance) / (rows**2 - by_chance) if rows**2 > by_chance else None
 
 
