@@ -13,12 +13,13 @@ from pellucid.errors import DataError
 from pellucid.jobs import vetting
 from pellucid.methods import passes
 from pellucid.methods.batch import analysis as batch
+from pellucid.methods.fairness import carriers, census
 from pellucid.schemas.settings import Settings
 from pellucid.service.operations.core import Core
 from pellucid.service.operations.uploads import TableFile
 from pellucid.tables import PiecewiseRows, arrow
 from pellucid.workers.runner import Runner
-from tests.methods.audits.models import customers
+from tests.methods.audits.models import customers, leaves
 from tests.nets import CORPUS
 from tests.storage.steps import add_model, result, stored_bytes, submit, sweep
 
@@ -134,3 +135,41 @@ def test_a_column_is_judged_on_all_its_rows(local, unknown, status):
     job = ended(local, submit(local, "importance", shapley_rows=0))
     assert job.status == status
     assert status == "succeeded" or "of 1,000 values, 602 are unknown" in job.error
+
+
+def forbid_binding_all(monkeypatch):
+    """A table as short as this one would be its own only part."""
+    monkeypatch.delattr(PiecewiseRows, "_whole")
+    monkeypatch.setattr(
+        PiecewiseRows, "parts", lambda s: (s.part(k, k + 300) for k in range(0, len(s), 300))
+    )
+
+
+@pytest.mark.parametrize("sample", [ROWS, 100])
+def test_fairness_in_blocks_is_the_librarys(local, monkeypatch, sample):
+    monkeypatch.setattr(census, "SAMPLE_ROWS", sample)
+    monkeypatch.setattr(carriers, "_MOST_PAIRS", 32)
+    monkeypatch.setattr(passes, "BLOCK_SECONDS", 1e-3)
+    frame = FRAME.assign(sex=["f", "m", None, "m"] * 250, y=["stays", "leaves"] * 500, w=1.5)
+    options = {"protected": [TEXT, ["sex", "age"]], "label": "y", "weight": "w"}
+    stock(local, frame)
+    forbid_binding_all(monkeypatch)
+    job = ended(local, submit(local, "fairness", favourable="stays", **options))
+    expected = pellucid.fairness(NETWORK, frame, favourable="stays", **options)
+    assert job.blocks > 2
+    assert result(local, job) == orjson.loads(expected.to_json())
+
+
+@pytest.mark.parametrize("against", ["model", "dataset"])
+def test_a_comparison_in_blocks_is_the_librarys(local, monkeypatch, against):
+    stock(local)
+    later = FRAME[::-1][:700].assign(**{TEXT: ["pluto"] * 100 + list(FRAME[TEXT][:600])})
+    local.uploads.add_dataset(TableFile(io.BytesIO(later.to_parquet(index=False))), name="e")
+    forbid_binding_all(monkeypatch)
+    paired = against == "model"
+    options = {"shapley_rows": 10, "protected": [TEXT] * paired}
+    job = ended(local, submit(local, "compare", against={against: "em"[paired]}, **options))
+    expected = pellucid.compare(NETWORK, FRAME, against_data=FRAME if paired else later, **options)
+    assert job.blocks > 2
+    assert leaves(result(local, job)) == leaves(expected)
+    assert paired or expected.changes[0].input.where.startswith("'pluto': 0.1% against 14.3%")

@@ -7,7 +7,7 @@ import numpy as np
 
 from pellucid import tables
 from pellucid.arrays import Array, Floats
-from pellucid.errors import DataError, OptionError, cell_error
+from pellucid.errors import OptionError, cell_error
 from pellucid.model.columns import Rows
 from pellucid.model.heads import Head
 from pellucid.phrases import listing, show
@@ -58,18 +58,6 @@ def true_values(rows: Rows, name: str, head: Head) -> Array:
             row = rows.first_row + int((codes == code).argmax())
             raise cell_error(row, name, str(error)) from None
     return np.array(classes)[codes]
-
-
-def sample_weights(rows: Rows, name: str | None) -> Floats:
-    """A column of weights, scaled so that their squares cannot overflow; 1s without a name."""
-    if name is None:
-        return np.ones(len(rows))
-    weights = tables.column_numbers(rows, name)
-    if not (valid := np.isfinite(weights) & (weights >= 0)).all():
-        raise cell_error(int(valid.argmin()), name, "a weight must be a number, 0 or more")
-    if not weights.any():
-        raise DataError(f"Every weight in column {show(name)} is 0.", column=name)
-    return np.asarray(weights / weights.max())
 
 
 def _find_class(label: Label | None, classes: Sequence[Label]) -> int:

@@ -18,13 +18,6 @@ def kappa_of_counts(rows: int, agreed: int, first: Indices, second: Indices) -> 
     return (rows * agreed - by_chance) / (rows**2 - by_chance) if rows**2 > by_chance else None
 
 
-def pearson(first: Floats, second: Floats) -> float | None:
-    if not (varies(first) and varies(second)):
-        return None
-    x, y = (v / np.abs(v).max() for v in (first.astype(float), second.astype(float)))
-    return float(np.corrcoef(x, y)[0, 1])
-
-
 def spearman(first: Floats, second: Floats) -> float | None:
     from scipy.stats import spearmanr
 

@@ -1,19 +1,22 @@
 """A comparison as a job."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from pellucid.cpus import usable_cpus
 from pellucid.errors import OptionError
-from pellucid.methods.analysis import Analysis, Part, Progress, describe_input, ignore_progress
+from pellucid.methods.analysis import Part, Progress, describe_input, ignore_progress
+from pellucid.methods.audit.base import RowPass
 from pellucid.methods.compare.changes import find_changes, input_drifts
 from pellucid.methods.compare.contributions import Contributions
 from pellucid.methods.compare.decisions import Decisions
 from pellucid.methods.compare.dependences import DependenceTest
+from pellucid.methods.compare.picks import Picks
 from pellucid.methods.compare.result import CompareOptions, CompareResult
 from pellucid.methods.compare.sides import Side, check_comparable, is_same_data, is_same_model
 from pellucid.methods.cost import forward_seconds
-from pellucid.methods.fairness.grouping import find_protected
+from pellucid.methods.fairness import tallies
 from pellucid.methods.fairness.options import FairnessOptions
+from pellucid.methods.fairness.population import Population
 from pellucid.methods.fairness.protected import Protected
 from pellucid.methods.pool import Pool
 from pellucid.model.columns import Rows
@@ -22,9 +25,11 @@ from pellucid.model.relabel import relabelled
 
 _FAMILIES = 4
 """Decisions, inputs, contributions and dependences share the chance of a false flag equally."""
+_TALLY_SECONDS = 5e-8
+"""For each row, and again for each protected column."""
 
 
-class Compare(Analysis[CompareOptions, CompareResult]):
+class Compare(RowPass[CompareOptions, CompareResult]):
     """A model and its rows, `against` another model, other rows or both."""
 
     kind = "compare"
@@ -55,8 +60,36 @@ class Compare(Analysis[CompareOptions, CompareResult]):
         )
         self._contributions = Contributions(self._sides, options, self._same_model, self._same_data)
         self._protected = self._find_protected()
-        inside = self._same_model and not self._same_data
-        self._inside = DependenceTest(first, second, options.seed) if inside else None
+        self._decisions = Decisions(self.head, [len(rows), len(against[1])], self._same_data)
+        self._samples = {
+            "chosen": self._contributions.chosen,
+            "typical": self._contributions.typical,
+        }
+        if not self._same_data:
+            self._samples["drift"] = [side.sample(options.seed) for side in self._sides]
+        self._inside, self._obstacle = None, None
+        if self._same_model and not self._same_data:
+            test = DependenceTest(first, second, options.seed)
+            self._obstacle = test.obstacle
+            if not test.obstacle:
+                self._inside, self._samples["folds"] = test, test.draws[0]
+        self._picks = [
+            Picks(side.rows, [own[place] for own in self._samples.values()])
+            for place, side in enumerate(self._sides)
+        ]
+
+    @property
+    def length(self) -> int:
+        return max(len(side.rows) for side in self._sides)
+
+    @property
+    def row_seconds(self) -> float:
+        running = sum(len(side.rows) * forward_seconds(side.network) for side in self._sides)
+        return running / self.length + (1 + len(self._protected)) * _TALLY_SECONDS
+
+    @property
+    def stored_bytes(self) -> int:
+        return sum(picks.bytes for picks in self._picks) if self.blocks else 0
 
     @property
     def seconds(self) -> float:
@@ -66,22 +99,39 @@ class Compare(Analysis[CompareOptions, CompareResult]):
     def cheaper(self) -> str:
         return "Use fewer 'shapley_rows', or a sample of the rows."
 
+    def visit(self, span: slice) -> Part:
+        parts = [side.rows.part(span.start, span.stop) for side in self._sides]
+        first, second = (
+            side.predict(self._sides[0], part.values, span.start)[0]
+            for side, part in zip(self._sides, parts, strict=True)
+        )
+        found = dict(
+            self._decisions.tally(first, second, [p.of(parts[0]) for p in self._protected])
+        )
+        for place, (picks, part) in enumerate(zip(self._picks, parts, strict=True)):
+            found |= tallies.at(picks.visit(part, span), place)
+        return found
+
+    def join(self, parts: Iterable[Part]) -> Part:
+        return tallies.join(parts)
+
     def finish(self, parts: Sequence[Part], progress: Progress) -> CompareResult:
         options, (first, second), paired = self.options, self._sides, self._same_data
-        alpha = (1 - options.confidence) / _FAMILIES
-        *running, explaining, measuring = Pool(self.threads, progress).stages(self._costs)
-        ours, theirs = (
-            s.predict(first, r.progress) for s, r in zip(self._sides, running, strict=True)
-        )
-        decisions = Decisions(self.head, ours[0], theirs[0], paired)
-        shares = decisions.shares(alpha)
-        switched = None if decisions.switched is None else int(decisions.switched.sum())
+        alpha, decisions = (1 - options.confidence) / _FAMILIES, self._decisions
+        running, explaining, measuring = Pool(self.threads, progress).stages(self._costs)
+        found = self.all_rows(parts, running)
+        shares = decisions.shares(found, alpha)
+        switched = int(found["sum switched"][0]) if "sum switched" in found else None
 
-        values = self._contributions.values((ours[1], theirs[1]), explaining)
-        drifts = None if paired else input_drifts(first, second, alpha, options.seed)
+        def sampled(name: str) -> list[Rows]:
+            both = enumerate(zip(self._picks, self._samples[name], strict=True))
+            return [picks.rows(tallies.taken_from(found, side), own) for side, (picks, own) in both]
+
+        chosen, typical = ([rows.values for rows in sampled(n)] for n in ("chosen", "typical"))
+        values = self._contributions.values(chosen, typical, explaining)
+        drifts = None if paired else input_drifts(first, second, sampled("drift"), alpha)
         changes = find_changes(self._contributions.names, values, drifts, self._same_model, alpha)
-        obstacle = self._inside.obstacle if self._inside else None
-        inside = self._inside.run(alpha, measuring) if self._inside and not obstacle else None
+        inside = self._inside.run(sampled("folds"), alpha, measuring) if self._inside else None
         flags = [
             switched,
             inside and inside.changed,
@@ -97,22 +147,21 @@ class Compare(Analysis[CompareOptions, CompareResult]):
             changed=any(flags),
             against=describe_input(second.network, second.head, second.rows),
             changed_decisions=switched,
-            switches=decisions.switches(),
+            switches=decisions.switches(found),
             decisions=shares,
-            groups=list(decisions.groups(self._protected, options.confidence)),
+            groups=list(decisions.groups(found, self._protected, options.confidence)),
             changes=changes,
             score_name=values[0].score_name,
             shapley_rows=(len(values[0].errors), len(values[1].errors)),
             dependences=inside,
-            notes=[obstacle] if obstacle else [],
+            notes=[self._obstacle] if self._obstacle else [],
             options=options,
         )
 
     @property
     def _costs(self) -> list[float]:
-        running = [len(side.rows) * forward_seconds(side.network) for side in self._sides]
-        inside = self._inside.seconds if self._inside and not self._inside.obstacle else 0
-        return [*running, sum(self._contributions.costs), inside]
+        inside = self._inside.seconds if self._inside else 0
+        return [self.length * self.row_seconds, sum(self._contributions.costs), inside]
 
     def _find_protected(self) -> list[Protected]:
         if not (names := self.options.protected):
@@ -123,7 +172,7 @@ class Compare(Analysis[CompareOptions, CompareResult]):
                 "data set. For the groups of two data sets, run the fairness audit on each."
             )
         grouping = FairnessOptions.of(protected=names, cuts=self.options.cuts)
-        return [find_protected(self.network, self.rows, name, grouping) for name in names]
+        return Population(self.network, self.head, self.rows, grouping).protected
 
 
 def compare(

@@ -10,9 +10,8 @@ from pellucid.methods.compare.result import Change, InputDrift, Shift
 from pellucid.methods.compare.sides import Side, shared_columns
 from pellucid.methods.compare.significance import columns_differ, flagged, means_differ
 from pellucid.methods.fairness.protected import is_encoded
-from pellucid.methods.passes import sample
+from pellucid.model.columns import Rows
 
-_MOST_ROWS = 100_000
 _ROUNDING, _SIDE_EFFECT = 1e-4, 0.2
 """Shares of all contributions, and of the largest change, below which a change is not flagged.
 
@@ -20,9 +19,10 @@ Columns interact, so a change in one moves the contributions of the others a lit
 """
 
 
-def input_drifts(first: Side, second: Side, alpha: float, seed: int) -> dict[str, InputDrift]:
+def input_drifts(
+    first: Side, second: Side, rows: Sequence[Rows], alpha: float
+) -> dict[str, InputDrift]:
     """By player. That of several columns has the drift of the one that moved most."""
-    rows = [sample(len(side.rows), _MOST_ROWS, seed) for side in (first, second)]
     found = {}
     for name in shared_columns(first, second):
         ours, theirs = first.cells(name, rows[0]), second.cells(name, rows[1])

@@ -1,12 +1,12 @@
 """Both sides' Shapley values, for one score and against the same reference rows."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from pellucid.arrays import Floats, Indices
+from pellucid.arrays import Array, Floats
 from pellucid.methods.analysis import Progress
 from pellucid.methods.compare.result import CompareOptions
 from pellucid.methods.compare.sides import Side
@@ -39,7 +39,15 @@ class Contributions:
         self.names = list(dict.fromkeys([*first.players.names, *second.players.names]))
         unlike = first.head.scale != second.head.scale or has_rivals(first.head)
         self._scale = "log_odds" if first.head.classes and unlike else "output"
-        self._references = _references(sides, options.seed, same_model, same_data)
+        self._pooled = same_model and not same_data
+        each = _REFERENCE_ROWS // 2 if self._pooled else _REFERENCE_ROWS
+        self.typical = [
+            sample(len(side.rows), each, options.seed + 1)
+            if same_model or same_data
+            else side.sample(options.seed)
+            for side in sides
+        ]
+        """The reference rows are the same for both sides where both models can take them."""
 
         self._target: int | None = None
         if options.target is not None:
@@ -51,7 +59,13 @@ class Contributions:
             )
         elif first.head.task == "classification" and len(first.labels) == 2:
             self._target = 1
-        self._row_seconds = [self._explainer(side, self._target or 0).seconds for side in range(2)]
+        blank = [
+            np.zeros((len(own), len(s.rows.columns)))
+            for s, own in zip(sides, self.typical, strict=True)
+        ]
+        self._row_seconds = [
+            self._explainer(side, self._target or 0, blank).seconds for side in range(2)
+        ]
         affordable = int(np.clip(_BUDGET_SECONDS / sum(self._row_seconds), _LEAST_ROWS, _MOST_ROWS))
         self.chosen = [
             sample(len(s.rows), options.shapley_rows or affordable, options.seed) for s in sides
@@ -60,22 +74,25 @@ class Contributions:
             len(rows) * cost for rows, cost in zip(self.chosen, self._row_seconds, strict=True)
         ]
 
-    def values(self, decided: tuple[Indices, Indices], pool: Pool) -> list[Values]:
-        """On one data set, both models explain the class that the first one gives."""
-        by_side = (decided[0], decided[0 if self._same_data else 1])
+    def values(self, chosen: Sequence[Array], typical: Sequence[Array], pool: Pool) -> list[Values]:
+        """Given both sides' values of those rows."""
         return [
-            self._values(side, by_side[side], stage)
+            self._values(side, chosen, typical, stage)
             for side, stage in enumerate(pool.stages(self.costs))
         ]
 
-    def _values(self, side: int, decided: Indices, pool: Pool) -> Values:
-        own, rows = self._sides[side], self.chosen[side]
-        targets = decided[rows] if self._target is None else np.full(len(rows), self._target)
-        explainers = {t: self._explainer(side, t) for t in np.unique(targets).tolist()}
+    def _values(
+        self, side: int, chosen: Sequence[Array], typical: Sequence[Array], pool: Pool
+    ) -> Values:
+        """On one data set, both models explain the class that the first one gives."""
+        own, rows, judge = self._sides[side], self.chosen[side], 0 if self._same_data else side
+        decided = self._sides[judge].predict(self._sides[0], chosen[judge])[1]
+        targets = decided if self._target is None else np.full(len(rows), self._target)
+        explainers = {t: self._explainer(side, t, typical) for t in np.unique(targets).tolist()}
 
         def work(span: slice, tick: Progress) -> list[Answer]:
-            pairs = zip(rows[span].tolist(), targets[span].tolist(), strict=True)
-            return [explainers[t].answer(own.rows.values[row], row, tick) for row, t in pairs]
+            each = zip(chosen[side][span], rows[span].tolist(), targets[span].tolist(), strict=True)
+            return [explainers[target].answer(values, row, tick) for values, row, target in each]
 
         with abandoning() as tick:
             parts = pool.map(partial(work, tick=tick), spans(len(rows), self._row_seconds[side]))
@@ -88,7 +105,7 @@ class Contributions:
         name = answers[0].score_name if len(explainers) == 1 else f"the {kind} of each row's class"
         return Values(contributions, errors, name)
 
-    def _explainer(self, side: int, target: int) -> Explainer:
+    def _explainer(self, side: int, target: int, typical: Sequence[Array]) -> Explainer:
         own, options = self._sides[side], self._options
         chosen = ShapleyOptions.of(
             head=own.head.name,
@@ -98,16 +115,5 @@ class Contributions:
             error=_ERROR,
             seed=options.seed,
         )
-        return Explainer(own.network, self._references[side], chosen)
-
-
-def _references(
-    sides: tuple[Side, Side], seed: int, same_model: bool, same_data: bool
-) -> list[Rows]:
-    """The same rows for both sides where both models can take them, and else each its own data."""
-    if not (same_model or same_data):
-        return [side.rows for side in sides]
-    each = _REFERENCE_ROWS if same_data else _REFERENCE_ROWS // 2
-    drawn = [side.rows.values[sample(len(side.rows), each, seed + 1)] for side in sides]
-    drawn = drawn if same_data else [np.vstack(drawn)] * 2
-    return [replace(side.rows, values=values) for side, values in zip(sides, drawn, strict=True)]
+        values = np.vstack(typical) if self._pooled else typical[side]
+        return Explainer(own.network, Rows(own.rows.columns, values), chosen)

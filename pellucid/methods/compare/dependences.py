@@ -6,11 +6,12 @@ exceeds the largest gap of any edge in nearly all such deals, as in Westfall and
 """
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
-from pellucid.arrays import Array, Floats, runs
+from pellucid.arrays import Array, Floats, Indices, runs
 from pellucid.methods.analysis import ignore_progress
 from pellucid.methods.compare.result import Dependence, Dependences
 from pellucid.methods.compare.sides import Side
@@ -21,6 +22,7 @@ from pellucid.model.columns import Rows
 
 _FOLDS, _LEAST_FOLD, _MOST_FOLD = 16, 10, 250
 _MOST_EDGES, _LISTED, _DEALS = 300_000, 25, 4000
+_SIDES = np.repeat(np.array([-1, 1], np.float32), _FOLDS)
 
 
 class DependenceTest:
@@ -40,7 +42,7 @@ class DependenceTest:
 
     @property
     def seconds(self) -> float:
-        fold = self._cvt(self._sides[0].rows.values[: self._fold]).seconds
+        fold = self._cvt(self._sides[0].rows[: self._fold]).seconds
         return 2 * _FOLDS * (fold + _DEALS * self._edges * 1e-10)
 
     @cached_property
@@ -50,25 +52,29 @@ class DependenceTest:
             return weights
         return sum(panel.edges for panel in find_panels(self._network))
 
-    def run(self, alpha: float, pool: Pool) -> Dependences:
-        random, folds = np.random.default_rng(self._seed), []
-        for side in self._sides:
-            chosen = random.choice(len(side.rows), (_FOLDS, self._fold), replace=False)
-            folds += [side.rows.values[rows] for rows in chosen]
+    @cached_property
+    def draws(self) -> tuple[list[Indices], Floats]:
+        """Each side's rows, one fold after another, and the deals of the folds."""
+        random, rows = np.random.default_rng(self._seed), _FOLDS * self._fold
+        chosen: list[Indices] = [
+            random.choice(len(s.rows), rows, replace=False) for s in self._sides
+        ]
+        return chosen, random.permuted(np.tile(_SIDES, (_DEALS, 1)), axis=1)
+
+    def run(self, chosen: Sequence[Rows], alpha: float, pool: Pool) -> Dependences:
+        folds = [fold for rows in chosen for fold in np.split(rows.values, _FOLDS)]
         measuring, dealing = pool.split(0.5)
         measured = measuring.map(self._measure, folds)
         taus = np.array([np.concatenate([m.ravel() for m in own.values()]) for own in measured])
         means = taus.reshape(2, _FOLDS, -1).mean(axis=1)
         scaled = (taus - taus.mean(axis=0)) / (taus.std(axis=0) + 1e-6)
 
-        sides = np.repeat(np.array([-1, 1], np.float32), _FOLDS)
-        deals = random.permuted(np.tile(sides, (_DEALS, 1)), axis=1)
-        parts = runs(scaled.shape[1], 1024)
+        parts, deals = runs(scaled.shape[1], 1024), self.draws[1]
         largest = np.max(
             dealing.map(lambda p: np.abs(deals @ scaled[:, p]).max(axis=1), parts), axis=0
         )
         bound = np.sort(largest)[-max(1, math.floor(alpha * (_DEALS + 1)))]
-        changed = np.flatnonzero(np.abs(sides @ scaled) > bound * 1.0001)
+        changed = np.flatnonzero(np.abs(_SIDES @ scaled) > bound * 1.0001)
         listed = changed[np.argsort(-np.abs(means[1] - means[0])[changed], kind="stable")[:_LISTED]]
         return Dependences(
             edges=taus.shape[1],

@@ -5,15 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
-from pellucid.arrays import Array, Indices
+from pellucid.arrays import Array, Floats, Indices
 from pellucid.errors import OptionError
-from pellucid.methods.analysis import Progress
-from pellucid.methods.passes import chunks
+from pellucid.methods.passes import sample
 from pellucid.methods.shapley.players import Players
 from pellucid.model.columns import Rows
 from pellucid.model.heads import Head
 from pellucid.model.network import Network
 from pellucid.phrases import listing, show
+
+_MOST_ROWS, _LEAST_ROWS, _SAMPLED_VALUES = 100_000, 10_000, 1 << 23
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,27 +32,33 @@ class Side:
         """Its classes or labels as text, or the places of a regression's numbers."""
         return list(map(str, self.head.classes or range(len(self.head.outputs))))
 
-    def predict(self, like: "Side", progress: Progress) -> tuple[Array, Indices]:
-        """`Head.predict` and `Head.decide` for every row, with classes in the order of `like`."""
-        parts = []
-        for chunk in chunks(self.network, slice(0, len(self.rows))):
-            trace = self.network.run(self.rows.values[chunk], chunk.start)
+    def sample(self, seed: int) -> Indices:
+        """The rows that stand for the whole."""
+        most = np.clip(_SAMPLED_VALUES // len(self.rows.columns), _LEAST_ROWS, _MOST_ROWS)
+        return sample(len(self.rows), int(most), seed)
+
+    def predict(self, like: "Side", values: Floats, first_row: int = 0) -> tuple[Array, Indices]:
+        """`Head.predict` and `Head.decide` for some rows, with classes in the order of `like`."""
+        parts: list[tuple[Array, Indices]] = (
+            [] if len(values) else [(np.zeros(0, np.intp), np.zeros(0, np.intp))]
+        )
+        for chunk in self.network.chunks(len(values)):
+            trace = self.network.run(values[chunk], first_row + chunk.start)
             parts.append((self.head.predict(trace).copy(), self.head.decide(trace)))
-            progress(chunk.stop / len(self.rows))
         predicted, decided = map(np.concatenate, zip(*parts, strict=True))
         places = np.array([like.labels.index(label) for label in self.labels])
         if self.head.task == "classification":
             return places[predicted], places[decided]
-        return predicted.reshape(len(decided), -1)[:, places.argsort()], places[decided]
+        return predicted.reshape(-1, len(places))[:, places.argsort()], places[decided]
 
-    def cells(self, name: str, rows: Indices | slice) -> Array:
-        """A raw column as numbers or, if the model takes text, as its words."""
+    def cells(self, name: str, rows: Rows) -> Array:
+        """A raw column of some of its rows as numbers or, if the model takes text, as its words."""
         index = self.network.column_names.index(name)
-        values, column = self.rows.values[rows, index], self.rows.columns[index]
+        values, column = rows.values[:, index], rows.columns[index]
         if column.kind != "text":
             return np.where(values == column.missing, np.nan, values)
         codes, places = np.unique(values, return_inverse=True)
-        return np.array([str(word or "") for word in self.rows.labels(index, codes)])[places]
+        return np.array([str(word or "") for word in rows.labels(index, codes)])[places]
 
 
 def check_comparable(first: Side, second: Side) -> None:
@@ -76,11 +83,21 @@ def is_same_data(first: Side, second: Side) -> bool:
     """Whether the rows are equal, one by one, in the columns that both models take alike."""
     if len(first.rows) != len(second.rows):
         return False
-    for name in shared_columns(first, second):
-        ours, theirs = (side.cells(name, slice(None)) for side in (first, second))
-        numbers = [cells.dtype.kind == "f" for cells in (ours, theirs)]
-        if numbers[0] == numbers[1] and not np.array_equal(ours, theirs, equal_nan=numbers[0]):
-            return False
+    if (origin := getattr(first.rows, "origin", None)) and origin == getattr(
+        second.rows, "origin", None
+    ):
+        return True
+    names, start = shared_columns(first, second), 0
+    alike = repr(first.rows.columns) == repr(second.rows.columns)
+    for own in first.rows.parts():
+        other = second.rows.part(start, start := start + len(own))
+        if alike and own.unknown == other.unknown and np.array_equal(own.values, other.values):
+            continue
+        for name in names:
+            ours, theirs = first.cells(name, own), second.cells(name, other)
+            numbers = [cells.dtype.kind == "f" for cells in (ours, theirs)]
+            if numbers[0] == numbers[1] and not np.array_equal(ours, theirs, equal_nan=numbers[0]):
+                return False
     return True
 
 
@@ -91,7 +108,7 @@ def is_same_model(first: Side, second: Side) -> bool:
     forms = {repr((s.network.columns, s.network.offsets, s.head)) for s in (first, second)}
     if len(forms) > 1:
         return False
-    rows = np.vstack([side.rows.values[:16] for side in (first, second)])
+    rows = np.vstack([side.rows[:16] for side in (first, second)])
     ours, theirs = one.circuit.from_columns(rows), other.circuit.from_columns(rows)
     return np.array_equal(ours, theirs, equal_nan=True)
 

@@ -1,10 +1,11 @@
 """Tests of whether two samples differ. Each gives p-values."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from pellucid.arrays import Array, Floats
+from pellucid.arrays import Array, Floats, Indices
 from pellucid.phrases import show
 
 _FEW_VALUES, _LEAST_EXPECTED = 10, 5
@@ -18,28 +19,40 @@ def flagged(p_values: Sequence[float] | Floats, alpha: float) -> Array:
     return flags
 
 
+class Spread(NamedTuple):
+    """Of each column of a sample."""
+
+    rows: int
+    mean: Floats
+    variance: Floats
+
+
 def means_differ(first: Floats, second: Floats, paired: bool) -> Floats:
     """For each column: Student's test of paired rows, or Welch's."""
+    samples = [first - second] if paired else [first, second]
+    spreads = [Spread(len(own), own.mean(axis=0), own.var(axis=0)) for own in samples]
+    return spreads_differ(first.mean(axis=0) - second.mean(axis=0), spreads)
+
+
+def spreads_differ(gap: Floats, samples: Sequence[Spread]) -> Floats:
+    """The same, given the paired rows' differences or else both samples."""
     from scipy.special import stdtr
 
-    gap = first.mean(axis=0) - second.mean(axis=0)
-    samples = [first - second] if paired else [first, second]
-    spreads = [(own.var(axis=0) / max(len(own) - 1, 1), max(len(own) - 1, 1)) for own in samples]
+    spreads = [(own.variance / max(own.rows - 1, 1), max(own.rows - 1, 1)) for own in samples]
     variance = sum(spread for spread, _ in spreads)
     with np.errstate(all="ignore"):
         freedom = variance**2 / sum(spread**2 / rows for spread, rows in spreads)
         p_values = 2 * stdtr(np.nan_to_num(freedom, nan=1), -np.abs(gap) / np.sqrt(variance))
-    return np.where(min(map(len, samples)) > 1, np.nan_to_num(p_values, nan=1), 1.0)
+    return np.where(min(own.rows for own in samples) > 1, np.nan_to_num(p_values, nan=1), 1.0)
 
 
-def shares_differ(first: Array, second: Array, paired: bool) -> float:
-    """For two series of booleans: McNemar's exact test, or Fisher's."""
+def shares_differ(marked: Indices, lengths: Sequence[int], moved: Indices | None) -> float:
+    """Fisher's exact test, or McNemar's given how many paired rows lost the mark and gained it."""
     from scipy.stats import binomtest, fisher_exact
 
-    if not paired:
-        return float(fisher_exact([[own.sum(), (~own).sum()] for own in (first, second)]).pvalue)
-    switched = int((first != second).sum())
-    return float(binomtest(int((first & ~second).sum()), switched).pvalue) if switched else 1.0
+    if moved is None:
+        return float(fisher_exact(np.column_stack([marked, lengths - marked])).pvalue)
+    return float(binomtest(int(moved[0]), int(moved.sum())).pvalue) if moved.any() else 1.0
 
 
 def columns_differ(first: Array, second: Array, coded: bool) -> tuple[float, float, str]:

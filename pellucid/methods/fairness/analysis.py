@@ -1,16 +1,15 @@
 """Fairness as a job."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from pellucid.methods.analysis import Part, Progress, ignore_progress
 from pellucid.methods.audit.base import RowAudit
-from pellucid.methods.audit.labels import sample_weights, true_values
-from pellucid.methods.fairness import carriers
-from pellucid.methods.fairness.grouping import find_protected
+from pellucid.methods.fairness import carriers, tallies
+from pellucid.methods.fairness.ledger import Ledger
 from pellucid.methods.fairness.options import FairnessOptions
-from pellucid.methods.fairness.outcomes import Decisions
+from pellucid.methods.fairness.population import Population
 from pellucid.methods.fairness.result import FairnessResult
 from pellucid.methods.fairness.summary import ColumnSummary
 from pellucid.methods.fairness.survey import Survey
@@ -18,7 +17,7 @@ from pellucid.methods.pool import Pool
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
 
-_REPORT_SECONDS = 2e-7
+_TALLY_SECONDS = 2e-7
 """For each row and protected column."""
 
 
@@ -39,12 +38,10 @@ class Fairness(RowAudit[FairnessOptions, FairnessResult]):
         self._favourable = (
             None if head.classes is None else np.array([c in head.favourable for c in head.classes])
         )
-        self._protected = [
-            find_protected(self.network, rows, entry, options) for entry in options.protected
-        ]
-        self._truth = None if options.label is None else true_values(rows, options.label, head)
-        self._weights = sample_weights(rows, options.weight)
-        self._survey = Survey(self.network, head, rows.values, self._protected, self._favourable)
+        population = Population(self.network, head, rows, options)
+        self._protected = population.protected
+        self._survey = Survey(self.network, head, self._favourable, rows[:1])
+        self._ledger = Ledger(self._survey, population, options.seed)
 
     @property
     def seconds(self) -> float:
@@ -52,34 +49,40 @@ class Fairness(RowAudit[FairnessOptions, FairnessResult]):
 
     @property
     def row_seconds(self) -> float:
-        return self._survey.row_seconds
+        return self._survey.row_seconds(self._protected) + len(self._protected) * _TALLY_SECONDS
 
     @property
     def stored_bytes(self) -> int:
-        return len(self.rows) * (16 + 32 * len(self._protected)) if self.blocks else 0
+        return self._ledger.drawn_bytes + self.blocks * self.sum_bytes if self.blocks else 0
+
+    @property
+    def sum_bytes(self) -> int:
+        groups = [len(column.labels) for column in self._protected]
+        return 8 * sum((own + 4) * (self.network.trace_width + 2 * own + 200) for own in groups)
 
     @property
     def cheaper(self) -> str:
         return "Use a sample of the rows, or fewer protected columns."
 
     def visit(self, span: slice) -> Part:
-        return self._survey.visit(span)
+        return self._ledger.visit(span)
+
+    def join(self, parts: Iterable[Part]) -> Part:
+        return tallies.join(parts)
 
     def finish(self, parts: Sequence[Part], progress: Progress) -> FairnessResult:
         surveying, reporting = Pool(self.threads, progress).stages(self._costs)
         found, options, wanted = self.all_rows(parts, surveying), self.options, self.head.favourable
-        decisions = Decisions(
-            found["predicted"], self._truth, self._weights, self._favourable, found
-        )
-        model = self.network, self.head, self.rows, options, decisions
+        model = self.network, self.head, self._favourable, options, self._ledger
         reports = [
-            ColumnSummary(*model, entry, column, Survey.of_column(found, place))
+            ColumnSummary(*model, entry, column, self._ledger.close(found, place))
             for place, (entry, column) in enumerate(
                 zip(options.protected, self._protected, strict=True)
             )
         ]
+        given = np.flatnonzero(reports[0].found["sum decisions"].sum(axis=0))
         result = FairnessResult(
-            **dict(self.describe(decisions.predicted)),
+            **dict(self.describe(given)),
             favourable=None
             if self._favourable is None
             else list(wanted)
@@ -95,10 +98,8 @@ class Fairness(RowAudit[FairnessOptions, FairnessResult]):
     @property
     def _costs(self) -> list[float]:
         """Seconds for the pass that all columns share, and for the reports on them."""
-        rows = len(self.rows)
         gaps = sum(min(len(column.labels) - 1, carriers.MOST_GROUPS) for column in self._protected)
-        reports = rows * len(self._protected) * _REPORT_SECONDS
-        return [rows * self.row_seconds, reports + gaps * carriers.plan(self.network)[1]]
+        return [len(self.rows) * self.row_seconds, gaps * carriers.plan(self.network)[1]]
 
 
 def fairness(

@@ -14,9 +14,10 @@ from pellucid.methods.shapley.players import Players
 from pellucid.model.heads import Head
 from pellucid.model.network import Network, Trace
 
-MOST_GROUPS = 5
+MOST_GROUPS, LEAST_PAIRS = 5, 32
+SCORES = "probability", "score", "prediction"
 
-_LEAST_PAIRS, _MOST_PAIRS, _BUDGET_SECONDS = 32, 4000, 1.0
+_MOST_PAIRS, _BUDGET_SECONDS = 4000, 1.0
 _CHUNK_VALUES, _MIXED_VALUE = 1 << 19, 3e-9
 
 
@@ -33,7 +34,7 @@ def plan(network: Network) -> tuple[int, float]:
     """How many pairs of rows one gap takes, and how many seconds."""
     columns = len(network.columns)
     pair = 2 * (len(Players.of(network)) + 1) * (forward_seconds(network) + columns * _MIXED_VALUE)
-    pairs = int(np.clip(_BUDGET_SECONDS / pair, _LEAST_PAIRS, _MOST_PAIRS))
+    pairs = int(np.clip(_BUDGET_SECONDS / pair, LEAST_PAIRS, _MOST_PAIRS))
     return pairs, pairs * pair
 
 

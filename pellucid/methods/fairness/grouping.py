@@ -1,18 +1,21 @@
 """A protected column, in any of the forms that a model may take it, sorted into groups."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from pellucid import tables
-from pellucid.arrays import Floats
+from pellucid.arrays import Floats, Indices
 from pellucid.errors import DataError, OptionError
-from pellucid.methods.audit.labels import find_option
-from pellucid.methods.fairness.options import FairnessOptions, name_of
+from pellucid.methods.fairness.census import MOST_SPELLINGS, Census, Watch
 from pellucid.methods.fairness.protected import (
+    NOT_ONE_HOT,
     Protected,
-    exclusive_of,
     features_of,
     is_encoded,
     one_hot_codes,
@@ -22,93 +25,24 @@ from pellucid.model.layers import Group
 from pellucid.model.network import Network
 from pellucid.phrases import listing, show
 from pellucid.structs import Label
+from pellucid.tables.arrow import is_text
 from pellucid.tables.names import match_names
 
 _MOST_GROUPS = 200
 _MOST_UNCUT = 10
 _FEW = 4
-_LOOKED_AT = 2000
 _NONE_SET = "none of them"
 
-
-def find_protected(
-    network: Network, rows: Rows, entry: str | list[str], options: FairnessOptions
-) -> Protected:
-    """The groups of an entry of `options.protected`, with their reference."""
-    if isinstance(entry, str):
-        protected = _column(network, rows, entry, options.cuts_for(entry))
-    else:
-        protected = _intersection([find_protected(network, rows, name, options) for name in entry])
-    asked, sizes = options.reference_for(name_of(entry)), protected.tally()
-    if asked is None:
-        if protected.members:  # the largest of the groups that agree with the columns' references
-            for name, (member, codes) in zip(entry, protected.members, strict=True):
-                if options.reference_for(name) is not None:
-                    sizes = sizes * (codes == member.reference)
-        if not sizes.any():
-            raise OptionError(f"No row is in every 'reference' group of {show(protected.name)}.")
-        reference = int(sizes.argmax())
-    elif protected.cuts is not None and (number := _as_number(asked)) is not None:
-        reference = int(np.searchsorted(protected.cuts, number, side="right"))
-    else:
-        noun = f"a group of {show(protected.name)}"
-        reference = find_option("reference", asked, protected.labels, noun)
-    return replace(protected, reference=reference)
+Pending = Callable[[], Protected]
+"""To be called when the census has been taken."""
 
 
-def _intersection(members: list[Protected]) -> Protected:
-    """Each combination of the members' groups that occurs."""
-    name = name_of([member.name for member in members])
-    known = np.logical_and.reduce([member.known for member in members])
-    joint = np.zeros(known.sum(), np.int64)
-    for member in members:
-        joint = joint * len(member.labels) + member.codes[known]
-        _, firsts, joint = np.unique(joint, return_index=True, return_inverse=True)
-    _check_count(name, len(firsts))
-    if len(firsts) < 2:
-        raise DataError(f"The rows that have a value in all of {show(name)} are not two groups.")
-    codes = np.full(len(known), len(firsts))
-    codes[known] = joint
-    own = [(member, member.codes[known][firsts]) for member in members]
-    labels: list[Label] = [
-        name_of([str(m.labels[c[i]]) for m, c in own]) for i in range(len(firsts))
-    ]
-    values: list[Label] = [
-        name_of([str(m.values[c[i]]) for m, c in own]) for i in range(len(firsts))
-    ]
-    columns = tuple(column for member in members for column in member.columns)
-    features = tuple(sorted({feature for member in members for feature in member.features}))
-    return Protected(name, labels, codes, values, None, columns, features, members=tuple(own))
-
-
-def _column(network: Network, rows: Rows, name: str, cuts: list[float] | None) -> Protected:
+def watch_column(network: Network, census: Census, name: str, cuts: list[float] | None) -> Pending:
     """The groups of a column, or of a group of one-hot columns, with this name."""
     group = _named_group(network, name)
     if group and len(group.columns) > 1:
-        protected = _one_hot(network, rows, group, cuts)
-    else:
-        column = network.column_names[group.columns[0]] if group else name
-        protected = _single(network, rows, column, cuts)
-    if len(protected.labels) < 2:
-        found = f"only the value {show(protected.labels[0])}" if protected.labels else "no values"
-        message = f"Column {show(name)} has {found}, so there are no groups to compare."
-        raise DataError(message, column=name)
-    if not protected.columns:
-        return protected
-    if protected.cuts is not None:
-        return replace(protected, stand_ins=np.array(protected.values, float)[:, None])
-    if partners := exclusive_of(rows, protected):
-        protected = replace(protected, columns=protected.columns + partners, partners=partners)
-    members = (np.flatnonzero(protected.codes == code) for code in range(len(protected.labels)))
-    typical = [
-        _commonest(rows.values[own[:_LOOKED_AT, None], protected.columns]) for own in members
-    ]
-    return replace(protected, stand_ins=np.array(typical))
-
-
-def _commonest(values: Floats) -> Floats:
-    distinct, counts = np.unique(values, axis=0, return_counts=True)
-    return np.asarray(distinct[counts.argmax()])
+        return _one_hot(network, census, group, cuts)
+    return _single(network, census, network.column_names[group.columns[0]] if group else name, cuts)
 
 
 def _named_group(network: Network, name: str) -> Group | None:
@@ -123,92 +57,160 @@ def _named_group(network: Network, name: str) -> Group | None:
     return groups[place] if place is not None and place < len(groups) else None
 
 
-def _one_hot(network: Network, rows: Rows, group: Group, cuts: list[float] | None) -> Protected:
+def _one_hot(network: Network, census: Census, group: Group, cuts: list[float] | None) -> Pending:
     names: list[Label] = [network.column_names[column] for column in group.columns]
     if cuts is not None:
         raise OptionError(f"{show(group.name)} is a group of columns, so it takes no 'cuts'.")
-    if (codes := one_hot_codes(rows, group)) is None:
-        raise DataError(
-            f"The columns of {show(group.name)} ({listing(names)}) are not one-hot: a row should "
-            "have 1 in at most one of them and 0 in the rest. Protect a single column instead.",
-            column=group.name,
-        )
-    present, codes = np.unique(codes, return_inverse=True)
-    labels = [[*names, _NONE_SET][code] for code in present]
-    return Protected(group.name, labels, codes, labels, None, group.columns, group.features)
+    watch = census.watch(Watch(partial(one_hot_codes, group=group)))
 
-
-def _single(network: Network, rows: Rows, name: str, cuts: list[float] | None) -> Protected:
-    name, column = tables.find_column(rows, name)
-    if column is None:
-        return _grouped(rows, name, cuts, ordered=True, is_input=False)
-    for group in network.groups:
-        shared = column in group.columns and len(group.columns) > 1
-        if shared and one_hot_codes(rows, group) is not None:
-            raise OptionError(
-                f"{show(name)} is one of the one-hot columns of {show(group.name)}, and cannot "
-                f"change alone. Protect {show(group.name)} instead.",
-                column=name,
+    def groups() -> Protected:
+        if NOT_ONE_HOT in (present := np.sort(watch.distinct.to_numpy())):
+            raise DataError(
+                f"The columns of {show(group.name)} ({listing(names)}) are not one-hot: a row "
+                "should have 1 in at most one of them and 0 in the rest. Protect a single column "
+                "instead.",
+                column=group.name,
             )
-    if cuts is not None and rows.columns[column].kind == "text":
+        check_count(group.name, len(present))
+        labels = [[*names, _NONE_SET][code] for code in present]
+        return Protected(
+            group.name,
+            labels,
+            lambda rows: present.searchsorted(one_hot_codes(rows, group)),
+            present.searchsorted(watch.sampled.to_numpy()),
+            labels,
+            columns=group.columns,
+            features=group.features,
+            stand_ins=(present[:, None] == np.arange(len(names))).astype(float),
+        )
+
+    return groups
+
+
+def _single(network: Network, census: Census, name: str, cuts: list[float] | None) -> Pending:
+    name, column = tables.find_column(census.blank, name)
+    ordered = column is None or not is_encoded(network, column)
+    if cuts is None:
+        watch = census.watch(Watch(census.cells_of(name)))
+        groups: Pending = partial(_grouped, census, watch, name, ordered, column is not None)
+    elif column is not None and network.columns[column].kind == "text":
         raise OptionError(f"The model takes {show(name)} as text, so it takes no 'cuts'.")
-    ordered = not is_encoded(network, column)
-    return replace(
-        _grouped(rows, name, cuts, ordered=ordered, is_input=True),
-        columns=(column,),
-        features=features_of(network, column),
-        numbers=tables.column_numbers(rows, name) if ordered else None,
-    )
+    else:
+        groups = _watch_ranges(census, name, sorted(set(cuts)))
+    if column is None:
+        return groups
+    wider = [
+        (group.name, census.watch(Watch(partial(one_hot_codes, group=group))))
+        for group in network.groups
+        if column in group.columns and len(group.columns) > 1
+    ]
+
+    def in_model() -> Protected:
+        for group, codes in wider:
+            if NOT_ONE_HOT not in codes.distinct.to_numpy():
+                raise OptionError(
+                    f"{show(name)} is one of the one-hot columns of {show(group)}, and cannot "
+                    f"change alone. Protect {show(group)} instead.",
+                    column=name,
+                )
+        own, features = groups(), features_of(network, column)
+        stand_ins = own.stand_ins if own.cuts is None else np.array(own.values, float)[:, None]
+        return replace(
+            own, columns=(column,), features=features, is_number=ordered, stand_ins=stand_ins
+        )
+
+    return in_model
 
 
-def _grouped(
-    rows: Rows, name: str, cuts: list[float] | None, *, ordered: bool, is_input: bool
-) -> Protected:
-    if cuts is not None:
-        return _ranges(name, tables.column_numbers(rows, name), sorted(set(cuts)))
-    seen, codes = tables.column_codes(rows, name)
+def _grouped(census: Census, watch: Watch, name: str, ordered: bool, is_input: bool) -> Protected:
+    """Without cut points from the request."""
+    examples, distinct = watch.examples, watch.distinct
+    seen, places = census.labels(name, examples if is_text(examples) else distinct)
     labels = [value for value in seen if value is not None]
-    is_quantity = ordered and not any(isinstance(label, str) for label in labels)
-    filled = len(rows) - sum(int((codes == i).sum()) for i, v in enumerate(seen) if v is None)
-    # Measurements seldom repeat either, but an identifier is whole and is no input of the model.
-    could_identify = not is_quantity or (
-        not is_input and all(float(v).is_integer() for v in labels)
+    if is_quantity := ordered and not any(isinstance(label, str) for label in labels):
+        numbers = census.numbers(name, examples)
+        filled = numbers[~np.isnan(numbers)]
+        # Measurements seldom repeat either, but an identifier is whole and is no input.
+        if not is_input and (filled == np.floor(filled)).all():
+            values = len(examples.filter(~np.isnan(numbers)).unique())
+            _check_not_identifier(name, values, len(filled), is_quantity)
+        if len(labels) > _MOST_UNCUT:
+            return _ranges(name, numbers, census.size, [_middle_cut(_finite(name, filled))])
+    else:
+        seen, places = census.labels(name, examples)
+        labels = [value for value in seen if value is not None]
+        filled = np.array([value is not None for value in seen])[places]
+        _check_not_identifier(name, len(labels), int(filled.sum()), is_quantity)
+    check_count(name, max(len(labels), len(distinct) * (len(distinct) > MOST_SPELLINGS)))
+    labels = sorted(map(_whole, labels))
+    order: dict[Label | None, int] = {label: place for place, label in enumerate(labels)}
+    seen, places = census.labels(name, distinct)
+    codes = np.array([order.get(value, len(labels)) for value in seen])[places]
+
+    def sort(cells: pa.Array) -> Indices:
+        return np.asarray(codes[pc.index_in(cells, distinct).to_numpy()])
+
+    firsts = np.unique(codes, return_index=True)[1][: len(labels)]
+    return Protected(
+        name,
+        labels,
+        lambda rows: sort(watch.cells(rows)),
+        sort(watch.sampled),
+        labels,
+        stand_ins=distinct.to_numpy()[firsts, None] if is_input else None,
     )
-    many = len(labels) > (0.9 if is_quantity and len(labels) > _MOST_UNCUT else 0.5) * filled
-    if could_identify and many and len(labels) > _FEW:
+
+
+def _check_not_identifier(name: str, values: int, rows: int, is_quantity: bool) -> None:
+    if values > max(_FEW, (0.9 if is_quantity and values > _MOST_UNCUT else 0.5) * rows):
         raise OptionError(
-            f"Column {show(name)} is nearly unique, with {len(labels):,} values in {filled:,} "
+            f"Column {show(name)} is nearly unique, with {values:,} values in {rows:,} "
             "rows, so it identifies people and does not group them."
             + " If it is a quantity, give its 'cuts'."
             * is_quantity,
             column=name,
         )
-    if is_quantity and len(labels) > _MOST_UNCUT:
-        numbers = tables.column_numbers(rows, name)
-        return _ranges(name, numbers, [_middle_cut(numbers[~np.isnan(numbers)])])
-    _check_count(name, len(labels))
-    labels = sorted(map(_whole, labels))
-    places: dict[Label | None, int] = {label: place for place, label in enumerate(labels)}
-    codes = np.array([places.get(value, len(labels)) for value in seen])[codes]
-    return Protected(name, labels, codes, labels)
 
 
-def _ranges(name: str, numbers: Floats, cuts: list[float]) -> Protected:
+def _watch_ranges(census: Census, name: str, cuts: list[float]) -> Pending:
     if not cuts:
         raise OptionError(f"'cuts' has no cut point for {show(name)}.")
-    if np.isinf(numbers).any():
-        raise DataError(f"Column {show(name)} has an infinite value.", column=name)
-    _check_count(name, len(cuts) + 1)
+    check_count(name, len(cuts) + 1)
+    watch = census.watch(Watch(partial(_numbers, name), lambda own: _range(cuts, own.to_numpy())))
+    return lambda: _ranges(name, watch.examples.to_numpy(), census.size, cuts)
+
+
+def _ranges(name: str, examples: Floats, sampled: int, cuts: list[float]) -> Protected:
     between = [f"{show(low)} to under {show(high)}" for low, high in pairwise(cuts)]
     labels: list[Label] = [f"under {show(cuts[0])}", *between, f"{show(cuts[-1])} and over"]
-    codes = np.where(np.isnan(numbers), len(labels), np.searchsorted(cuts, numbers, side="right"))
-    medians = []
+    codes, medians = _range(cuts, examples), []
     for code, label in enumerate(labels):
-        if not len(members := numbers[codes == code]):
+        if not len(members := examples[codes == code]):
             message = f"No row has {show(name)} in the range {show(label)}. Choose other 'cuts'."
             raise OptionError(message, column=name)
         medians.append(_whole(_median(members)))
-    return Protected(name, labels, codes, medians, cuts)
+    return Protected(
+        name,
+        labels,
+        lambda rows: _range(cuts, _numbers(name, rows)),
+        codes[:sampled],
+        medians,
+        cuts,
+    )
+
+
+def _range(cuts: list[float], numbers: Floats) -> Indices:
+    return np.searchsorted([*cuts, np.inf], numbers, side="right")  # NaN sorts last
+
+
+def _numbers(name: str, rows: Rows) -> Floats:
+    return _finite(name, tables.column_numbers(rows, name))
+
+
+def _finite(name: str, numbers: Floats) -> Floats:
+    if np.isinf(numbers).any():
+        raise DataError(f"Column {show(name)} has an infinite value.", column=name)
+    return numbers
 
 
 def _middle_cut(numbers: Floats) -> float:
@@ -220,7 +222,7 @@ def _middle_cut(numbers: Floats) -> float:
     return next(short for short in rounded if below < short <= cut)
 
 
-def _check_count(name: str, groups: int) -> None:
+def check_count(name: str, groups: int) -> None:
     if groups > _MOST_GROUPS:
         raise OptionError(
             f"Column {show(name)} makes {groups:,} groups, and at most {_MOST_GROUPS} can be "
@@ -237,10 +239,3 @@ def _median(numbers: Floats) -> float:
 def _whole(label: Label) -> Label:
     is_whole = isinstance(label, float) and label.is_integer() and abs(label) < 2**53
     return int(label) if is_whole else label
-
-
-def _as_number(label: Label) -> float | None:
-    try:
-        return float(label)
-    except ValueError:
-        return None

@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pellucid.arrays import Array, Floats, Indices
+from pellucid.methods.analysis import Part
 from pellucid.methods.fairness.result import Estimate
+from pellucid.methods.fairness.tallies import moments, unpack
 
 undefined_is_nan = np.errstate(divide="ignore", invalid="ignore")
 
@@ -43,20 +45,36 @@ class Means:
     is_share: bool
 
     @classmethod
-    @undefined_is_nan
-    def of(cls, values: Array, codes: Indices, groups: int, weights: Array) -> "Means":
+    def of(cls, values: Array, codes: Indices, groups: int, weights: Floats) -> "Means":
         """Rows whose code is `groups` are in no group."""
+        return cls.found(cls.tally("", values, codes, groups, weights), "")
 
-        def add_up(amounts: Array) -> Floats:
-            return np.bincount(codes, amounts, groups + 1).astype(float)
+    @staticmethod
+    def tally(name: str, values: Array, codes: Indices, groups: int, weights: Floats) -> Part:
+        """What `found` needs of some rows, in a form that joins."""
+        if values.dtype == bool:
+            both, shape = 2 * codes + values, (2, groups + 1, 2)
+            sums = [np.bincount(both, own, 2 * groups + 2) for own in (weights, weights**2)]
+            return {f"sum {name}": np.reshape(sums, shape)[:, :groups]}
+        sums = [np.bincount(codes, own, groups + 1)[:groups] for own in (weights, weights * values)]
+        spread = moments(codes, groups + 1, weights**2, values)[:, :groups]
+        return {f"sum {name}": np.array(sums), f"moments {name}": spread}
 
-        total = add_up(weights)
-        mean = add_up(weights * values) / total
-        variance = add_up(np.square(weights * (values - mean[codes]))) / total**2
-        size = total**2 / add_up(np.square(weights))
-        if is_share := values.dtype == bool:  # heavy rows may be the ones that are marked
-            size = np.fmin(size, mean * (1 - mean) / variance)
-        return cls(mean[:groups], variance[:groups], size[:groups], is_share)
+    @classmethod
+    @undefined_is_nan
+    def found(cls, part: Part, name: str) -> "Means":
+        first, second = part[f"sum {name}"]
+        if f"moments {name}" in part:
+            squares, centres, spreads = unpack(part[f"moments {name}"][0])
+            mean = second / first
+            variance = (spreads[:, 0, 0] + squares * (centres[:, 0] - mean) ** 2) / first**2
+            return cls(mean, variance, first**2 / squares, False)
+        total = first.sum(axis=1)
+        mean = first[:, 1] / total
+        variance = (second[:, 0] * mean**2 + second[:, 1] * (1 - mean) ** 2) / total**2
+        # Heavy rows may be the ones that are marked.
+        size = np.fmin(total**2 / second.sum(axis=1), mean * (1 - mean) / variance)
+        return cls(mean, variance, size, True)
 
     @undefined_is_nan
     def bounds(self, confidence: float) -> Bounds:

@@ -1,14 +1,16 @@
 """The measures that auditors use: each group's outcomes, and the gaps between groups."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from pellucid.arrays import Array, Floats
+from pellucid.arrays import Array, Floats, Indices
 from pellucid.methods.analysis import Part
 from pellucid.methods.fairness.intervals import Bounds, Means, difference, ratio
-from pellucid.methods.fairness.protected import Protected
 from pellucid.methods.fairness.result import Estimate, Gap, Gaps
+from pellucid.structs import Label
 
 _GAPS = {
     "parity_difference": ("selection_rate", difference),
@@ -18,6 +20,7 @@ _GAPS = {
     "mean_difference": ("mean_prediction", difference),
     "error_difference": ("mean_error", difference),
 }
+_MEASURES = dict.fromkeys([*(measure for measure, _ in _GAPS.values()), "calibration_error"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,34 +32,54 @@ class Decisions:
     weights: Floats
     favourable: Array | None
     """Whether each class is; None for a regression."""
-    scores: Part
-    """What the `Survey` read of the model's scores."""
+    chance: Floats | None = None
+    """The model's probability of a favourable class, if it gives one."""
+
+    @cached_property
+    def classes(self) -> Indices:
+        """A regression has one."""
+        return np.zeros(len(self.predicted), np.intp) if self.favourable is None else self.predicted
 
     @property
-    def chance(self) -> Floats | None:
-        """The model's probability of a favourable class, if it gives one."""
-        return self.scores.get("probability")
+    def width(self) -> int:
+        """How many `classes` there are."""
+        return 1 if self.favourable is None else len(self.favourable)
 
+    @cached_property
+    def deserves(self) -> Array | None:
+        """Whether each row's label is favourable."""
+        return (
+            None if self.truth is None or self.favourable is None else self.favourable[self.truth]
+        )
 
-class Outcomes:
-    """The measures of one protected column's groups."""
-
-    def __init__(self, protected: Protected, decisions: Decisions, confidence: float) -> None:
-        self._labels, self._confidence = protected.labels, confidence
-        predicted, truth, weights = decisions.predicted, decisions.truth, decisions.weights
-        if (favourable := decisions.favourable) is None:
+    def tally(self, codes: Indices, groups: int) -> dict[str, Array]:
+        """What `Outcomes` needs of these rows."""
+        predicted, truth, weights = self.predicted, self.truth, self.weights
+        if (favourable := self.favourable) is None:
             measures = {"mean_prediction": (predicted, weights)}
             if truth is not None:
                 measures["mean_error"] = predicted - truth, weights
         else:
             chosen = favourable[predicted]
             measures = {"selection_rate": (chosen, weights)}
-            if truth is not None:
-                measures["true_positive_rate"] = chosen, weights * favourable[truth]
-                measures["false_positive_rate"] = chosen, weights * ~favourable[truth]
-                if decisions.chance is not None:
-                    measures["calibration_error"] = decisions.chance - favourable[truth], weights
-        self._means: dict[str, Means] = {k: protected.means(*pair) for k, pair in measures.items()}
+            if (deserves := self.deserves) is not None:
+                measures["true_positive_rate"] = chosen, weights * deserves
+                measures["false_positive_rate"] = chosen, weights * ~deserves
+                if self.chance is not None:
+                    measures["calibration_error"] = self.chance - deserves, weights
+        tally: dict[str, Array] = {}
+        for name, (values, own) in measures.items():
+            tally |= Means.tally(name, values, codes, groups, own)
+        return tally
+
+
+class Outcomes:
+    """The measures of one protected column's groups, from `Decisions.tally`."""
+
+    def __init__(self, labels: Sequence[Label], found: Part, confidence: float) -> None:
+        self._labels, self._confidence = labels, confidence
+        measures = [name for name in _MEASURES if f"sum {name}" in found]
+        self._means = {name: Means.found(found, name) for name in measures}
         self._bounds = {name: means.bounds(confidence) for name, means in self._means.items()}
         self._gap_names = [name for name, (measure, _) in _GAPS.items() if measure in measures]
 

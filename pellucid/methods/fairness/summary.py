@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
-from pellucid.arrays import Floats, Indices
+from pellucid.arrays import Array, Indices
 from pellucid.methods.analysis import Part
-from pellucid.methods.audit.statistics import kappa, pearson
-from pellucid.methods.fairness.carriers import MOST_GROUPS, plan, split_gap, spread
+from pellucid.methods.audit.statistics import kappa_of_counts
+from pellucid.methods.fairness.carriers import MOST_GROUPS, split_gap, spread
 from pellucid.methods.fairness.intervals import Means
+from pellucid.methods.fairness.ledger import POINTS, Ledger
 from pellucid.methods.fairness.options import FairnessOptions, name_of
-from pellucid.methods.fairness.outcomes import Decisions, Outcomes
+from pellucid.methods.fairness.outcomes import Outcomes
 from pellucid.methods.fairness.protected import Protected
 from pellucid.methods.fairness.proxies import correlation_ratios, find_proxies
 from pellucid.methods.fairness.result import (
@@ -25,28 +27,27 @@ from pellucid.methods.fairness.result import (
     ProtectedLayer,
     ScoreGap,
     Swap,
+    Sweep,
 )
 from pellucid.methods.fairness.scores import calibrate, sweep_threshold
-from pellucid.methods.fairness.survey import UNDECIDED
+from pellucid.methods.fairness.tallies import unpack
 from pellucid.methods.passes import sample
-from pellucid.model.columns import Rows
 from pellucid.model.heads import Head
 from pellucid.model.network import Network
 from pellucid.phrases import count, listing, show
 
-_POINTS = 1000
 _LISTED_NEURONS = 5
 
 
 @dataclass(frozen=True, eq=False)
 class ColumnSummary:
-    """`found` is what the `Survey` has of the column."""
+    """`found` is what the `Ledger` has of the column."""
 
     network: Network
     head: Head
-    rows: Rows
+    favourable: Array | None
     options: FairnessOptions
-    decisions: Decisions
+    ledger: Ledger
     entry: str | list[str]
     """What the options call it."""
     protected: Protected
@@ -54,13 +55,9 @@ class ColumnSummary:
 
     def build(self) -> ProtectedColumn:
         protected, confidence = self.protected, self.options.confidence
-        outcomes = Outcomes(protected, self.decisions, confidence)
-        ratios = correlation_ratios(protected, self.found["sum moments"])
+        outcomes = Outcomes(protected.labels, self.found, confidence)
+        ratios = correlation_ratios(self._sizes, self.found["sum activations"])
         groups = [self._group(code, outcomes) for code in range(len(protected.labels))]
-        for group, bins in zip(
-            groups, calibrate(protected, self.decisions, confidence) or (), strict=False
-        ):
-            group.calibration = bins
         for code, gap in self._score_gaps():
             groups[code].score_gap = gap
         return ProtectedColumn(
@@ -69,19 +66,28 @@ class ColumnSummary:
             in_model=bool(protected.columns),
             features=[self.network.features[feature] for feature in protected.features],
             cuts=protected.cuts,
-            reference=protected.labels[self.protected.reference],
+            reference=protected.labels[self._reference],
             defaulted=self._defaulted(),
-            missing_rows=int((~protected.known).sum()),
+            missing_rows=self.found["sum decisions"][-1].sum(),
             groups=groups,
             widest=outcomes.widest(),
             clearest=outcomes.clearest(),
-            sweep=sweep_threshold(protected, self.decisions),
+            sweep=self._sweep(),
             flips=self._flips(),
             **self._compositions(),
             layers=self._layers(ratios[len(self.network.wires) :]),
-            proxies=find_proxies(self.network, self.rows, protected, ratios),
+            proxies=find_proxies(self.network, protected, self._sizes, self.found, ratios),
             notes=self._partner_notes() + _notes(groups),
         )
+
+    @cached_property
+    def _sizes(self) -> Indices:
+        return np.asarray(self.found["sum decisions"][:-1].sum(axis=1))
+
+    @cached_property
+    def _reference(self) -> int:
+        allowed = self.protected.references
+        return int((self._sizes if allowed is None else self._sizes * allowed).argmax())
 
     def _partner_notes(self) -> list[str]:
         members = [member for member, _ in self.protected.members] or [self.protected]
@@ -106,105 +112,87 @@ class ColumnSummary:
         return defaulted
 
     def _group(self, code: int, outcomes: Outcomes) -> ProtectedGroup:
-        members, found = np.flatnonzero(self.protected.codes == code), self.found
+        rows, found = self._sizes[code], self.found
         fields: dict[str, Any] = outcomes.of(code)
+        fields["calibration"] = calibrate(found, code, self.options.confidence)
         if self.protected.features:
-            fields["mean_composition"] = found["in favourable"][members].mean(dtype=float)
-        if classes := len(self.head.classes or ()):
-            fields["decisions"] = _counts(self.decisions.predicted[members], classes)
-        if classes and self.protected.features:
-            undecided, *decided = _counts(found["decided"][members] - UNDECIDED, classes + 1)
+            fields["mean_composition"] = found["sum compositions"][0, code] / rows
+        if self.head.classes:
+            fields["decisions"] = found["sum decisions"][code].tolist()
+        if self.head.classes and self.protected.features:
+            undecided, *decided = found["sum decided"][code].tolist()
             fields |= {"composition_decisions": decided, "undecided": undecided}
-        if code != self.protected.reference:
-            fields |= {
-                "gaps": outcomes.gaps(code, self.protected.reference),
-                "swap": self._swap(members),
-            }
-        return ProtectedGroup(label=self.protected.labels[code], rows=len(members), **fields)
+        if code != self._reference:
+            fields |= {"gaps": outcomes.gaps(code, self._reference), "swap": self._swap(code)}
+        return ProtectedGroup(label=self.protected.labels[code], rows=rows, **fields)
+
+    def _sweep(self) -> Sweep | None:
+        if self.favourable is None or (table := self.found.get("sum steps")) is None:
+            return None
+        thresholds, labelled = self.found["distinct thresholds"], self.options.label is not None
+        return sweep_threshold(thresholds, table, self.favourable[0], labelled)
 
     def _score_gaps(self) -> Iterator[tuple[int, ScoreGap]]:
-        protected, decisions = self.protected, self.decisions
-        [scores] = (
-            decisions.scores[k]
-            for k in ("probability", "score", "prediction")
-            if k in decisions.scores
-        )
-        means, pairs = protected.means(scores, decisions.weights).value, plan(self.network)[0]
-        gaps = means - means[protected.reference]
-
-        def rows_of(code: int) -> Floats:
-            members = np.flatnonzero(protected.codes == code)
-            return self.rows.values[spread(members, scores, decisions.weights, pairs)]
-
+        totals, sums = self.found["sum scores"]
+        codes, scores, weights = self.found["drawn"].T
+        means = sums / np.where(np.isin(np.arange(len(totals)), codes), totals, np.nan)
+        gaps = means - means[self._reference]
         furthest = np.argsort(-np.abs(gaps), kind="stable")[: np.isfinite(gaps).sum()].tolist()
-        for code in [code for code in furthest if code != protected.reference][:MOST_GROUPS]:
-            both = rows_of(code), rows_of(protected.reference)
-            yield (
-                code,
-                split_gap(
-                    self.network,
-                    self.head,
-                    decisions.favourable,
-                    *both,
-                    gaps[code],
-                    self.options.seed,
-                ),
-            )
+        if not (shown := [code for code in furthest if code != self._reference][:MOST_GROUPS]):
+            return
+        drawn = [
+            spread(np.flatnonzero(codes == code), scores, weights, self.ledger.pairs)
+            for code in (self._reference, *shown)
+        ]
+        values = self.ledger.values(self.found, np.concatenate(drawn))
+        reference, *others = np.split(values, len(drawn))
+        model = self.network, self.head, self.favourable
+        for code, own in zip(shown, others, strict=True):
+            yield code, split_gap(*model, own, reference, gaps[code], self.options.seed)
 
-    def _swap(self, members: Indices) -> Swap | None:
+    def _swap(self, code: int) -> Swap | None:
         if not self.protected.columns:
             return None
-        before, after = self.decisions.predicted[members], self.found["as reference"][members]
-        if (favourable := self.decisions.favourable) is None:
-            weights = self.decisions.weights[members]
-            return Swap(
-                mean_change=np.average(after - before, weights=weights) if weights.any() else None
-            )
-        had, has = favourable[before], favourable[after]
-        return Swap(gained=int((has & ~had).sum()), lost=int((had & ~has).sum()))
+        moves = self.found["sum swaps"][:, self._reference, code]
+        if self.head.classes:
+            return Swap(gained=int(moves[0]), lost=int(moves[1]))
+        weight = self.found["sum scores"][0, code]
+        return Swap(mean_change=moves[0] / weight if weight else None)
 
     def _flips(self) -> Flips | None:
         if not self.protected.columns:
             return None
-        values, known = self.protected.values, self.protected.known
-        change = self.found["change"] if self.head.classes is None else self.found["change"] != 0
-        means = Means.of(change, (~known).astype(np.intp), 1, self.decisions.weights)
-        estimate = means.bounds(self.options.confidence).estimate(0)
+        values = self.protected.values
+        estimate = Means.found(self.found, "flips").bounds(self.options.confidence).estimate(0)
         if self.head.classes is None:
             return Flips(values=values, mean_change=estimate)
-        return Flips(values=values, rows=int(change[known].sum()), share=estimate)
+        return Flips(values=values, rows=int(self.found["sum flipped"].sum()), share=estimate)
 
     def _compositions(self) -> dict[str, Any]:
         """The FCP paper's measures, for a column that the model takes."""
         if not self.protected.features:
             return {}
-        known, labels = self.protected.known, self.head.classes or [None]
-        parts = self.found["in predicted"][known]
-        fields: dict[str, Any] = {"importance": np.abs(parts).mean(dtype=float)}
-        if self.head.classes is None:
-            classes = np.zeros(len(parts), np.intp)
-        else:
-            classes = self.decisions.predicted[known]
-            fields["agreement"] = _agreement(classes, self.found["decided"][known])
-        if self.protected.numbers is not None:
-            numbers = self.protected.numbers[known]
+        found, labels = self.found, self.head.classes or [None]
+        fields = {"importance": found["sum compositions"][1].sum() / self._sizes.sum()}
+        if self.head.classes:
+            fields["agreement"] = _agreement(found["sum agreement"], found["sum decided"])
+        if self.protected.is_number:
+            sizes, _, products = unpack(found["moments pairs"][0])
             fields["correlations"] = [
-                Correlation(
-                    label=label,
-                    rows=int(own.sum()),
-                    r=pearson(numbers[own], parts[own]),
-                )
-                for index, label in enumerate(labels)
-                for own in [classes == index]
+                Correlation(label=label, rows=int(rows), r=_pearson(own))
+                for label, rows, own in zip(labels, sizes, products, strict=True)
             ]
-            shown = sample(len(parts), _POINTS, self.options.seed)
+            shown = sample(len(found["points"]), POINTS, self.options.seed)
+            values, parts, classes = found["points"][shown].T
             fields["points"] = Points(
-                values=numbers[shown], compositions=parts[shown], classes=classes[shown].tolist()
+                values=values.copy(),
+                compositions=parts.astype(self.network.circuit.dtype),
+                classes=classes.astype(int).tolist(),
             )
         return fields
 
     def _layers(self, ratios: list[float | None]) -> list[ProtectedLayer]:
-        carried, rows = self.found.get("sum carried"), self.protected.known.sum()
+        carried, rows = self.found.get("sum carried"), self._sizes.sum()
         layers = []
         for index, layer in enumerate(self.network.layers[1:-1], start=1):
             neurons = self.network.neurons_of(index)
@@ -225,20 +213,22 @@ class ColumnSummary:
         return layers
 
 
-def _counts(codes: Indices, length: int) -> list[int]:
-    counts: list[int] = np.bincount(codes, minlength=length).tolist()
-    return counts
-
-
-def _agreement(by_network: Indices, by_composition: Indices) -> Agreement:
-    decided = by_composition != UNDECIDED
+def _agreement(verdicts: Indices, decided: Indices) -> Agreement:
+    """`verdicts` has, by predicted class, the rows that are undecided, disagreed and agreed on."""
+    undecided, disagreed, agreed = verdicts.sum(axis=0).tolist()
+    rows, alone = agreed + disagreed, decided[:, 1:].sum(axis=0)
     return Agreement(
-        kappa=kappa(by_network[decided], by_composition[decided]),
-        decided=int(decided.sum()),
-        agreed=int((by_network == by_composition).sum()),
-        undecided=int((~decided).sum()),
-        kappa_all_rows=kappa(by_network - UNDECIDED, by_composition - UNDECIDED),
+        kappa=kappa_of_counts(rows, agreed, verdicts[:, 1:].sum(axis=1), alone),
+        decided=rows,
+        agreed=agreed,
+        undecided=undecided,
+        kappa_all_rows=kappa_of_counts(rows + undecided, agreed, verdicts.sum(axis=1), alone),
     )
+
+
+def _pearson(products: Array) -> float | None:
+    spreads = np.sqrt(products.diagonal()).prod()
+    return float(np.clip(products[0, 1] / spreads, -1, 1)) if 0 < spreads < np.inf else None
 
 
 def _largest(values: Sequence[float | None]) -> list[int]:

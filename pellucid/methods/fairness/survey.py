@@ -6,29 +6,29 @@ from functools import cached_property
 
 import numpy as np
 
-from pellucid.arrays import Array, Floats
+from pellucid.arrays import Array, Floats, runs
 from pellucid.methods.analysis import Part
 from pellucid.methods.cost import fcp_seconds, forward_seconds
 from pellucid.methods.fairness.carriers import read_score
 from pellucid.methods.fairness.protected import Protected
-from pellucid.methods.fairness.proxies import moments
-from pellucid.methods.passes import compositions, gather, traces
+from pellucid.methods.fairness.proxies import Variables, sums_by_group
+from pellucid.methods.fairness.tallies import at
+from pellucid.methods.passes import gather
 from pellucid.model.heads import Head
 from pellucid.model.network import Network, Trace
 
 UNDECIDED = -1
-_MOMENT_SECONDS = 1.5e-9
+_MOMENT_SECONDS, _CHUNK_COMPOSITIONS = 1.5e-9, 1 << 19
 
 
 @dataclass(frozen=True, eq=False)
 class Survey:
     """It yields each row's "predicted" and `read_score`; for two classes, also its "leaning".
 
-    For each protected column, `of_column` then gives:
+    For each protected column, its place in a part has:
 
-    - "sum moments": those of the wires and hidden neurons, by group.
-    - "as reference": each row's prediction with the reference group's value.
-    - "change": each row's largest change over the other groups' values; not 0 if a class flips.
+    - "sum activations": `sums_by_group` of the wires and hidden neurons.
+    - "flipped": [rows, groups], each row's prediction with each group's value.
     - "in predicted", "in favourable": each row's composition of the column, in those classes.
     - "decided": the class in which that composition is largest, or `UNDECIDED`.
     - "sum carried": [3, hidden neurons] its compositions, their sizes, and the rows fired in.
@@ -38,82 +38,91 @@ class Survey:
 
     network: Network
     head: Head
-    values: Floats
-    protected: Sequence[Protected]
     favourable: Array | None
+    first: Floats
+    """The first row of the data."""
 
-    @property
-    def row_seconds(self) -> float:
-        runs = 1 + sum(len(column.labels) for column in self.protected if column.columns)
-        dependences = _MOMENT_SECONDS * self.network.trace_width * (1 + len(self.protected))
-        explained = any(column.features for column in self.protected)
+    def row_seconds(self, protected: Sequence[Protected]) -> float:
+        runs = 1 + sum(len(column.labels) - 1 for column in protected if column.columns)
+        dependences = _MOMENT_SECONDS * self.network.trace_width * (1 + len(protected))
+        explained = any(column.features for column in protected)
         return (
             runs * forward_seconds(self.network)
             + dependences
             + explained * fcp_seconds(self.network)
         )
 
-    def visit(self, span: slice) -> Part:
-        return gather(self._visit(span))
-
-    @staticmethod
-    def of_column(found: Part, place: int) -> Part:
-        ending = f"/{place}"
-        return {k.removesuffix(ending): array for k, array in found.items() if k.endswith(ending)}
+    def visit(self, values: Floats, first_row: int, protected: Sequence[Protected]) -> Part:
+        """`protected` has the codes of these rows. Errors count them from `first_row`."""
+        return gather(
+            part
+            for rows in self.network.chunks(len(values))
+            for part in self._visit(
+                values[rows], first_row + rows.start, [one.among(rows) for one in protected]
+            )
+        )
 
     @cached_property
-    def _origin(self) -> Floats:
-        """Sums of squares about the first row lose no digits to a large mean."""
-        origin: Floats = self.network.run(self.values[:1]).layers(0, -1)[0].astype(float)
-        return origin
+    def _variables(self) -> Variables:
+        return Variables(self.network, self.first)
 
-    def _visit(self, span: slice) -> Iterator[Part]:
-        network, head = self.network, self.head
-        for chunk, trace in traces(network, self.values, span):
-            yield {"predicted": (predicted := head.predict(trace).copy())}
-            if len(head.classes or ()) == 2:
-                yield {"leaning": head.leaning(trace).copy()}
-            yield dict([read_score(head, self.favourable, trace)])
-            centred = trace.layers(0, -1) - self._origin
-            for place, column in enumerate(self.protected):
-                yield {f"sum moments/{place}": moments(column, chunk, centred)}
-                if column.columns:
-                    yield self._flip(place, chunk, predicted)
-        if places := [place for place, column in enumerate(self.protected) if column.features]:
-            layers = range(1, len(network.layers))
-            for chunk, trace, parts in compositions(network, self.values, span, layers):
-                yield from (self._read(place, chunk, trace, parts) for place in places)
+    def _visit(self, values: Floats, first_row: int, protected: list[Protected]) -> Iterator[Part]:
+        head, trace = self.head, self.network.run(values, first_row)
+        yield {"predicted": (predicted := head.predict(trace).copy())}
+        if len(head.classes or ()) == 2:
+            yield {"leaning": head.leaning(trace).copy()}
+        yield dict([read_score(head, self.favourable, trace)])
+        centred = self._variables.centred(values, trace)
+        for place, column in enumerate(protected):
+            yield at({"sum activations": sums_by_group(column, centred)}, place)
+            if column.columns:
+                yield at({"flipped": self._flip(column, values, first_row, predicted)}, place)
+        explained = {place: column for place, column in enumerate(protected) if column.features}
+        if explained:
+            shares = self._compose(trace, first_row, list(explained.values()))
+            for (place, column), own in zip(explained.items(), shares, strict=True):
+                yield at(self._read(column, trace, own), place)
 
-    def _flip(self, place: int, chunk: slice, before: Array) -> Part:
-        """Run every row with the value of each group but its own."""
-        column, change = self.protected[place], np.zeros(len(before), np.float32)
-        for code in range(len(column.labels)):
-            column.give(values := self.values[chunk].copy(), chunk, code)
-            after = self.head.predict(self.network.run(values, chunk.start))
-            after = np.where(column.codes[chunk] == code, before, after)
-            change = np.maximum(change, np.abs(after - before))
-            if code == column.reference:
-                as_reference = after
-        return {f"change/{place}": change, f"as reference/{place}": as_reference}
+    def _flip(self, column: Protected, values: Floats, first_row: int, before: Array) -> Array:
+        """Run every row with the value of each group but its own. One in no group stays."""
+        groups, rows = len(column.labels), np.arange(len(values))
+        own, flipped = column.codes % groups, np.repeat(before[:, None], groups, axis=1)
+        for step in range(1, groups):
+            other = (own + step * column.known) % groups
+            column.move(moved := values.copy(), own, other)
+            flipped[rows, other] = self.head.predict(self.network.run(moved, first_row))
+        return flipped
 
-    def _read(self, place: int, chunk: slice, trace: Trace, parts: Floats) -> Part:
-        head, column = self.head, self.protected[place]
-        own = sum(parts[:, :, feature] for feature in column.features)
+    def _compose(self, trace: Trace, first_row: int, protected: list[Protected]) -> Floats:
+        """[columns, rows, neurons]: each column's composition in every neuron."""
+        from pellucid.methods.fcp import compose
+
+        network, layers = self.network, range(1, len(self.network.layers))
+        neurons = sum(layer.width for layer in network.layers[1:])
+        shares = np.zeros((len(protected), len(trace.values), neurons), trace.values.dtype)
+        for rows in runs(len(trace.values), _CHUNK_COMPOSITIONS / neurons / len(network.features)):
+            piece = Trace(network, trace.values[rows])
+            parts = compose(piece, layers, first_row=first_row + rows.start)
+            for own, column in zip(shares, protected, strict=True):
+                for feature in column.features:
+                    own[rows] += parts[:, :, feature]
+        return shares
+
+    def _read(self, column: Protected, trace: Trace, own: Floats) -> Part:
+        head = self.head
         hidden, outputs = np.split(own, [-self.network.layers[-1].width], axis=1)
-        scores = np.hstack(
+        scores = np.array(
             [
-                head.composition(outputs[..., None], np.full(len(outputs), index))
+                head.composition(outputs[..., None], np.full(len(outputs), index))[:, 0]
                 for index in range(len(head.classes or [None]))
             ]
         )
-        tied = (scores == scores.max(axis=1, keepdims=True)).sum(axis=1) > 1
-        known, fires = column.known[chunk].astype(np.float32), trace.layers(1, -1) != 0
-        wanted = scores if self.favourable is None else scores[:, self.favourable]
+        tied = (scores == scores.max(axis=0)).sum(axis=0) > 1
+        known, fires = column.known.astype(np.float32), trace.layers(1, -1) != 0
+        wanted = scores if self.favourable is None else scores[self.favourable]
         return {
-            f"in predicted/{place}": scores[np.arange(len(scores)), head.decide(trace)],
-            f"in favourable/{place}": wanted.mean(axis=1),
-            f"decided/{place}": np.where(tied, UNDECIDED, scores.argmax(axis=1)),
-            f"sum carried/{place}": np.array(
-                [known @ hidden, known @ np.abs(hidden), known @ fires]
-            ),
+            "in predicted": scores[head.decide(trace), np.arange(len(own))],
+            "in favourable": wanted.mean(axis=0),
+            "decided": np.where(tied, UNDECIDED, scores.argmax(axis=0)),
+            "sum carried": np.array([known @ hidden, known @ np.abs(hidden), known @ fires]),
         }

@@ -8,12 +8,12 @@ import numpy as np
 from pellucid.arrays import Array
 from pellucid.errors import DataError, OptionError
 from pellucid.methods.analysis import Part, Progress, ignore_progress
-from pellucid.methods.audit.labels import sample_weights, true_values
 from pellucid.methods.cost import fcp_seconds, forward_seconds
-from pellucid.methods.fairness.grouping import find_protected
 from pellucid.methods.fairness.outcomes import Decisions, Outcomes
+from pellucid.methods.fairness.population import Population
 from pellucid.methods.fairness.protected import Protected
 from pellucid.methods.fairness.survey import Survey
+from pellucid.methods.fairness.tallies import taken_from
 from pellucid.methods.passes import gather, spans, sweep
 from pellucid.methods.pool import Pool
 from pellucid.methods.repair.base import Repair, closeness, same_head, share, tried_in
@@ -51,13 +51,11 @@ class Mitigate(Repair[MitigateOptions, MitigateResult]):
         super().__init__(network, rows, options, threads)
         head = self.head
         self._favourable = np.array([one in head.favourable for one in head.classes or ()])
-        self._protected = [
-            find_protected(self.network, rows, e, options) for e in options.protected
-        ]
-        self._truth = None if options.label is None else true_values(rows, options.label, head)
-        self._weights = sample_weights(rows, options.weight)
+        population = Population(self.network, head, rows, options)
+        self._protected = [column.of(rows) for column in population.protected]
+        self._truth, self._weights = population.truth(rows), population.weights(rows)
         for column in self._protected:
-            sizes = np.bincount(column.codes, self._weights > 0)[: len(column.labels)]
+            sizes = column.add_up(self._weights > 0)
             if (least := int(sizes.min())) < _LEAST_IN_GROUP:
                 raise DataError(
                     f"Group {show(column.labels[sizes.argmin()])} of {show(column.name)} has "
@@ -121,19 +119,27 @@ class Mitigate(Repair[MitigateOptions, MitigateResult]):
 
     def _measure(self, network: Network, strength: float | None, pool: Pool) -> Tuned:
         held, confidence = self.split[1], self.options.confidence
-        protected = [self._held_out(column, network) for column in self._protected]
+        protected = [self._for(network, column).among(held) for column in self._protected]
         values, head = self.recoded(network, self.held_out), same_head(network, self.head)
-        survey = Survey(network, head, values, protected, self._favourable)
+        survey = Survey(network, head, self._favourable, values[:1])
+
+        def visit(span: slice) -> Part:
+            found = survey.visit(values[span], span.start, [one.among(span) for one in protected])
+            return {  # a prediction for each row and group would take much room
+                name: (own != own[:, :1]).any(axis=1) if name.startswith("flipped") else own
+                for name, own in found.items()
+            }
+
         surveying, rest = pool.split(0.9)
-        found = gather(sweep(surveying, survey.visit, spans(len(held), survey.row_seconds)))
+        found = gather(sweep(surveying, visit, spans(len(held), survey.row_seconds(protected))))
         outputs = zip(
             self.parts, self.predictions(network, rest.progress), self.before, strict=True
         )
         pairs = {part.name: (part, new, old) for part, new, old in outputs}
         _, after, before = pairs.pop(head.name)
-        decisions = Decisions(after, None, self._weights[held], self._favourable, found)
+        decisions = Decisions(after, None, self._weights[held], self._favourable)
         columns = [
-            self._outcome(column, decisions, before, Survey.of_column(found, place))
+            self._outcome(column, decisions, before, taken_from(found, place))
             for place, column in enumerate(protected)
         ]
         right = after == (before if self._truth is None else self._truth[held])
@@ -152,7 +158,9 @@ class Mitigate(Repair[MitigateOptions, MitigateResult]):
         self, column: Protected, decisions: Decisions, before: Array, found: Part
     ) -> ColumnOutcome:
         confidence, weights = self.options.confidence, decisions.weights * column.known
-        outcomes = Outcomes(column, decisions, confidence)
+        outcomes = Outcomes(
+            column.labels, decisions.tally(column.codes, len(column.labels)), confidence
+        )
         change = self._favourable[decisions.predicted].astype(int) - self._favourable[before]
         groups = [
             GroupOutcome(
@@ -168,7 +176,7 @@ class Mitigate(Repair[MitigateOptions, MitigateResult]):
         return ColumnOutcome(
             name=column.name,
             impact_ratio=outcomes.widest().impact_ratio,
-            flips=share(found["change"] != 0, confidence, weights) if column.columns else None,
+            flips=share(found["flipped"], confidence, weights) if column.columns else None,
             composition=None if own_share is None else np.average(abs(own_share), weights=weights),
             groups=groups,
         )
@@ -178,25 +186,24 @@ class Mitigate(Repair[MitigateOptions, MitigateResult]):
         measured = all(group.selection_rate for group in column.groups)
         return measured and least is not None and least >= self.options.min_ratio
 
-    def _held_out(self, column: Protected, network: Network) -> Protected:
-        """A column's groups among the held-out rows, with the values that a candidate takes."""
+    def _for(self, network: Network, column: Protected) -> Protected:
+        """A column's groups, with the values that a candidate takes."""
         stand_ins = column.stand_ins
         return replace(
             column,
-            codes=column.codes[self.split[1]],
             stand_ins=None
             if stand_ins is None
             else self.recoded(network, stand_ins, column.columns),
-            members=tuple((self._held_out(one, network), codes) for one, codes in column.members),
+            members=tuple((self._for(network, one), codes) for one, codes in column.members),
         )
 
     @property
     def _costs(self) -> list[float]:
         """Seconds to tune one candidate, and to measure it."""
-        survey = Survey(self.network, self.head, self.rows.values, self._protected, None)
+        survey = Survey(self.network, self.head, None, self.rows[:1])
         step = 2 * step_seconds(self.body, BATCH) + 20 * COMPOSED * fcp_seconds(self.network)
         held = len(self.rows) * self.options.holdout
-        return [self.options.steps * step, 0.1 + held * survey.row_seconds]
+        return [self.options.steps * step, 0.1 + held * survey.row_seconds(self._protected)]
 
 
 def mitigate(

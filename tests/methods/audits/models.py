@@ -63,3 +63,17 @@ def assert_survives_json(result):
     text = result.to_json()
     assert json.loads(result.model_dump_json()).keys() == json.loads(text).keys()
     assert json.loads(type(result).model_validate_json(text).to_json()) == json.loads(text)
+
+
+def leaves(result, without=()):
+    """Every number and word of a result by its path, for `pytest.approx`."""
+
+    def walk(value, path):
+        if not isinstance(value, dict | list):
+            yield path, value
+            return
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            if key not in without:
+                yield from walk(inner, f"{path}/{key}")
+
+    return dict(walk(result if isinstance(result, dict) else json.loads(result.to_json()), ""))

@@ -289,3 +289,16 @@ def test_a_bad_request_is_refused_before_any_work(options, cause):
             bind(network, table),
             FairnessOptions.of(**{"protected": "plan", "favourable": "stays"} | options),
         )
+
+
+@pytest.mark.parametrize("name", ["blocks_periodic", "blocks_piecewise"])
+def test_a_number_that_is_embedded_is_still_a_quantity(name):
+    network = load(name)
+    table = table_for(network, 100)
+    table["high"] = table["x0"] > 0
+
+    column, proxy = audit(network, table, "x0"), audit(network, table, "high").proxies[0]
+
+    assert (column.kind, [group.rows for group in column.groups]) == ("numeric", [50, 50])
+    unexplained = (1 - table["x0"].corr(table["high"]) ** 2) * 99 / 98
+    assert (proxy.name, proxy.dependence) == ("x0", pytest.approx((1 - unexplained) ** 0.5))

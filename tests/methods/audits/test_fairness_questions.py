@@ -9,8 +9,6 @@ from sklearn.calibration import calibration_curve
 
 import pellucid
 from pellucid.figures import contents_of
-from pellucid.methods import passes
-from pellucid.methods.fairness import Fairness
 from tests.figures.shown import collisions
 from tests.methods.audits.models import assert_survives_json, linear, predictions
 
@@ -139,24 +137,6 @@ def test_several_classes_can_be_favourable(loans):
     rates = [group.selection_rate.value for group in result.protected[0].groups]
     assert rates == pytest.approx(pd.Series(chosen).groupby(table["female"]).mean().tolist())
     assert "are given “A” or “B”" in contents_of(result).findings[0]
-
-
-def test_blocks_give_the_same_result(loans, monkeypatch):
-    network, table, _ = loans
-    options = {"protected": ["female", "age"], "favourable": "good", "threshold": 0.1}
-    whole = Fairness.of(network, table, **options).run()
-    monkeypatch.setattr(passes, "BLOCK_SECONDS", 2e-5)
-
-    analysis = Fairness.of(network, table, **options)
-
-    assert analysis.blocks > 2
-    for split, column in zip(analysis.run().protected, whole.protected, strict=True):
-        assert (split.widest, split.flips, split.sweep) == (
-            column.widest,
-            column.flips,
-            column.sweep,
-        )
-        assert split.proxies[0].dependence == pytest.approx(column.proxies[0].dependence)
 
 
 def test_a_measurement_may_be_unique_and_an_identifier_may_not(loans):

@@ -6,7 +6,6 @@ from scipy import stats
 
 from pellucid.methods.fairness.intervals import Means, difference, ratio
 from pellucid.methods.fairness.outcomes import Decisions, Outcomes
-from pellucid.methods.fairness.protected import Protected
 
 TRIALS = 4000
 
@@ -74,10 +73,11 @@ def test_a_weighted_share_is_covered_when_the_heavy_rows_are_the_marked_ones():
 
 def test_many_equal_groups_seldom_show_a_gap():
     random, codes, alarms = np.random.default_rng(0), np.arange(600) % 30, 0
-    protected = Protected("branch", list(range(30)), codes, list(range(30)))
     for _ in range(200):
         predicted = random.integers(0, 2, 600)
-        decisions = Decisions(predicted, None, np.ones(600), np.array([False, True]), {})
-        alarms += Outcomes(protected, decisions, 0.95).widest().impact_ratio.high < 1
+        decisions = Decisions(predicted, None, np.ones(600), np.array([False, True]))
+        alarms += (
+            Outcomes(range(30), decisions.tally(codes, 30), 0.95).widest().impact_ratio.high < 1
+        )
 
     assert alarms <= 16

@@ -11,9 +11,11 @@ from scipy.stats import ks_2samp
 import pellucid
 from pellucid.cli import main
 from pellucid.errors import OptionError
+from pellucid.methods import passes
 from pellucid.methods.compare import CompareResult
 from tests import nets
 from tests.figures.shown import collisions
+from tests.methods.audits.models import leaves, linear
 from tests.methods.shapley.oracle import load, normal, runner
 
 NAMES = ["age", "debt", "income", "flag", "months", "rare"]
@@ -176,3 +178,25 @@ def test_the_command(tmp_path, monkeypatch):
     assert first("--against-model", "new.onnx", "--report", "r.html") == "debt"
     assert "new.onnx (against)" in (tmp_path / "r.html").read_text()
     assert first("--against-data", "april.csv") == "age"
+
+
+@pytest.mark.parametrize("last", ["Sigmoid", None])
+@pytest.mark.parametrize("other_rows", [None, 170, 900])
+def test_many_blocks_give_the_result_of_one(monkeypatch, last, other_rows):
+    metadata = {} if last else {"classes": None, "task": "regression"}
+    one, other = (lender(edit, last, **metadata) for edit in (None, 1))
+    options = {"against_data": people(other_rows, 1)} if other_rows else {"against_model": other}
+    options |= {"protected": ["flag", "age"]} if last and not other_rows else {}
+    whole = pellucid.compare(one, people(), shapley_rows=10, **options)
+    monkeypatch.setattr(passes, "BLOCK_SECONDS", 1e-5)
+
+    split = pellucid.compare(one, people(), shapley_rows=10, **options)
+
+    assert leaves(split) == pytest.approx(leaves(whole), abs=1e-7)
+
+
+def test_a_bias_in_the_last_digit_is_no_change():
+    one, other = (linear([[1], [1]], [bias], task="regression") for bias in (100.0, 100.00001))
+    result = pellucid.compare(one, normal(200, 2), against_model=other, shapley_rows=10)
+    assert result.decisions[0].values[0] < result.decisions[0].values[1]
+    assert not result.changed

@@ -1,0 +1,121 @@
+"""One scan of the rows, which keeps enough of some columns to sort any row into their groups."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pellucid import tables
+from pellucid.arrays import Array, Floats, Indices
+from pellucid.methods.passes import sample
+from pellucid.model.columns import Rows
+from pellucid.structs import Label
+
+SAMPLE_ROWS = 200_000
+"""Up to here, every choice is made from all the rows."""
+MOST_SPELLINGS = 2000
+
+_TYPICAL_VALUES = 1 << 20
+
+
+class Watch:
+    """What a scan keeps of a column: its sampled cells, and one cell for each of its `keys`."""
+
+    def __init__(
+        self,
+        read: Callable[[Rows], pa.Array | Array],
+        keys: Callable[[pa.Array], Array] | None = None,
+    ) -> None:
+        """Without `keys`, each distinct cell is one."""
+        self._read, self._keys = read, keys
+        self._sampled: list[pa.Array] = []
+        self.distinct = pa.array([])
+        """In order of appearance, until there are over `MOST_SPELLINGS`."""
+
+    def cells(self, rows: Rows) -> pa.Array:
+        return cells if isinstance(cells := self._read(rows), pa.Array) else pa.array(cells)
+
+    def add(self, part: Rows, sampled: Indices) -> None:
+        cells = self.cells(part)
+        self._sampled.append(cells.take(sampled))
+        if len(self.distinct) > MOST_SPELLINGS:
+            return
+        cells = pa.concat_arrays([self.distinct.cast(cells.type), cells])
+        if self._keys is None:
+            self.distinct = cells.unique()[: MOST_SPELLINGS + 1]
+        else:
+            keys = pa.array(self._keys(cells))
+            self.distinct = cells.take(pc.index_in(keys.unique(), keys))
+
+    @property
+    def sampled(self) -> pa.Array:
+        return pa.concat_arrays(self._sampled)
+
+    @property
+    def examples(self) -> pa.Array:
+        """The sampled cells, then the rare ones that they miss."""
+        missed = pc.is_null(pc.index_in(self.distinct, (sampled := self.sampled).unique()))
+        return pa.concat_arrays([sampled, self.distinct.filter(missed)])
+
+
+class Census:
+    """Its sample is one row at random from each of `SAMPLE_ROWS` equal runs of the data."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.rows, self.size = rows, min(len(rows), SAMPLE_ROWS)
+        self.is_whole = self.size == len(rows)
+        self.blank = rows.part(0, 0)
+        """No rows, but all that names and spells their columns."""
+        self.typical: Floats = self.blank.values
+        """The values of a smaller sample."""
+        self._watches: list[Watch] = []
+
+    def watch(self, watch: Watch) -> Watch:
+        self._watches.append(watch)
+        return watch
+
+    def take(self, checks: Iterable[Callable[[Rows], object]] = ()) -> None:
+        """Scan the rows. Each of `checks` sees every part of them."""
+        rows, typical = self.rows, []
+        edges = np.arange(self.size + 1) * len(rows) // self.size
+        sampled = np.random.default_rng(0).integers(edges[:-1], edges[1:])
+        few = sample(len(rows), min(self.size, _TYPICAL_VALUES // len(rows.columns)), 0)
+        for part in rows.parts():
+            start = part.first_row - rows.first_row
+            own, own_few = (_within(chosen, start, len(part)) for chosen in (sampled, few))
+            for watch in self._watches:
+                watch.add(part, own)
+            for check in checks:
+                check(part)
+            typical.append(part.values[own_few])
+        self.typical = np.concatenate(typical)
+        self.blank = replace(self.blank, unknown=rows.unknown)
+
+    def cells_of(self, name: str) -> Callable[[Rows], pa.Array | Array]:
+        """Reads a column untyped, since a part alone cannot tell whether its text is numbers."""
+        if (column := tables.find_column(self.blank, name).column) is not None:
+            return lambda rows: np.where(np.isnan(own := rows.values[:, column]), np.nan, own + 0.0)
+        return lambda rows: tables.column_cells(rows, name).combine_chunks()
+
+    def labels(self, name: str, cells: pa.Array) -> tuple[list[Label | None], Indices]:
+        """`column_codes` for some of what `cells_of` read."""
+        return tables.column_codes(self._as_rows(name, cells), name)
+
+    def numbers(self, name: str, cells: pa.Array) -> Floats:
+        """`column_numbers` for the same."""
+        return tables.column_numbers(self._as_rows(name, cells), name)
+
+    def _as_rows(self, name: str, cells: pa.Array) -> Rows:
+        blank, (name, column) = self.blank, tables.find_column(self.blank, name)
+        if column is not None:
+            own = replace(blank.columns[column], name=name)
+            return Rows([own], cells.to_numpy()[:, None], blank.unknown)
+        assert blank.unused is not None
+        schema = pa.schema([blank.unused.field(name).with_type(cells.type)])
+        return Rows([], np.empty((len(cells), 0)), unused=pa.table([cells], schema=schema))
+
+
+def _within(chosen: Indices, start: int, rows: int) -> Indices:
+    return chosen[slice(*chosen.searchsorted([start, start + rows]))] - start
