@@ -55,14 +55,3 @@ def in_batches(pieces: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.Table
             held, count, size = [], 0, 0
     if held:
         yield pa.Table.from_batches(held)
-
-
-def owned(data: memoryview) -> pa.Buffer:
-    """A copy that Arrow owns.
-
-    One of its threads can be the last to let go of a source. For Python's bytes that takes the GIL,
-    which aborts an interpreter that is shutting down.
-    """
-    copy = pa.allocate_buffer(len(data))
-    memoryview(copy).cast("B")[:] = data
-    return copy

@@ -9,7 +9,7 @@ import pyarrow as pa
 from pellucid.errors import DataError
 
 MOST_COLUMNS = 100_000
-_KEY = b"pellucid"
+_KEY, _DECIMALS = b"pellucid", b"pellucid.decimals"
 
 DecimalMark = Literal["point", "comma", "likely point", "likely comma", "unknown"]
 """A likely mark reads fractions, but does not make thousands of 1,234 or 1.234."""
@@ -47,6 +47,17 @@ def mark_of(field: pa.Field) -> DecimalMark:
 
 def with_mark(field: pa.Field, mark: DecimalMark) -> pa.Field:
     return field.with_metadata({_KEY: mark})
+
+
+def parsed_field(name: str, type_: pa.DataType, mark: DecimalMark, decimals: int = 0) -> pa.Field:
+    """For numbers that were read from text, which had at least this many decimals."""
+    return pa.field(name, type_, metadata={_KEY: mark, _DECIMALS: str(decimals)})
+
+
+def decimals_of(field: pa.Field) -> int | None:
+    """None unless it is a `parsed_field`."""
+    decimals = (field.metadata or {}).get(_DECIMALS)
+    return None if decimals is None else int(decimals)
 
 
 def check_width(width: int) -> None:

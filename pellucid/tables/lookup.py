@@ -17,7 +17,7 @@ from pellucid.tables.arrow import batch_rows, is_text, plain
 from pellucid.tables.bind.cells import as_numbers, tidy
 from pellucid.tables.bind.domain import Values
 from pellucid.tables.names import match_names
-from pellucid.tables.numerals import BOOLEANS, MISSING, is_missing
+from pellucid.tables.numerals import BOOLEANS, MISSING, as_typed, is_missing
 
 _CODE = re.compile(r"0\d|\d{16}")
 """Digits that a number would not keep: a leading zero, or more than a float holds."""
@@ -47,12 +47,7 @@ def find_column(rows: Rows, name: str) -> Found:
 
 def column_cells(rows: Rows, name: str) -> pa.ChunkedArray:
     """A column as it was given. One that the model takes is so only if it was set aside."""
-    name, index = find_column(rows, name)
-    source = name if index is None else rows.source(index)
-    if rows.unused is not None and source in rows.unused.column_names:
-        return plain(rows.unused.column(source))
-    assert index is not None
-    return pa.chunked_array([rows.typed(index)], _TYPES[rows.columns[index].kind])
+    return as_typed(*_column(rows, find_column(rows, name)))
 
 
 def column_numbers(rows: Rows, name: str) -> Values:
@@ -62,7 +57,7 @@ def column_numbers(rows: Rows, name: str) -> Values:
         values = rows.column(found.column)
         values[values == rows.columns[found.column].missing] = np.nan
         return values
-    return _numbers(rows, column_cells(rows, name), found)
+    return _numbers(rows, *_column(rows, found))
 
 
 def column_codes(rows: Rows, name: str) -> tuple[list[Label | None], Indices]:
@@ -77,22 +72,31 @@ def column_codes(rows: Rows, name: str) -> tuple[list[Label | None], Indices]:
         codes = numbers.searchsorted(values)
         numbers[numbers == rows.columns[found.column].missing] = np.nan
         return rows.labels(found.column, numbers), codes
-    cells = column_cells(rows, name)
+    cells, field = _column(rows, found)
     if pa.types.is_temporal(cells.type) or cells.type == pa.null():
         cells = cells.cast(pa.string())
     if not (is_text(cells) or pa.types.is_integer(cells.type) or pa.types.is_boolean(cells.type)):
-        cells = pa.chunked_array([pa.array(_numbers(rows, cells, found), from_pandas=True)])
+        cells = pa.chunked_array([pa.array(_numbers(rows, cells, field), from_pandas=True)])
     distinct = cells.unique()
-    labels = _labels(rows, distinct, found) if is_text(cells) else distinct.to_pylist()
+    labels = _labels(rows, distinct, field) if is_text(cells) else distinct.to_pylist()
     places = {label: place for place, label in enumerate(dict.fromkeys(labels))}
     return list(places), np.array([places[x] for x in labels])[pc.index_in(cells, distinct)]
 
 
-def _labels(rows: Rows, texts: pa.Array, found: Found) -> list[Label | None]:
+def _column(rows: Rows, found: Found) -> tuple[pa.ChunkedArray, pa.Field]:
+    source = found.name if found.column is None else rows.source(found.column)
+    if rows.unused is not None and source in rows.unused.column_names:
+        return plain(rows.unused.column(source)), rows.unused.field(source)
+    assert found.column is not None
+    cells = pa.chunked_array([rows.typed(found.column)], _TYPES[rows.columns[found.column].kind])
+    return cells, pa.field(found.name, cells.type)
+
+
+def _labels(rows: Rows, texts: pa.Array, field: pa.Field) -> list[Label | None]:
     words = [tidy(text or "") for text in texts.to_pylist()]
     if not any(map(_CODE.match, words)) and not all(map(is_missing, words)):
         with suppress(DataError):
-            numbers = _numbers(rows, texts, found).tolist()
+            numbers = _numbers(rows, texts, field).tolist()
             is_boolean = {word.lower() for word in words} <= {*BOOLEANS, *MISSING}
             is_whole = all(number.is_integer() for number in numbers if number == number)
             cast = bool if is_boolean else int if is_whole else float
@@ -100,14 +104,11 @@ def _labels(rows: Rows, texts: pa.Array, found: Found) -> list[Label | None]:
     return [word or None for word in words]
 
 
-def _numbers(rows: Rows, cells: pa.ChunkedArray, found: Found) -> Values:
-    field = pa.field(found.name, cells.type)
-    if found.column is None and rows.unused is not None:
-        field = rows.unused.field(found.name)
+def _numbers(rows: Rows, cells: pa.ChunkedArray, field: pa.Field) -> Values:
     values, step = np.empty(len(cells)), batch_rows(1)
     for start in range(0, len(cells), step):
         numbers, misfits = as_numbers(cells.slice(start, step), field)
         for row, problem in misfits:
-            raise cell_error(rows.first_row + start + row, found.name, problem)
+            raise cell_error(rows.first_row + start + row, field.name, problem)
         values[start : start + step] = numbers.to_numpy(zero_copy_only=False)
     return values

@@ -1,7 +1,6 @@
 """Numbers as people and spreadsheets write them: 1234.5, 1,234.5, 1.234,5, (12), true."""
 
 import re
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -15,14 +14,12 @@ from pellucid.arrays import Array
 from pellucid.model.columns import Mask
 from pellucid.phrases import show
 from pellucid.tables.arrow import Cells
-from pellucid.tables.layout import DecimalMark
+from pellucid.tables.layout import DecimalMark, decimals_of, mark_of
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", r"\n"})
 """The ways to write a missing value, in lower case."""
 BOOLEANS = {"true": 1.0, "false": 0.0}
 
-_MANY_CELLS = 512
-_MARKS = {"point": ".", "comma": ",", "unknown": ""}
 _WORDS = (
     BOOLEANS
     | dict.fromkeys(MISSING, np.nan)
@@ -125,15 +122,22 @@ def parse(cells: Cells, mark: DecimalMark) -> tuple[Cells, Iterator[tuple[int, s
     return pa.array(np.where(valid, values, np.nan)[places]), misfits
 
 
+def as_typed(cells: Cells, field: pa.Field) -> Cells:
+    """Numbers that were parsed on reading as their text again; other cells as they are."""
+    if (decimals := decimals_of(field)) is None:
+        return cells
+
+    def padded(number: float) -> str:
+        return text if float(text := f"{number:.{decimals}f}") == number else repr(number)
+
+    if decimals:
+        cells = pa.chunked_array([["" if n is None else padded(n) for n in cells.to_pylist()]])
+    texts = cells.cast(pa.string()).fill_null("")
+    return pc.replace_substring(texts, ".", ",") if mark_of(field) == "comma" else texts
+
+
 def _parse_plain(cells: Cells, mark: DecimalMark) -> Cells:
     """Nearly every column needs no more than Arrow's own parser."""
-    # Loading numba takes longer than the kernel saves, but most work has done so by now.
-    if len(cells) >= _MANY_CELLS and "numba" in sys.modules:
-        from pellucid.tables.decimals import read_decimals
-
-        whole = cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
-        if (numbers := read_decimals(whole, _MARKS[mark.removeprefix("likely ")])) is not None:
-            return numbers
     if not mark.endswith("point") and pc.any(pc.match_substring(cells, ".")).as_py():
         raise pa.ArrowInvalid("A point may separate thousands.")
     if mark.endswith("comma"):

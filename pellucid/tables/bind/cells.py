@@ -15,7 +15,7 @@ from pellucid.tables.arrow import Cells, is_text, plain
 from pellucid.tables.bind.domain import Vocabulary
 from pellucid.tables.layout import mark_of
 from pellucid.tables.names import folded
-from pellucid.tables.numerals import BOOLEANS, is_missing, parse
+from pellucid.tables.numerals import BOOLEANS, as_typed, is_missing, parse
 
 Converted = tuple[Cells, Iterator[tuple[int, str]]]
 """Float64, with null or NaN for a missing value, and each row that does not fit with the reason."""
@@ -29,12 +29,14 @@ def as_numbers(cells: Cells, field: pa.Field) -> Converted:
     if is_text(cells):
         return parse(cells, mark_of(field))
     _check_numeric(cells, field, "numbers")
+    if types.is_decimal(cells.type):  # Arrow's own cast makes 0.5700000000000001 of 0.57
+        cells = cells.cast(pa.string())
     return cells.cast(pa.float64(), safe=False), iter(())
 
 
 def as_codes(cells: Cells, field: pa.Field, column: Column, vocabulary: Vocabulary) -> Converted:
     """The codes of a text column's categories. Each distinct value is looked up once."""
-    cells = plain(cells)
+    cells = as_typed(plain(cells), field)
     if pa.types.is_date(cells.type) or pa.types.is_decimal(cells.type) or cells.type == pa.null():
         cells = cells.cast(pa.string())
     if not is_text(cells):

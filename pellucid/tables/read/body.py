@@ -4,11 +4,12 @@ import csv
 import io
 import re
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from typing import IO, NamedTuple, TypeVar, cast
+from collections.abc import Collection, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import IO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
@@ -16,43 +17,41 @@ from pyarrow import csv as arrow_csv
 from pellucid.cpus import usable_cpus
 from pellucid.errors import DataError
 from pellucid.phrases import count, show
-from pellucid.tables.arrow import blanks, owned
-from pellucid.tables.layout import DecimalMark, numbered_names
-from pellucid.tables.numerals import parse
+from pellucid.tables.arrow import Cells, blanks, is_text
+from pellucid.tables.layout import DecimalMark
+from pellucid.tables.numerals import MISSING, parse
 
-T = TypeVar("T")
-
-PIECE_BYTES = 1 << 23
+PIECE_BYTES = 1 << 22
+_WIDE = 500
+"""Each piece costs a few calls for each column, so it grows with every so many."""
 _LONGEST_PIECE = 1 << 25
 _BLOCK_BYTES, _SHORT_ROW = 1 << 20, 1 << 14
 _MOST_THREADS = 3
+_FLOAT, _TEXT = pa.float64(), pa.string()
+_NULLS = list({*MISSING, *map(str.upper, MISSING), "None"})
 # Cells, each with the delimiter D or the line end that follows it.
 _CELLS = rb'(?:(?:"(?:[^"]++|"")*+"|(?!"))[^D\r\n]*+(?:[D]|(\r\n?|\n)))*'
 
-
-class _Piece(NamedTuple):
-    text: pa.Buffer
-    quoted: bool
-    block_bytes: int
+_Parsed = tuple[pa.Table, int | None]
+"""A piece's rows that are not empty, and the place of the first that is."""
 
 
 class Body:
-    """Reads the part of a file below its header."""
+    """Reads the part of a file below its header. A column that does not fit `schema` is text."""
 
-    def __init__(
-        self, delimiter: str, width: int, decimal: DecimalMark, measured: Sequence[int]
-    ) -> None:
-        self._delimiter, self._decimal, self._measured = delimiter, decimal, measured
-        self._names = numbered_names(width)
+    def __init__(self, delimiter: str, schema: pa.Schema, decimal: DecimalMark) -> None:
+        self._delimiter, self._schema, self._decimal = delimiter, schema, decimal
+        self._names = schema.names
+        self._floats = {field.name for field in schema if field.type == _FLOAT}
         self.empty_row: int | None = None
         """Once all is read: the first empty row that has data below it, counted from 1."""
 
     def read(self, file: IO[bytes]) -> Iterator[pa.Table]:
         """The rows that are not empty, in parts."""
         rows, first_empty = 0, None
-        for piece, parsed in _ahead(self._parse, self._pieces(file)):
+        for piece, parsed in self._ahead(file):
             try:
-                part, empty = parsed()
+                part, empty = parsed.result()
             except pa.ArrowInvalid as error:
                 unexplained = DataError(f"The file is not a table: {error}.")
                 raise self._find_fault(piece, rows) or unexplained from None
@@ -62,65 +61,87 @@ class Body:
             yield part
         self.empty_row = first_empty if first_empty and first_empty <= rows else None
 
-    def _pieces(self, file: IO[bytes]) -> Iterator[_Piece]:
-        """Runs of whole rows. They pass through one buffer, since new memory is slow to get."""
-        start, last, data = file.tell(), file.seek(0, io.SEEK_END), bytearray()
-        size = PIECE_BYTES
-        while end := min(size, last - file.seek(start)):
-            data = data if len(data) == end else bytearray(end)
-            if cast(io.BufferedIOBase, file).readinto(data) != end:
-                raise EOFError("it became shorter while it was read")
-            if start + end < last and size <= _LONGEST_PIECE:
-                end = self._end_of_rows(data)
-            start, size = start + end, PIECE_BYTES if end else size + PIECE_BYTES
-            if end:
-                text = memoryview(data)[:end]
-                if not data.isascii():
-                    str(text, "utf-8")  # checks it far sooner than Arrow does, cell by cell
-                yield _Piece(owned(text), data.find(b'"', 0, end) >= 0, _block_bytes(data))
+    def _ahead(self, file: IO[bytes]) -> Iterator[tuple[bytes, Future[_Parsed]]]:
+        """Runs of whole rows. Threads parse the next few while one is dealt with."""
+        size = usual = PIECE_BYTES * min(3, 1 + len(self._schema) // _WIDE)
+        started: deque[tuple[bytes, Future[_Parsed]]] = deque()
+        with ThreadPoolExecutor(threads := min(usable_cpus(), _MOST_THREADS)) as pool:
+            while data := file.read(size):
+                end = self._end_of_rows(data) if size == len(data) <= _LONGEST_PIECE else len(data)
+                file.seek(end - len(data), io.SEEK_CUR)
+                size = usual if end else size + usual
+                if piece := data[:end]:
+                    started.append((piece, pool.submit(self._parse, piece)))
+                if len(started) > threads:
+                    yield started.popleft()
+            yield from started
 
-    def _end_of_rows(self, data: bytearray) -> int:
+    def _end_of_rows(self, data: bytes) -> int:
         end = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
         if b'"' in data and data.count(b'"', 0, end) % 2:  # that line end may be in a cell
             cells = re.match(_CELLS.replace(b"D", self._delimiter.encode()), data[:end])
             return max(0, cells.end(1)) if cells else 0
         return end
 
-    def _parse(self, piece: _Piece) -> tuple[pa.Table, int | None]:
-        """A piece's rows that are not empty, and the place of the first that is."""
-        if len(piece.text) > _LONGEST_PIECE:
+    def _parse(self, piece: bytes) -> _Parsed:
+        if len(piece) > _LONGEST_PIECE:
             raise pa.ArrowInvalid(f"a row is longer than {_LONGEST_PIECE >> 20} MiB")
+        if not piece.isascii():
+            piece.decode()  # checks it far sooner than Arrow does, cell by cell
+        table = None
+        with suppress(pa.ArrowInvalid):
+            table = self._table(piece, self._floats)
+        if table is None or (empty := _empty_rows(table)) is not None:
+            # Only the text tells an empty cell from NA, and $1,234.50 from a word.
+            table = self._table(piece, ())
+            if (empty := _empty_rows(table)) is not None:
+                table, empty = table.filter(pc.invert(empty)), pc.index(empty, True).as_py()
+        fields, columns = zip(*map(self._typed, self._schema, table.columns), strict=True)
+        return pa.Table.from_arrays(columns, schema=pa.schema(fields)), empty
+
+    def _typed(self, field: pa.Field, cells: Cells) -> tuple[pa.Field, Cells]:
+        if cells.type == field.type:
+            return field, cells
+        if field.type == _FLOAT:
+            numbers, misfits = parse(cells, self._decimal)
+            if next(misfits, None) is None:
+                return field, numbers
+        elif (digits := _digits(cells)) is not None:
+            return field, digits
+        return pa.field(field.name, _TEXT), cells
+
+    def _table(self, piece: bytes, floats: Collection[str]) -> pa.Table:
+        # One of Arrow's threads can be the last to let go of a source. For Python's bytes that
+        # takes the GIL, which aborts an interpreter that is shutting down.
+        memoryview(copy := pa.allocate_buffer(len(piece))).cast("B")[:] = piece
         table = arrow_csv.read_csv(
-            pa.BufferReader(piece.text),
+            pa.BufferReader(copy),
             arrow_csv.ReadOptions(
-                use_threads=False, block_size=piece.block_bytes, column_names=self._names
+                use_threads=False, block_size=_block_bytes(piece), column_names=self._names
             ),
             arrow_csv.ParseOptions(
                 delimiter=self._delimiter,
-                newlines_in_values=piece.quoted,
+                newlines_in_values=(quoted := b'"' in piece),
                 ignore_empty_lines=len(self._names) > 1,  # in a lone column, that is an empty cell
                 invalid_row_handler=_skip_blank,
             ),
             arrow_csv.ConvertOptions(
-                check_utf8=False, column_types=dict.fromkeys(self._names, pa.string())
+                check_utf8=False,
+                column_types={n: _FLOAT if n in floats else _TEXT for n in self._names},
+                null_values=_NULLS,
+                decimal_point="," if self._decimal == "comma" else ".",
             ),
-        )
+        ).combine_chunks()  # later steps make some calls for each chunk
         # Arrow lets a quote that is never closed swallow the rows below it.
-        if piece.quoted and _has_line_breaks(table) and self._find_fault(piece, 0):
+        if quoted and _has_line_breaks(table) and self._find_fault(piece, 0):
             raise pa.ArrowInvalid("a quote is left open")
-        table, empty = _without_empty_rows(table)
-        columns = table.combine_chunks().columns  # later steps make some calls for each chunk
-        for place in self._measured:
-            numbers, misfits = parse(columns[place], self._decimal)
-            if next(misfits, None) is None:
-                columns[place] = numbers
-        return pa.Table.from_arrays(columns, self._names), empty
+        return table
 
-    def _find_fault(self, piece: _Piece, rows_above: int) -> DataError | None:
+    def _find_fault(self, piece: bytes, rows_above: int) -> DataError | None:
         """Arrow does not say where a piece goes wrong, so go through it again, slowly."""
-        text = io.StringIO(str(piece.text, "utf-8"), newline="")
-        lines = csv.reader(text, delimiter=self._delimiter, strict=True)
-        row, width = rows_above, len(self._names)
+        text = piece.decode(errors="replace")
+        lines = csv.reader(io.StringIO(text, newline=""), delimiter=self._delimiter, strict=True)
+        row, width = rows_above, len(self._schema)
         try:
             for row, line in enumerate((c for c in lines if "".join(c).strip()), rows_above + 1):
                 if len(line) != width:
@@ -130,34 +151,25 @@ class Body:
                         row=row,
                     )
         except csv.Error:
-            fault = "a quote that is not closed properly" if piece.quoted else "too long a cell"
+            fault = "a quote that is not closed properly" if '"' in text else "too long a cell"
             return DataError(f"Row {row + 1} has {fault}.", row=row + 1)
         return None
 
 
-def _ahead(
-    work: Callable[[_Piece], T], pieces: Iterator[_Piece]
-) -> Iterator[tuple[_Piece, Callable[[], T]]]:
-    """Each piece, and a call for its result. Threads work on the next few meanwhile."""
-    threads = min(usable_cpus(), _MOST_THREADS)
-    with ThreadPoolExecutor(threads) as pool:
-        started: deque[tuple[_Piece, Callable[[], T]]] = deque()
-        for number, piece in enumerate(pieces):
-            # A small file is read sooner than a thread starts.
-            small = not number and len(piece.text) < PIECE_BYTES // 2
-            started.append(
-                (piece, partial(work, piece) if small else pool.submit(work, piece).result)
-            )
-            if len(started) > threads:
-                yield started.popleft()
-        yield from started
-
-
-def _block_bytes(piece: bytearray) -> int:
+def _block_bytes(piece: bytes) -> int:
     """Arrow is quickest on blocks that stay in the cache, as long as each holds many rows."""
     starts = range(0, len(piece) - _SHORT_ROW, _BLOCK_BYTES // 4)
     short = all(piece.find(b"\n", start, start + _SHORT_ROW) >= 0 for start in starts)
     return _BLOCK_BYTES if short else len(piece) + 1
+
+
+def _digits(cells: pa.ChunkedArray) -> pa.Array | None:
+    """None unless each cell is one digit."""
+    if pc.all(pc.equal(pc.binary_length(cells), 1)).as_py():
+        [chunk] = cells.chunks
+        digits = np.frombuffer(chunk.buffers()[2], np.uint8, len(chunk)) - ord("0")
+        return pa.array(digits.view(np.int8)) if digits.max() <= 9 else None
+    return None
 
 
 def _skip_blank(row: arrow_csv.InvalidRow) -> str:
@@ -165,13 +177,15 @@ def _skip_blank(row: arrow_csv.InvalidRow) -> str:
 
 
 def _has_line_breaks(table: pa.Table) -> bool:
-    texts = (chunk.buffers()[2] for cells in table.columns for chunk in cells.chunks)
+    texts = (c.buffers()[2] for cells in filter(is_text, table.columns) for c in cells.chunks)
     return any(b"\n" in text or b"\r" in text for text in map(bytes, filter(None, texts)))
 
 
-def _without_empty_rows(table: pa.Table) -> tuple[pa.Table, int | None]:
+def _empty_rows(table: pa.Table) -> Cells | None:
+    """None if there are none."""
     empty = True
-    for cells in table.columns:
-        if not pc.any(empty := pc.and_(empty, blanks(cells))).as_py():
-            return table, None
-    return table.filter(pc.invert(empty)), pc.index(empty, True).as_py()
+    for cells in table.itercolumns():
+        empty = pc.and_(empty, blanks(cells) if is_text(cells) else cells.is_null())
+        if not pc.any(empty).as_py():
+            return None
+    return empty

@@ -1,15 +1,15 @@
 """CSV and its relatives.
 
 Cells stay text, since only a model can say whether "01" is a number or a category, and an id must
-come back as it was typed. Columns of measurements are the exception.
+come back as it was typed. Measurements and flags are the exception: they become numbers,
+which `numerals.as_typed` can write again.
 """
 
 import codecs
 import csv
 import io
 import re
-from collections.abc import Sequence
-from itertools import islice
+from itertools import islice, starmap
 from typing import IO
 
 import pyarrow as pa
@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from pellucid.errors import DataError, no_rows
 from pellucid.phrases import show
 from pellucid.tables.arrow import is_blank, is_text
-from pellucid.tables.layout import DecimalMark, Layout, check_width
+from pellucid.tables.layout import DecimalMark, Layout, check_width, numbered_names, parsed_field
 from pellucid.tables.read.body import Body
 from pellucid.tables.read.dialect import find_delimiter
 from pellucid.tables.read.heading import Line, find_heading
@@ -27,11 +27,12 @@ from pellucid.tables.read.parts import gather
 _HEAD_BYTES = 1 << 21
 _HEAD_ROWS = 256
 _MEASUREMENT_VALUES = 100
-"""A column with this many different long fractions in its first rows is no category or id."""
-_LONG_FRACTION = {
-    "point": re.compile(r"\.(?<=\d.)(?<!\d{7}.)\d{4}"),
-    "comma": re.compile(r",(?<=\d.)(?<!\d{7}.)\d{4}"),
-}
+"""A column with this many different fractions in its first rows is no category."""
+_DIGITS = 10
+_FRACTION = r"\n *+-?(?![1-9]\d?\d?[M]\d\d\d\s)\d++[M](\d+)"
+"""With the mark M, in a cell where it cannot separate thousands."""
+_CODE = re.compile(r"\n *+(0\d|\d{9})")
+_FLAGS = re.compile(r"(\n[01])+\n")
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
 _ARFF = re.compile(r"(\s*%.*\n)*\s*@relation\s", re.IGNORECASE)
 
@@ -49,11 +50,10 @@ def read_delimited(file: IO[bytes], delimiter: str | None = None) -> pa.Table:
     if not sample:
         raise no_rows()
     file.seek(top + len(head[: spans[start][header != "no"]].encode()))
-    decimal, measured = _measurements([line for line in sample if len(line) == width])
-    if not measured:
-        decimal = "unknown" if delimiter == ";" else "likely point"
-    body = Body(delimiter, width, decimal, measured)
-    table = gather(body.read(file), "," if decimal == "comma" else ".")
+    likely: DecimalMark = "unknown" if delimiter == ";" else "likely point"
+    decimal, schema = _schema([line for line in sample if len(line) == width], width, likely)
+    body = Body(delimiter, schema, decimal)
+    table = gather(body.read(file))
     if not table.num_rows:
         raise no_rows()
     if header != "no":
@@ -82,14 +82,40 @@ def _first_lines(head: str, delimiter: str) -> tuple[list[Line], list[tuple[int,
     return lines, spans
 
 
-def _measurements(sample: Sequence[Line]) -> tuple[DecimalMark, list[int]]:
-    """The columns that are smaller as numbers than as text, and the mark that they show."""
-    texts = [" ".join(set(column)) for column in zip(*sample, strict=True)]
+def _schema(sample: list[Line], width: int, likely: DecimalMark) -> tuple[DecimalMark, pa.Schema]:
+    """Also the decimal mark, which is the `likely` one unless measurements show it."""
+    texts = ["\n".join(["", *set(cells), ""]) for cells in zip(*sample, strict=True)]
     point, comma = (
-        [p for p, text in enumerate(texts) if len(pattern.findall(text)) >= _MEASUREMENT_VALUES]
-        for pattern in _LONG_FRACTION.values()
+        {place: d for place, text in enumerate(texts) if (d := _decimals(text, mark)) is not None}
+        for mark in ".,"
     )
-    return ("comma", comma) if len(comma) > len(point) else ("point", point)
+    measured = max(point, comma, key=len)
+    mark: DecimalMark = likely if not measured else "point" if measured is point else "comma"
+
+    def field(place: int, name: str) -> pa.Field:
+        if place in measured:
+            return parsed_field(name, pa.float64(), mark, measured[place])
+        if len(sample) >= _MEASUREMENT_VALUES and _FLAGS.fullmatch(texts[place]):
+            return parsed_field(name, pa.int8(), mark)
+        return pa.field(name, pa.string())
+
+    return mark, pa.schema(starmap(field, enumerate(numbered_names(width))))
+
+
+def _decimals(cells: str, mark: str) -> int | None:
+    """The fewest decimals in distinct cells, one to a line, if a program printed them from floats.
+
+    Then the fractions all have one length, or else none ends in a spare zero. More of them must
+    differ than there are digits, or 7.10 could still follow 7.1 to 7.9, as it does among ids.
+    """
+    if cells.count(mark) < _MEASUREMENT_VALUES or _CODE.search(cells):
+        return None
+    fractions = set(re.findall(_FRACTION.replace("M", mark), cells))
+    if len(fractions) <= _DIGITS:
+        return None
+    if "0\n" not in "\n".join([*fractions - {"0"}, ""]):
+        return int("0" in fractions)
+    return lengths.pop() if len(lengths := set(map(len, fractions))) == 1 else None
 
 
 def _named(table: pa.Table, header: Line) -> pa.Table:

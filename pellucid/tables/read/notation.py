@@ -37,7 +37,7 @@ def typed(table: pa.Table) -> pa.Table:
         shown, grouped, spelt_out, rows = _survey(table.select(texts), hinted)
         in_all = shown.sum(axis=0)
         if layout.decimal in _SURE:
-            in_all[hinted] += rows * (len(fields) - len(texts))
+            in_all[hinted] += rows * table.schema.types.count(pa.float64())
         for place, *counts in zip(texts, shown, in_all - shown, grouped, spelt_out, strict=True):
             fields[place] = with_mark(fields[place], _decide(hinted, *counts))
         table = pa.Table.from_arrays(table.columns, schema=pa.schema(fields))

@@ -4,27 +4,26 @@ import json
 from collections.abc import Iterable
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pellucid.errors import no_rows
+from pellucid.tables.numerals import as_typed
 from pellucid.tables.spool import TableSpool
 
 
-def gather(parts: Iterable[pa.Table], decimal: str = ".") -> pa.Table:
+def gather(parts: Iterable[pa.Table]) -> pa.Table:
     """The parts end to end. A part that lacks a column has missing values in it.
 
-    A column whose type differs from part to part becomes floats if it can, or else text, in which
-    numbers have the mark `decimal`.
+    A column whose type differs from part to part becomes floats if it can, or else text.
     """
     tables = _spooled(parts)
     if not tables:
         raise no_rows()
     if any(table.schema != tables[0].schema for table in tables):
-        types: dict[str, set[pa.DataType]] = {}
+        namesakes: dict[str, list[pa.Field]] = {}
         for field in (field for table in tables for field in table.schema):
-            types.setdefault(field.name, set()).add(field.type)
-        schema = pa.schema({name: _common(kinds - {pa.null()}) for name, kinds in types.items()})
-        tables = _spooled(_conformed(table, schema, decimal) for table in tables)
+            namesakes.setdefault(field.name, []).append(field)
+        schema = pa.schema(map(_common, namesakes.values()))
+        tables = _spooled(_conformed(table, schema) for table in tables)
     return pa.concat_tables(tables)
 
 
@@ -35,26 +34,24 @@ def _spooled(parts: Iterable[pa.Table]) -> list[pa.Table]:
     return spool.tables()
 
 
-def _common(types: set[pa.DataType]) -> pa.DataType:
+def _common(fields: list[pa.Field]) -> pa.Field:
+    name, types = fields[0].name, {field.type for field in fields} - {pa.null()}
     if len(types) <= 1:
-        return next(iter(types), pa.null())
+        return fields[0].with_type(next(iter(types), pa.null()))
     if all(map(pa.types.is_integer, types)):
-        return pa.int64()
+        return pa.field(name, pa.int64())
     numeric = all(pa.types.is_integer(kind) or pa.types.is_floating(kind) for kind in types)
-    return pa.float64() if numeric else pa.string()
+    return pa.field(name, pa.float64() if numeric else pa.string())
 
 
-def _conformed(table: pa.Table, schema: pa.Schema, decimal: str) -> pa.Table:
-    given = dict(zip(table.column_names, table.columns, strict=True))
-
+def _conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
     def conformed(field: pa.Field) -> pa.ChunkedArray:
-        cells = given.get(field.name)
-        if cells is None or cells.null_count == len(cells):
+        if (place := table.schema.get_field_index(field.name)) < 0:
             return pa.nulls(table.num_rows, field.type)
-        if pa.types.is_nested(cells.type) and cells.type != field.type:
+        if (cells := table.column(place)).type == field.type:
+            return cells
+        if pa.types.is_nested(cells.type):
             return pa.array([json.dumps(cell, default=str) for cell in cells.to_pylist()])
-        if pa.types.is_floating(cells.type) and field.type == pa.string():
-            return pc.replace_substring(cells.cast(field.type), ".", decimal)
-        return cells.cast(field.type, safe=field.type != pa.float64())
+        return as_typed(cells, table.field(place)).cast(field.type, safe=field.type != pa.float64())
 
     return pa.Table.from_arrays(list(map(conformed, schema)), schema=schema)
