@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pellucid.arrays import Array
 from pellucid.cpus import usable_cpus
 
 # Arrow counts the machine's cores, not a container's share of them.
@@ -36,6 +38,15 @@ def is_blank(cells: pa.ChunkedArray) -> bool:
 
 def blanks(cells: Cells) -> Cells:
     return pc.equal(pc.binary_length(pc.ascii_trim_whitespace(cells)), 0)
+
+
+def distinct(cells: Cells) -> tuple[pa.Array, Array]:
+    """The different cells, a null among them, and each row's place there."""
+    if pa.types.is_null(cells.type) or not len(cells):
+        return cells.unique(), np.zeros(len(cells), np.int32)
+    coded = cells.dictionary_encode("encode")
+    coded = coded.combine_chunks() if isinstance(coded, pa.ChunkedArray) else coded
+    return coded.dictionary, coded.indices.to_numpy()
 
 
 def batch_rows(width: int) -> int:

@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pellucid.arrays import Indices
 from pellucid.errors import DataError, OptionError, cell_error
 from pellucid.model.columns import Rows
 from pellucid.phrases import listing, show
 from pellucid.structs import Label
-from pellucid.tables.arrow import batch_rows, is_text, plain
+from pellucid.tables.arrow import batch_rows, distinct, is_text, plain
 from pellucid.tables.bind.cells import as_numbers, tidy
 from pellucid.tables.bind.domain import Values
 from pellucid.tables.names import match_names
@@ -77,10 +76,10 @@ def column_codes(rows: Rows, name: str) -> tuple[list[Label | None], Indices]:
         cells = cells.cast(pa.string())
     if not (is_text(cells) or pa.types.is_integer(cells.type) or pa.types.is_boolean(cells.type)):
         cells = pa.chunked_array([pa.array(_numbers(rows, cells, field), from_pandas=True)])
-    distinct = cells.unique()
-    labels = _labels(rows, distinct, field) if is_text(cells) else distinct.to_pylist()
+    values, codes = distinct(cells)
+    labels = _labels(rows, values, field) if is_text(cells) else values.to_pylist()
     places = {label: place for place, label in enumerate(dict.fromkeys(labels))}
-    return list(places), np.array([places[x] for x in labels])[pc.index_in(cells, distinct)]
+    return list(places), np.array([places[label] for label in labels])[codes]
 
 
 def _column(rows: Rows, found: Found) -> tuple[pa.ChunkedArray, pa.Field]:
@@ -107,8 +106,7 @@ def _labels(rows: Rows, texts: pa.Array, field: pa.Field) -> list[Label | None]:
 def _numbers(rows: Rows, cells: pa.ChunkedArray, field: pa.Field) -> Values:
     values, step = np.empty(len(cells)), batch_rows(1)
     for start in range(0, len(cells), step):
-        numbers, misfits = as_numbers(cells.slice(start, step), field)
+        values[start : start + step], misfits = as_numbers(cells.slice(start, step), field)
         for row, problem in misfits:
             raise cell_error(rows.first_row + start + row, field.name, problem)
-        values[start : start + step] = numbers.to_numpy(zero_copy_only=False)
     return values

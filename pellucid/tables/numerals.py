@@ -1,7 +1,7 @@
 """Numbers as people and spreadsheets write them: 1234.5, 1,234.5, 1.234,5, (12), true."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pellucid.arrays import Array
 from pellucid.model.columns import Mask
 from pellucid.phrases import show
-from pellucid.tables.arrow import Cells
+from pellucid.tables.arrow import Cells, distinct
 from pellucid.tables.layout import DecimalMark, decimals_of, mark_of
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", r"\n"})
@@ -33,6 +33,13 @@ _TIDYING = (
 )
 _PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?|[A-Za-z].*")
 _NUMBER = r"^[+-]?((\d+|[1-9]\d{0,2}([G ']\d{3})+)([M]\d*)?|[M]\d+)(e[+-]?\d+)?$"
+
+
+Converted = tuple[Array, Iterable[tuple[int, str]]]
+"""Numbers, with NaN for a missing value, and each row that does not fit with the reason.
+
+The second is false if there are none, and is worked out only as far as it is read.
+"""
 
 
 class Reading(NamedTuple):
@@ -86,15 +93,11 @@ def read_both_ways(texts: Cells | Sequence[str]) -> tuple[Reading, Reading]:
     return read(".", ","), read(",", ".")
 
 
-def parse(cells: Cells, mark: DecimalMark) -> tuple[Cells, Iterator[tuple[int, str]]]:
-    """Text as float64, with null or NaN for a missing value.
-
-    A cell that is no number under this mark is NaN too, and is listed with its row and the reason.
-    """
+def parse(cells: Cells, mark: DecimalMark) -> Converted:
+    """A cell that is no number under this mark is NaN, as a missing value is."""
     with suppress(pa.ArrowInvalid):
-        return _parse_plain(cells, mark), iter(())
-    texts = cells.unique()
-    places = _numpy(pc.index_in(cells, texts))
+        return _numpy(_parse_plain(cells, mark)), ()
+    texts, places = distinct(cells)
     point, comma = read_both_ways(texts)
     own, other = (comma, point) if mark.endswith("comma") else (point, comma)
     values, valid = own
@@ -118,8 +121,15 @@ def parse(cells: Cells, mark: DecimalMark) -> tuple[Cells, Iterator[tuple[int, s
             return f"{text} has a decimal {marks[0]}, and the other numbers have a {marks[1]}"
         return f"{text} is not a number"
 
-    misfits = ((row, problem(places[row])) for row in map(int, np.flatnonzero(~valid[places])))
-    return pa.array(np.where(valid, values, np.nan)[places]), misfits
+    return by_row(np.where(valid, values, np.nan), valid, places, problem)
+
+
+def by_row(values: Array, valid: Mask, places: Array, problem: Callable[[int], str]) -> Converted:
+    """From what each of a column's `distinct` cells stands for."""
+    if valid.all():
+        return values.take(places), ()
+    rows = map(int, np.flatnonzero(~valid[places]))
+    return values.take(places), ((row, problem(places[row])) for row in rows)
 
 
 def as_typed(cells: Cells, field: pa.Field) -> Cells:

@@ -61,25 +61,22 @@ class Spool:
 
 
 class RowSpool:
-    """A matrix that is filled a batch of rows at a time, in place."""
+    """A matrix that grows by a batch of rows at a time."""
 
     def __init__(self, width: int) -> None:
         self._held, self._rows, self._spool = np.empty((0, width)), 0, Spool()
 
-    def extend(self, rows: int) -> Array:
-        """The next rows, to be filled before any more are asked for."""
-        filled, width = self._held[: self._rows], self._held.shape[1]
-        if self._rows + rows > len(self._held):
-            most = MEMORY_BYTES // 8 // width
-            if self._rows and (self._rows + rows > most or not self._spool.empty):
+    def add(self, rows: Array) -> None:
+        filled, most = self._held[: self._rows], MEMORY_BYTES // 8 // rows.shape[1]
+        if self._rows + len(rows) > len(self._held):
+            if self._rows and (self._rows + len(rows) > most or not self._spool.empty):
                 self._spool.write(filled.data)
                 filled, self._rows = filled[:0], 0
-            # Pages that are never written take no memory, and save a copy if more rows follow.
-            may_grow = self._spool.empty and (self._rows or rows > most // 16)
-            self._held = np.empty((max(most, rows) if may_grow else rows, width))
+            # Room for all that may follow a second batch: unwritten pages take no memory.
+            self._held = np.empty((most if self._rows else len(rows), rows.shape[1]))
             self._held[: self._rows] = filled
-        self._rows += rows
-        return self._held[self._rows - rows : self._rows]
+        self._held[self._rows : self._rows + len(rows)] = rows
+        self._rows += len(rows)
 
     def matrix(self) -> Array:
         if self._spool.empty:

@@ -54,6 +54,10 @@ def tiny_pieces(monkeypatch):
     monkeypatch.setattr(spool, "MEMORY_BYTES", 2000)
 
 
+def preview(network, content, window):
+    return bind_window(network, lambda _: (0, stored(content)), window)
+
+
 @pytest.mark.parametrize("kind", FILES)
 def test_a_table_in_pieces_is_read_whole(kind):
     rows = bind(NETWORK, stored(FILES[kind]))
@@ -66,14 +70,14 @@ def test_a_table_in_pieces_is_read_whole(kind):
 @pytest.mark.parametrize("window", [range(3), range(120, 400), range(699, 720), range(900, 901)])
 @pytest.mark.parametrize("kind", ["csv", "parquet"])
 def test_a_preview_shows_the_rows_of_a_job(kind, window):
-    rows, _ = bind_window(NETWORK, stored(FILES[kind]), window)
+    rows, _ = preview(NETWORK, FILES[kind], window)
     assert typed(rows) == ROWS[window.start : window.stop]
     assert rows.unused["id"].to_pylist() == list(FRAME["id"][window.start : window.stop])
 
 
 def test_a_header_of_numbers_is_no_row_of_a_preview():
     content = "402,400\n" + "".join(f"{row},-{row}\n" for row in range(COUNT))
-    rows, header_rows = bind_window(model("400", "402"), stored(content), range(500, 501))
+    rows, header_rows = preview(model("400", "402"), content, range(500, 501))
     assert (typed(rows), header_rows) == ([[-500, 500]], 1)
 
 
@@ -103,7 +107,7 @@ def test_a_bad_cell_far_down_holds_up_no_other_row(sep, decimal):
     assert rows.gaps[0].missing == 2
     for part in (
         rows.part(390).part(5, 15),
-        bind_window(network, stored(content), range(395, 405))[0],
+        preview(network, content, range(395, 405))[0],
     ):
         assert [fault[:3] for fault in part.faults] == [(4, 0, "n.a."), (4, 1, f"2{decimal}5")]
         assert part.faults[1].message.startswith("Row 400, column 'n': the model takes a whole")

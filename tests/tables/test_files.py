@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+from decimal import Decimal
 from math import nan
 from pathlib import Path
 
@@ -12,9 +13,9 @@ import pytest
 
 from pellucid import DataError, load
 from pellucid.errors import LimitError
-from pellucid.tables import bind, read_table, write_csv
+from pellucid.tables import bind, column_cells, read_table, write_csv
 from tests.tables.models import model, number, text, typed, unnamed
-from tests.tables.saving import as_parquet, npy, read, workbook, zipped
+from tests.tables.saving import as_parquet, npy, read, stored, workbook, zipped
 
 NAMED = model(number("age", "integer"), number("spend", missing=nan), text("city", "Zürich", "A B"))
 HEADER, BODY = "age,spend,city\n", "42,1234.5,Zürich\n35,,A B\n58,-0.25,A B\n"
@@ -219,6 +220,56 @@ def test_a_value_far_below_the_sample_is_read(late):
     rows = read(unnamed(2, missing=nan), "\n".join(["a,b", *lines, f"{late},0.5"]))
     assert rows[:-1] == [[i / 8, i] for i in range(5000)]
     assert rows[-1] == [{"NA": None, "7e0": 7}.get(late, 1000.5), 0.5]
+
+
+AMOUNTS = (np.random.default_rng(0).normal(size=600) * 90).round(2).tolist()
+SPELT = {
+    "shortest": ([f"{amount:g}" for amount in AMOUNTS], "double"),
+    "as pandas writes": (["12.0", *map(repr, AMOUNTS)], "double"),
+    "fixed": ([*map("{:.2f}".format, AMOUNTS), "", "0.125"], "double"),
+    "fixed, with commas": ([f"{amount:.4f}".replace(".", ",") for amount in AMOUNTS], "double"),
+    "flags": (["0", "1"] * 300 + ["7"], "int8"),
+    "flags at first": (["0", "1"] * 300 + ["01", ""], "string"),
+    "amounts at first": ([*map("{:.2f}".format, AMOUNTS), "", "V57"], "string"),
+    "padded codes": ([f"{abs(amount):06.2f}" for amount in AMOUNTS], "string"),
+    "lines of orders": ([f"{order}.{line}" for order in range(50) for line in range(13)], "string"),
+    "short orders at first": ([f"{n // 9}.{n % 9 + 1}" for n in range(600)] + ["70.10"], "string"),
+    "long ids": ([f"2024000000000001.{n}1" for n in range(600)], "string"),
+    "thousands, or not": ([f"{n}.{n + 101}" for n in range(1, 600)], "string"),
+}
+
+
+@pytest.mark.parametrize("piece", [999, 1 << 20])
+@pytest.mark.parametrize("kind", SPELT)
+def test_what_is_parsed_on_reading_still_comes_back_as_typed(kind, piece, monkeypatch):
+    monkeypatch.setattr("pellucid.tables.read.body.PIECE_BYTES", piece)
+    cells, type_ = SPELT[kind]
+    content = "n;c\n" + "".join(f"2;{cell}\n" for cell in cells)
+    assert read_table(content.encode())["c"].type == type_
+    assert column_cells(bind(model("n"), stored(content)), "c").to_pylist() == cells
+    assert read(model(text("c", *cells)), content) == [[cell] for cell in cells]
+
+
+def test_a_flag_is_no_twin_of_a_padded_category():
+    with pytest.raises(DataError, match="but '01' is"):
+        read(model(text("c", "00", "01")), "c,n\n" + "1,2\n" * 300)
+
+
+@pytest.mark.parametrize(("last", "rows"), [("NA,NA", 601), (",", 600)])
+def test_among_measurements_only_an_empty_row_is_left_out(last, rows):
+    content = "a,b\n" + "".join(f"{amount},{amount}\n" for amount in AMOUNTS) + last
+    assert len(read(unnamed(2, missing=nan), content)) == rows
+
+
+def test_a_long_column_keeps_the_rules_for_marks():
+    assert read(model("a"), "a;b\n" + "2,5;x\n" * 2000) == [[2.5]] * 2000
+    with pytest.raises(DataError, match=r"Row 2001.*could be"):
+        read(model("a"), "a;b\n" + "2;x\n" * 2000 + "1.234;x\n")
+
+
+def test_parquet_decimals_become_the_nearest_floats():
+    table = pa.table({"a": [Decimal(cents) / 100 for cents in range(999)]})
+    assert read(model("a"), as_parquet(table)) == [[cents / 100] for cents in range(999)]
 
 
 @pytest.mark.parametrize("seed", range(60))

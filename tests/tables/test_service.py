@@ -39,6 +39,15 @@ def test_a_bad_cell_is_shown_as_typed_with_the_error_of_a_job(service, named):
     assert page["bad_cells"] == [[], [{"column": 0, "error": refusal["error"]}]]
 
 
+def test_a_preview_far_down_shows_the_cells_as_typed(service, named):
+    lines = (f"{row},{row % 2},{row / 4 + row % 7 / 100:.2f}\n" for row in range(800_000))
+    dataset = service.upload_data("a,b,amount\n" + "".join(lines))
+    page = preview(service, named, dataset, offset=400_000, limit=2)
+    assert (page["instances"], page["unused"][1]) == ([[400_000, 0], [400_001, 1]], ["100000.25"])
+    assert preview(service, named, dataset, offset=799_995)["unused"][3] == ["199999.53"]
+    assert preview(service, named, dataset, offset=900_000)["instances"] == []
+
+
 def test_workbooks_and_zipped_folders_are_taken(service, named):
     parts = {path.name: path.read_bytes() for path in (SAMPLES / "folder.parquet").iterdir()}
     for content in (zipped(parts), (SAMPLES / "table.xlsx").read_bytes()):

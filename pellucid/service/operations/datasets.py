@@ -1,6 +1,8 @@
 """Stored data sets, as one model reads them."""
 
+from bisect import bisect_right
 from functools import partial
+from itertools import accumulate
 
 import pyarrow as pa
 
@@ -10,6 +12,7 @@ from pellucid.model.columns import Rows
 from pellucid.schemas.figures import BadCell, InstancePage, InstancesQuery
 from pellucid.schemas.settings import Settings
 from pellucid.storage.store import Store
+from pellucid.tables.numerals import as_typed
 
 
 def preview(
@@ -19,8 +22,14 @@ def preview(
     dataset, window = store.datasets.get(reference), range(query.offset, query.offset + query.limit)
     cells = min(query.limit, dataset.rows) * len(dataset.columns)
     settings.enforce("max_reply_numbers", cells, "The reply would hold {} values")
-    stream = tables.open_stored(store.blobs.stream(dataset.file))
-    rows, header_rows = tables.bind_window(loaded.network, stream, window, query.aside)
+    tops = list(accumulate((rows for rows, _ in dataset.pieces[:-1]), initial=0))
+
+    def open_near(row: int) -> tuple[int, pa.RecordBatchReader]:
+        piece = bisect_right(tops, row) - 1
+        chunks = store.blobs.stream(dataset.file, dataset.pieces[piece - 1][1] if piece else 0)
+        return tops[piece], tables.open_stored(chunks)
+
+    rows, header_rows = tables.bind_window(loaded.network, open_near, window, query.aside)
     tables.check_order(rows, partial(store.models.claim_header, loaded.model.id))
     instances = [list(row) for row in zip(*map(rows.typed, range(len(rows.columns))), strict=True)]
     bad_cells: list[list[BadCell]] = [[] for _ in instances]
@@ -43,11 +52,8 @@ def preview(
 
 def _unused_cells(rows: Rows) -> list[list[str]]:
     table, names = rows.unused or pa.table({}), set(rows.unused_names)
-    columns = [
-        cells
-        for name, cells in zip(table.column_names, table.columns, strict=True)
-        if name in names
-    ]
+    given = zip(table.columns, table.schema, strict=True)
+    columns = [as_typed(cells, field) for cells, field in given if field.name in names]
     return [
         [str(cells[row]) if cells[row].is_valid else "" for cells in columns]
         for row in range(len(rows))

@@ -42,7 +42,7 @@ def bind(
         from pellucid.tables.read import read_table
 
         table = read_table(data) if isinstance(data, str | os.PathLike) else data
-        rows, _ = bind_stream(checker, as_stream(table), aside)
+        rows = bind_stream(checker, as_stream(table), aside)
     if not sparse:
         refuse_misunderstood(rows)
     return rows

@@ -1,37 +1,34 @@
 """One column of a table, as the numbers that a model's column takes."""
 
 import unicodedata
-from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import types
 
 from pellucid.errors import DataError
 from pellucid.model.columns import Column
 from pellucid.phrases import show
-from pellucid.tables.arrow import Cells, is_text, plain
+from pellucid.tables.arrow import Cells, distinct, is_text, plain
 from pellucid.tables.bind.domain import Vocabulary
 from pellucid.tables.layout import mark_of
 from pellucid.tables.names import folded
-from pellucid.tables.numerals import BOOLEANS, as_typed, is_missing, parse
-
-Converted = tuple[Cells, Iterator[tuple[int, str]]]
-"""Float64, with null or NaN for a missing value, and each row that does not fit with the reason."""
+from pellucid.tables.numerals import BOOLEANS, Converted, as_typed, by_row, is_missing, parse
 
 _MOST_UNKNOWN = 200_000
 _NUMERIC = (types.is_floating, types.is_integer, types.is_decimal, types.is_boolean, types.is_null)
 
 
 def as_numbers(cells: Cells, field: pa.Field) -> Converted:
-    cells = plain(cells)
-    if is_text(cells):
-        return parse(cells, mark_of(field))
-    _check_numeric(cells, field, "numbers")
-    if types.is_decimal(cells.type):  # Arrow's own cast makes 0.5700000000000001 of 0.57
-        cells = cells.cast(pa.string())
-    return cells.cast(pa.float64(), safe=False), iter(())
+    if not (types.is_floating(field.type) or types.is_integer(field.type)):
+        if is_text(cells := plain(cells)):
+            return parse(cells, mark_of(field))
+        _check_numeric(cells, field, "numbers")
+        if types.is_decimal(cells.type):  # Arrow's own cast makes 0.5700000000000001 of 0.57
+            cells = cells.cast(pa.string())
+        cells = cells.cast(pa.float64(), safe=False)
+    return cells.to_numpy(zero_copy_only=False), ()
 
 
 def as_codes(cells: Cells, field: pa.Field, column: Column, vocabulary: Vocabulary) -> Converted:
@@ -41,22 +38,20 @@ def as_codes(cells: Cells, field: pa.Field, column: Column, vocabulary: Vocabula
         cells = cells.cast(pa.string())
     if not is_text(cells):
         _check_numeric(cells, field, "text")
-    speller, distinct = _Speller(column), cells.unique()
-    codes, problems = np.full(len(distinct), np.nan), {}
-    for place, value in enumerate(distinct.to_pylist()):
+    speller, (values, places) = _Speller(column), distinct(cells)
+    codes, valid, problems = np.full(len(values), np.nan), np.ones(len(values), np.bool_), {}
+    for place, value in enumerate(values.to_pylist()):
         try:
             codes[place] = vocabulary.code(column, speller(value))
         except ValueError as error:
-            problems[place] = str(error)
+            valid[place], problems[place] = False, str(error)
     if len(vocabulary.unknown) > _MOST_UNKNOWN:
         raise DataError(
             f"The data has over {_MOST_UNKNOWN:,} different values that the model does not know, "
             f"such as {show(next(reversed(vocabulary.unknown)))}. It may have ids for categories.",
             limit=_MOST_UNKNOWN,
         )
-    places = pc.index_in(cells, distinct).to_numpy()
-    rows = np.flatnonzero(np.isin(places, list(problems))).tolist() if problems else []
-    return pa.array(codes[places]), ((row, problems[places[row]]) for row in rows)
+    return by_row(codes, valid, places, problems.__getitem__)
 
 
 def _check_numeric(cells: Cells, field: pa.Field, wanted: str) -> None:
@@ -74,9 +69,14 @@ class _Speller:
 
     def __init__(self, column: Column) -> None:
         self._column = column
-        words = list(map(str, column.categories))
-        self._tidy = {tidy(word): word for word in words}
-        self._near = {_roughly(word): word for word in words}
+
+    @cached_property
+    def _tidy(self) -> dict[str, str]:
+        return {tidy(word): word for word in map(str, self._column.categories)}
+
+    @cached_property
+    def _near(self) -> dict[str | float, str]:
+        return {_roughly(word): word for word in map(str, self._column.categories)}
 
     def __call__(self, value: object) -> object:
         if not isinstance(value, str) or value in self._column.categories:

@@ -104,8 +104,8 @@ class Body:
             return field, cells
         if field.type == _FLOAT:
             numbers, misfits = parse(cells, self._decimal)
-            if next(misfits, None) is None:
-                return field, numbers
+            if not misfits:
+                return field, pa.array(numbers, from_pandas=True)
         elif (digits := _digits(cells)) is not None:
             return field, digits
         return pa.field(field.name, _TEXT), cells
@@ -165,11 +165,13 @@ def _block_bytes(piece: bytes) -> int:
 
 def _digits(cells: pa.ChunkedArray) -> pa.Array | None:
     """None unless each cell is one digit."""
-    if pc.all(pc.equal(pc.binary_length(cells), 1)).as_py():
-        [chunk] = cells.chunks
-        digits = np.frombuffer(chunk.buffers()[2], np.uint8, len(chunk)) - ord("0")
-        return pa.array(digits.view(np.int8)) if digits.max() <= 9 else None
-    return None
+    if not len(cells):
+        return pa.array([], pa.int8())
+    [(_, ends, text)] = (chunk.buffers() for chunk in cells.chunks)
+    if (np.diff(np.frombuffer(ends, np.int32, len(cells) + 1)) != 1).any():
+        return None
+    digits = np.frombuffer(text, np.uint8, len(cells)) - ord("0")
+    return pa.array(digits.view(np.int8)) if digits.max() <= 9 else None
 
 
 def _skip_blank(row: arrow_csv.InvalidRow) -> str:
