@@ -123,7 +123,7 @@ class Fcp(Method):
         )
         self._options.target_index(self.head)
         self.labels = list(self.head.classes or range(len(self.head.neurons)))
-        self.seconds = fcp_seconds(network) + len(self.players) * 5e-8
+        self.seconds = fcp_seconds(network) + len(self.players) * 1.2e-7
         self.citations = Citations((), self.players, network.column_names)
 
     def explain(self, rows: Indices, failed: dict[int, str], tick: Progress) -> list[Lines]:

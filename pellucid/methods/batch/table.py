@@ -1,17 +1,21 @@
 """The batch's table: a line for each row of the data, in order."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from pellucid.arrays import Array, Indices
+from pellucid.arrays import Floats, Indices
 from pellucid.methods.batch.methods import Lines, Method
 from pellucid.methods.lines import label_cells
 from pellucid.model.columns import Rows
+from pellucid.model.network import Network
 from pellucid.tables import column_cells, find_column
+
+_SAID = ["name", "value"]
 
 
 class Layout:
@@ -30,17 +34,21 @@ class Layout:
         spread = pa.array(places, mask=places < 0)
 
         def with_gaps(columns: Iterable[tuple[str, Any]]) -> list[tuple[str, pa.Array]]:
-            return [(name, pa.array(cells).take(spread)) for name, cells in columns]
+            arrays = ((name, pa.array(cells)) for name, cells in columns)
+            return [(name, cells.take(spread) if failed else cells) for name, cells in arrays]
 
         sound = Rows(part.columns, part.values[lines.rows - span.start], part.unknown)
-        errors = [failed.get(row) for row in range(span.start, span.stop)]
+        errors = np.full(len(part), None)
+        errors[[row - span.start for row in failed]] = list(failed.values())
         before = [
             *((name, column_cells(part, name)) for name in self._kept),
             ("row", pa.array(np.arange(span.start, span.stop) + 1)),
             *with_gaps(chain(self._outcomes(lines), self._reasons(lines, sound))),
         ]
         after = [*with_gaps(self._marks(sound)), ("error", pa.array(errors, pa.string()))]
-        values = with_gaps(zip(method.players.names, lines.values.T.astype(float), strict=True))
+        values = with_gaps(
+            zip(method.players.names, lines.values.T.astype(float, order="C"), strict=True)
+        )
         taken = set(method.players.names)
         columns = [*_apart(before, taken), *values, *_apart(after, taken)]
         return pa.table(dict(columns))
@@ -67,13 +75,19 @@ class Layout:
         shapley = method.options.method == "shapley"
         noun, amount = ("reason", "contribution") if shapley else ("feature", "composition")
         totals = citations.add_up(lines.values.astype(float))
+        said, entries = (
+            [pa.table([pa.array([], pa.string())] * 2, _SAID)],
+            np.full_like(lines.cited, -1),
+        )
+        for index in np.unique(lines.cited[lines.cited >= 0]).tolist():
+            own, places = np.nonzero(lines.cited == index)
+            entries[own, places] = sum(map(len, said)) + np.arange(len(own))
+            said.append(pa.table(self._cite(index, lines, rows, own), _SAID))
+        every = pa.concat_tables(said).combine_chunks()
         for place, cited in enumerate(lines.cited.T, start=1):
-            names, values = np.full((2, len(cited)), None)
-            for index in np.unique(cited[cited >= 0]).tolist():
-                own = np.flatnonzero(cited == index)
-                names[own], values[own] = self._cite(index, lines, rows, own)
-            yield f"{noun}_{place}", pa.array(names, pa.string())
-            yield f"{noun}_{place}_value", pa.array(values, pa.string())
+            names, values = every.take(pa.array(entries[:, place - 1], mask=cited < 0)).columns
+            yield f"{noun}_{place}", names.combine_chunks()
+            yield f"{noun}_{place}_value", values.combine_chunks()
             amounts = totals[np.arange(len(cited)), cited]
             yield f"{noun}_{place}_{amount}", pa.array(amounts, mask=cited < 0)
             for field in ("code", "text"):
@@ -83,17 +97,17 @@ class Layout:
                         pa.array(words).take(pa.array(cited, mask=cited < 0)),
                     )
 
-    def _cite(self, index: int, lines: Lines, rows: Rows, own: Indices) -> tuple[Any, Array]:
+    def _cite(self, index: int, lines: Lines, rows: Rows, own: Indices) -> list[pa.Array]:
         """The name and the value of one citation, in the rows `own`."""
         citations, players = self._method.citations, self._method.players
-        rows = Rows(rows.columns, rows.values[own], rows.unknown)
+        rows = Rows(rows.columns, rows[own], rows.unknown)
         player, *others = citations.members[index]
         if not others:
-            values = players.network.typed(rows, players.members[player])
-            return players.names[player], np.array(list(map(_text, values)), object)
+            values = _spelt(players.network, rows, players.members[player])
+            return [pa.repeat(players.names[player], len(own)), values]
         pairs = zip(lines.values[own], lines.pushed[own], players.typed(rows), strict=True)
         cited = [citations.cite(index, *pair) for pair in pairs]
-        return [c["name"] for c in cited], np.array([_text(c["value"]) for c in cited], object)
+        return [_texts(one[field] for one in cited) for field in _SAID]
 
     def _marks(self, rows: Rows) -> Iterator[tuple[str, Any]]:
         if any(column.may_have_gaps for column in rows.columns):
@@ -107,6 +121,26 @@ def _apart(columns: Iterable[tuple[str, Any]], taken: set[str]) -> Iterator[tupl
             name += "_"
         taken.add(name)
         yield name, cells
+
+
+def _spelt(network: Network, rows: Rows, columns: Sequence[int]) -> pa.Array:
+    """Each row's value of a player as text. Python spells only those that differ."""
+    cells = np.ascontiguousarray(rows.values[:, list(columns)])
+    if [rows.columns[column].kind for column in columns] == ["number"]:
+        return _numerals(cells[:, 0])
+    keys = cells.view(f"V{cells[0].nbytes}")[:, 0] if cells.size else np.zeros(len(cells))
+    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+    return _texts(network.typed(Rows(rows.columns, rows[firsts], rows.unknown), columns)).take(
+        places
+    )
+
+
+def _numerals(numbers: Floats) -> pa.Array:
+    """Arrow would give a large whole number an exponent."""
+    whole = (numbers == np.rint(numbers)) & (np.abs(numbers) < 2**53)
+    integers = pa.array(np.where(whole, numbers, 0).astype(np.int64), mask=~whole)
+    others = pa.array(numbers, mask=whole | ~np.isfinite(numbers))
+    return pc.coalesce(integers.cast(pa.string()), others.cast(pa.string()))
 
 
 def _text(value: object) -> str | None:
