@@ -12,5 +12,7 @@ Indices = NDArray[np.integer[Any]]
 
 def runs(count: int, longest: float) -> list[slice]:
     """`range(count)` in the fewest runs of nearly equal length, none above `longest` or empty."""
+    if 0 < count <= longest:
+        return [slice(0, count)]
     parts = -(-count // max(1, int(longest)))
     return [slice(count * i // parts, count * (i + 1) // parts) for i in range(parts)]

@@ -112,6 +112,10 @@ class Network:
         return all(column.kind == "number" for column in self.columns)
 
     @cached_property
+    def may_have_gaps(self) -> bool:
+        return any(column.may_have_gaps for column in self.columns)
+
+    @cached_property
     def output_names(self) -> tuple[str, ...]:
         """What each output neuron stands for."""
         names = []
@@ -188,12 +192,13 @@ class Network:
         return np.add.reduceat(by_feature[..., order], starts, axis=-1)
 
     @cached_property
-    def _group_runs(self) -> tuple[Indices, Indices]:
-        sizes = [len(group.features) for group in self.groups]
-        return np.concatenate([g.features for g in self.groups]), np.cumsum([0, *sizes[:-1]])
+    def _group_runs(self) -> tuple[Indices | slice, Indices]:
+        order = np.concatenate([group.features for group in self.groups])
+        starts = np.cumsum([0, *(len(group.features) for group in self.groups[:-1])])
+        return order if (np.diff(order) != 1).any() else slice(None), starts
 
     def _checked(self, values: Floats, first_row: int) -> "Trace":
-        if not (finite := np.isfinite(values)).all():
+        if np.count_nonzero(finite := np.isfinite(values)) < finite.size:  # quicker than `all`
             index = int(finite.all(axis=1).argmin())
             row = first_row + index + 1
             if finite[index, : self.offsets[-2]].all():

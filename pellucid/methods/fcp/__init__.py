@@ -45,26 +45,28 @@ def explain(
     cells, network = find_cells(network), options.view(network, rows)
     head, hidden = options.find_head(network), options.hidden_layers(network)
     options.target_index(head)
-    layers, features = [-1, *hidden], len(network.features)
-    neurons = sum(network.layers[index].width for index in layers)
-    if hidden and (numbers := len(rows) * neurons * features) > _MOST_NUMBERS:
+    layers, features, count = [-1, *hidden], len(network.features), len(rows)
+    neurons = outputs = network.layers[-1].width
+    for index in hidden:
+        neurons += network.layers[index].width
+    if hidden and (numbers := count * neurons * features) > _MOST_NUMBERS:
         raise LimitError(
             f"These layers' compositions would be {numbers:,} numbers, and at most "
             f"{_MOST_NUMBERS:,} are held at once. Name fewer 'layers', or give fewer rows.",
             limit=_MOST_NUMBERS,
         )
-    compositions = np.empty((len(rows), neurons, features), network.layers[-1].bias.dtype)
+    compositions = np.empty((count, neurons, features), network.layers[-1].bias.dtype)
 
     def work(chunk: slice) -> list[Array]:
         trace = network.run(rows.values[chunk], first_row + chunk.start)
         compose(trace, layers, compositions[chunk], first_row + chunk.start)
         classes = head.decide(trace)
-        predicted = classes if head.task == "classification" else head.predict(trace).copy()
-        kept = [trace.output, trace.layer(-1), trace.layer(0)[:, :features]]
-        return [classes, predicted, *(a.copy() for a in (*kept, *map(trace.layer, hidden)))]
+        predicted = classes if head.task == "classification" else head.predict(trace)
+        kept = [classes, predicted, trace.output, trace.layer(-1), trace.values[:, :features]]
+        kept += map(trace.layer, hidden)
+        return kept if count == 1 else [array.copy() for array in kept]  # each is then contiguous
 
-    chunks = network.chunks(len(rows))
-    if len(chunks) == 1:
+    if len(chunks := network.chunks(count)) == 1:
         classes, predicted, output, scores, inputs, *activations = work(chunks[0])
     else:
         parts = Pool(threads).map(work, chunks) if threads > 1 else list(map(work, chunks))
@@ -74,8 +76,7 @@ def explain(
     if network.embedded:
         inputs[:, list(network.embedded)] = 1
 
-    start = outputs = network.layers[-1].width
-    by_name = {}
+    start, by_name = outputs, {}
     for index, values in zip(hidden, activations, strict=True):
         own = compositions[:, start : (start := start + values.shape[1])]
         by_name[network.layers[index].name] = LayerArrays(values, own)

@@ -9,7 +9,9 @@ import numpy as np
 from pellucid.arrays import Floats
 from pellucid.errors import DataError
 from pellucid.methods.fcp.blocks import propagate_blocks
-from pellucid.methods.fcp.kernel import NO_TOTALS, Packed, Totals, pack, propagate
+from pellucid.methods.fcp.kernel import propagate
+from pellucid.methods.fcp.packing import Packed, pack
+from pellucid.methods.fcp.totals import NO_TOTALS, Totals
 from pellucid.model.network import Trace
 
 compiling = Event()

@@ -109,9 +109,9 @@ class FcpResult:
                 zip(self.predictions, self._values(), strict=True)
             )
         ]
-        for explanation, marks in zip(explanations, self.marks, strict=True):
+        for row, marks in enumerate(self.marks if network.may_have_gaps else ()):
             if marks:
-                explanation["marks"] = marks
+                explanations[row]["marks"] = marks
         if options.top or options.target is not None:
             labels = self.head.classes or range(len(self.head.neurons))
             listed = zip(

@@ -64,7 +64,7 @@ class Importance(RowAudit[ImportanceOptions, ImportanceResult]):
 
     def visit(self, span: slice) -> Part:
         sums, classes = self._sums, len(self.head.classes or [None])
-        by_class, by_neuron = (np.zeros((n, sums.width)) for n in (classes, self._neurons))
+        by_class, by_neuron = np.zeros((classes, sums.width)), sums.zeros(self._neurons)
         decided, active = np.zeros(classes, np.int64), np.zeros(self._neurons, np.int64)
         by_level, lines = self._levels.zeros(), []
         for rows, trace, parts in sums.add_neurons(by_neuron, self.rows, span):
@@ -142,7 +142,7 @@ class Importance(RowAudit[ImportanceOptions, ImportanceResult]):
         described = []
         for index, layer in enumerate(self.network.layers[1:], start=1):
             neurons = self.network.neurons_of(index)
-            means = self._sums.fields(by_neuron[neurons].astype(np.float32))
+            means = self._sums.fields(by_neuron[neurons].astype(np.float32, order="C"))
             described.append(
                 LayerImportance(
                     name=layer.name,

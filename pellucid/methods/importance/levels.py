@@ -24,14 +24,11 @@ class Category:
         """Of its levels in the sums."""
 
     def find(self, values: Floats) -> tuple[Indices, Indices]:
-        """Each row's place in the sums, and the rows that have a level."""
-        cells = values[:, list(self.group.columns)]
-        if self.group.declared:  # one-hot columns that the metadata joins
-            level, known = cells.argmax(axis=1), (cells > 0).sum(axis=1) == 1
-        else:
-            level = self._codes.searchsorted(cells[:, 0]).clip(max=len(self._codes) - 1)
-            known = self._codes[level] == cells[:, 0]
-        return self.places.start + level, np.flatnonzero(known)
+        """For one raw column: the rows that have a level, and its place in the sums."""
+        cells = values[:, self.group.columns[0]]
+        level = self._codes.searchsorted(cells).clip(max=len(self._codes) - 1)
+        rows = np.flatnonzero(self._codes[level] == cells)
+        return rows, self.places.start + level[rows]
 
 
 def _levels_of(network: Network, group: Group) -> Mapping[Label, float] | None:
@@ -64,7 +61,15 @@ class Levels:
             elif levels:
                 self._categories[index] = Category(group, levels, width)
                 width += len(levels)
-        self._shape = 2, classes, width
+        self._network, self._shape = network, (2, classes, width)
+        self._groups, flags = np.zeros(width, np.intp), list[tuple[int, int]]()
+        """The group of each place in the sums."""
+        for index, category in self._categories.items():
+            self._groups[category.places] = index
+            if category.group.declared:
+                flags += zip(category.group.columns, range(width)[category.places], strict=True)
+        self._flags = np.array(flags, np.intp).reshape(-1, 2).T
+        """The one-hot columns, and their places."""
 
     def zeros(self) -> Floats:
         """[2, classes, levels]: counts of rows, and sums of compositions."""
@@ -72,11 +77,23 @@ class Levels:
 
     def add(self, sums: Floats, values: Floats, classes: Indices, compositions: Floats) -> None:
         """Add some of `Rows.values`, with each one's class and that class's composition."""
-        for category in self._categories.values():
-            places, known = category.find(values)
-            parts = compositions[:, list(category.group.features)].sum(axis=1, dtype=float)
-            np.add.at(sums[0], (classes[known], places[known]), 1.0)
-            np.add.at(sums[1], (classes[known], places[known]), parts[known])
+        if not self._categories:
+            return
+        coded = [own.find(values) for own in self._categories.values() if not own.group.declared]
+        rows, places = map(np.concatenate, zip(self._one_hot(values), *coded, strict=True))
+        parts = self._network.sum_groups(compositions)[rows, self._groups[places]]
+        cells = classes[rows] * len(self._groups) + places
+        np.add.at(sums[0].reshape(-1), cells, 1.0)
+        np.add.at(sums[1].reshape(-1), cells, parts.astype(float))
+
+    def _one_hot(self, values: Floats) -> tuple[Indices, Indices]:
+        """Like `Category.find`, for all the groups of columns that the metadata joins."""
+        columns, places = self._flags
+        rows, flags = np.divmod(np.flatnonzero((values > 0).take(columns, axis=1)), len(columns))
+        places = places[flags]
+        cells = rows * len(self._network.groups) + self._groups[places]
+        alone = np.bincount(cells)[cells] == 1
+        return rows[alone], places[alone]
 
     def report(self, sums: Floats, importance: Floats) -> list[Level]:
         """The most important category first, and in each its most frequent levels."""

@@ -11,7 +11,7 @@ from pellucid.model.network import Network, Trace
 
 
 class Sums:
-    """Sums are laid out as the kernel's `Totals`."""
+    """Sums are [places, 2N + pools], with the columns of the kernel's `Totals`."""
 
     def __init__(self, network: Network) -> None:
         self._network = network
@@ -21,6 +21,10 @@ class Sums:
             self._pools[list(network.groups[index].features)] = pool
         self._members = (self._pools[:, None] == np.arange(len(self._shared))).astype(np.float32)
         self.width = 2 * len(network.features) + len(self._shared)
+
+    def zeros(self, places: int) -> Floats:
+        """For `add_neurons`."""
+        return np.zeros((places, self.width), order="F" if self._network.plain else "C")
 
     def add(self, sums: Floats, parts: Floats) -> None:
         """Add [rows, places, N], which is overwritten."""
@@ -38,7 +42,7 @@ class Sums:
     ) -> Iterator[tuple[slice, Trace, Floats]]:
         """Add some rows for every neuron, and give `compositions` of the output layer."""
         from pellucid.methods.fcp.compose import compose
-        from pellucid.methods.fcp.kernel import Totals
+        from pellucid.methods.fcp.totals import Totals
 
         network = self._network
         if network.plain:
@@ -46,7 +50,7 @@ class Sums:
                 yield (
                     rows,
                     trace,
-                    compose(trace, first_row=rows.start, totals=Totals(sums, self._pools)),
+                    compose(trace, first_row=rows.start, totals=Totals(sums.T, self._pools)),
                 )
             return
         for rows, trace, parts in compositions(

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import pellucid
+from pellucid.methods import passes
 from pellucid.methods.fcp import compose
 from pellucid.methods.fcp.blocks import propagate_blocks
 from tests.nets import Graph
@@ -38,15 +39,17 @@ def test_the_kernel_gives_what_the_layers_maps_give(seed):
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_the_kernels_totals_are_the_sums_of_its_rows(seed):
+def test_the_kernels_totals_are_the_sums_of_its_rows(seed, monkeypatch):
+    monkeypatch.setattr(passes, "_TASK_SECONDS", 1)
     network, rows = case(seed)
+    rows = np.tile(rows, (40, 1))  # more dense rows than one running sum takes
     each = pellucid.fcp(network, rows, layers="all")
 
     result = pellucid.importance(network, rows, shapley_rows=0)
 
     for layer, (_, parts) in zip(result.layers, each.layers.values(), strict=False):
-        assert layer.feature_composition == pytest.approx(parts.mean(0), abs=1e-6)
-        assert layer.feature_importance == pytest.approx(abs(parts).mean(0), abs=1e-6)
+        assert layer.feature_composition == pytest.approx(parts.mean(0, float), abs=1e-6)
+        assert layer.feature_importance == pytest.approx(abs(parts).mean(0, float), abs=1e-6)
         assert layer.group_importance == pytest.approx(
-            abs(network.sum_groups(parts)).mean(0), abs=1e-6
+            abs(network.sum_groups(parts)).mean(0, float), abs=1e-6
         )
