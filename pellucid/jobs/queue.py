@@ -26,6 +26,7 @@ TASK = "pellucid.work"
 MOST_CALLS = 8
 """A worker that finds a job with more free steps than this carries on without a message."""
 
+_SIGNAL_SECONDS = 0.2
 _PRUNE = """
 PRAGMA journal_mode = WAL;
 CREATE TRIGGER IF NOT EXISTS prune AFTER UPDATE OF visible ON kombu_message
@@ -35,6 +36,10 @@ BEGIN DELETE FROM kombu_message WHERE id = new.id; END;
 
 class SqliteTransport(sql_transport.Transport):  # type: ignore[misc]
     polling_interval = 0.05
+
+    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+        """Celery looks for a signal only between these calls."""
+        super().drain_events(connection, min(timeout or _SIGNAL_SECONDS, _SIGNAL_SECONDS))
 
 
 class Queue:

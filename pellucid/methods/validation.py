@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, cast
 
 from pydantic import Field, model_validator
 
 from pellucid.methods.analysis import Analysis, Part, Progress, Result, ignore_progress
-from pellucid.methods.audit.yardstick import YardstickOptions
+from pellucid.methods.audit.yardstick import Yardstick, YardstickOptions
 from pellucid.methods.cvt import Cvt
 from pellucid.methods.cvt.result import CvtResult
 from pellucid.methods.fairness import Fairness
@@ -81,10 +81,13 @@ class Validation(Analysis[ValidationOptions, ValidationResult]):
         for kind in [Fairness, *kinds] if options.protected else kinds:
             shared = options.model_dump(include=set(kind.options_type.model_fields))
             self._members.append(kind(network, rows, kind.options_type.of(**shared), threads))
+        importance, _, faithfulness = cast(list[Any], self._members[-3:])
+        self._yardstick: Yardstick = importance.yardstick
+        faithfulness.yardstick = self._yardstick
 
     @property
     def seconds(self) -> float:
-        return sum(member.seconds for member in self._members)
+        return sum(member.seconds for member in self._members) - self._yardstick.seconds
 
     @property
     def stored_bytes(self) -> int:
@@ -97,11 +100,14 @@ class Validation(Analysis[ValidationOptions, ValidationResult]):
     def compute(self, block: int, progress: Progress) -> Part:
         for member, span in zip(self._members, self._spans, strict=True):
             if block in span:
+                member.threads = self.threads
                 return member.compute(block - span.start, progress)
         raise IndexError(block)
 
     def finish(self, parts: Sequence[Part], progress: Progress) -> ValidationResult:
         costs = [member.seconds / (member.blocks + 1) for member in self._members]
+        for member in self._members:
+            member.threads = self.threads
         stages = Pool(self.threads, progress).stages(costs)
         results = {
             member.kind: member.finish(parts[span.start : span.stop], stage.progress)

@@ -109,6 +109,7 @@ class Yardstick:
     def __init__(self, network: Network, head: Head, rows: Rows, options: YardstickOptions) -> None:
         self._network, self._head, self._rows = network, head, rows
         self._chosen: Indices = np.arange(0)
+        self._checked: ShapleyCheck | None = None
         self.seconds, asked = 0.0, options.shapley_rows
         reference = network.reference or rows
         if asked == 0 or len(reference) < 2:
@@ -138,8 +139,12 @@ class Yardstick:
         }
 
     def check(self, found: Part, pool: Pool) -> ShapleyCheck | None:
-        if not len(self._chosen):
-            return None
+        """Made once, for all the audits that share this yardstick."""
+        if len(self._chosen) and not self._checked:
+            self._checked = self._check(found, pool)
+        return self._checked
+
+    def _check(self, found: Part, pool: Pool) -> ShapleyCheck:
         given = self._network.reference
         explainer = self._explainer(given[self._typical] if given else found["typical"])
         explain = partial(self._explain, explainer, found["sampled"])

@@ -52,7 +52,7 @@ class Faithfulness(RowAudit[FaithfulnessOptions, FaithfulnessResult]):
             )
         if "random_forest" in options.rankings:
             forest.require()
-        self._yardstick = Yardstick(self.network, self.head, rows, options)
+        self.yardstick = Yardstick(self.network, self.head, rows, options)
         self._cvt = (
             Cvt(network, rows, CvtOptions(probe_paths=False, by=options.by))
             if "cvt" in options.rankings
@@ -110,7 +110,7 @@ class Faithfulness(RowAudit[FaithfulnessOptions, FaithfulnessResult]):
                 network, self.head, self.rows[some], outcomes[some], options.seed, growing
             )
             ranked["random_forest"] = grown, len(some)
-        if check := self._yardstick.check(found, checking):
+        if check := self.yardstick.check(found, checking):
             ranked["shapley"] = ranked["shap"] = check.importance, check.rows
         bench = self._bench(found, outcomes)
         listed = rankings(options, network, ranked, bench, self._removed, flipping)
@@ -145,7 +145,7 @@ class Faithfulness(RowAudit[FaithfulnessOptions, FaithfulnessResult]):
             rows * self.row_seconds,
             self._cvt.seconds if self._cvt else 0,
             forest.seconds(self.network, rows) * ("random_forest" in asked),
-            self._yardstick.seconds,
+            self.yardstick.seconds,
             points * (len(self._scored) * forward_seconds(self.network) + _POINT_SECONDS),
         ]
 
@@ -156,7 +156,7 @@ class Faithfulness(RowAudit[FaithfulnessOptions, FaithfulnessResult]):
             self.options.rankings,
             wire_groups(self.network),
         )
-        yield self._yardstick.visit(span)
+        yield self.yardstick.visit(span)
         for _, trace in traces(network, self.rows, span):
             yield {
                 "predicted": head.predict(trace).copy(),

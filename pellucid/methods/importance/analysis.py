@@ -41,14 +41,14 @@ class Importance(RowAudit[ImportanceOptions, ImportanceResult]):
         self, network: Network, rows: Rows, options: ImportanceOptions, threads: int = 1
     ) -> None:
         super().__init__(network, rows, options, threads)
-        self._yardstick = Yardstick(self.network, self.head, rows, options)
+        self.yardstick = Yardstick(self.network, self.head, rows, options)
         self._whole = relabelled(network, rows)
         """With its own groups, whatever `by` says."""
         self._levels = Levels(self._whole, len(self.head.classes or [None]))
 
     @property
     def seconds(self) -> float:
-        return len(self.rows) * self.row_seconds + self._yardstick.seconds
+        return len(self.rows) * self.row_seconds + self.yardstick.seconds
 
     @cached_property
     def row_seconds(self) -> float:
@@ -84,7 +84,7 @@ class Importance(RowAudit[ImportanceOptions, ImportanceResult]):
             "sum levels": by_level,
             "sum decided": decided,
             "sum active": active,
-            **self._yardstick.visit(span),
+            **self.yardstick.visit(span),
             **gather(lines),
         }
 
@@ -100,7 +100,7 @@ class Importance(RowAudit[ImportanceOptions, ImportanceResult]):
 
     def finish(self, parts: Sequence[Part], progress: Progress) -> ImportanceResult:
         rows, pool = len(self.rows), Pool(self.threads, progress)
-        adding, checking = pool.stages([rows * self.row_seconds, self._yardstick.seconds])
+        adding, checking = pool.stages([rows * self.row_seconds, self.yardstick.seconds])
         found = self.all_rows(parts, adding)
         overall = self._sums.fields(found["sum classes"].sum(axis=0) / rows)
         by_feature, cells = overall["feature_importance"], find_cells(self._whole)
@@ -116,7 +116,7 @@ class Importance(RowAudit[ImportanceOptions, ImportanceResult]):
             grid=cells.lay_out(by_feature) if cells else None,
             groups=[group.name for group in self.network.groups],
             group_importance=overall["group_importance"],
-            shapley=self._yardstick.check(found, checking),
+            shapley=self.yardstick.check(found, checking),
             by_class=[
                 ClassImportance(label=label, rows=n, **(self._sums.fields(sums / n) if n else {}))
                 for label, n, sums in by_class
