@@ -156,8 +156,8 @@ class Settings(BaseSettings):
     """The `top_k` of a job."""
     max_queued_jobs: PositiveInt = 1000
     """How many of a team's jobs may be unfinished at once."""
-    max_team_bytes: ByteSize | None = None
-    """The size of a team's stored models, data sets and results. By default there is no quota."""
+    max_team_bytes: ByteSize = ByteSize(100 * _GIB)
+    """The size of a team's stored models, data sets and results."""
 
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     """`info` logs a line for each request and each block."""

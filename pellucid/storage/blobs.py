@@ -6,8 +6,8 @@ So nothing is ever left half-stored or half-deleted.
 """
 
 import io
-import math
 import secrets
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, BinaryIO
@@ -25,6 +25,8 @@ SIZES = "blob-sizes"
 _DRAFTS = "drafts"
 _DRAFT_SECONDS = 3600
 """How long a draft is kept for a writer that has gone silent."""
+_ROOMY_BYTES, _ROOMY_SECONDS = 16 << 30, 2
+"""Adding up a team's blobs takes time, so this far from its quota it is not done for each."""
 _RECORD_BYTES, _OBJECT_BYTES = 1 << 20, 16 << 20
 """The size of a chunk. No write of a record should hold up the others."""
 
@@ -48,7 +50,8 @@ class Blobs:
 
     def __init__(self, backend: Backend, buckets: dict[Place, Bucket], settings: Settings) -> None:
         self._backend, self._buckets = backend, buckets
-        self._quota = settings.max_team_bytes or math.inf
+        self._quota = settings.max_team_bytes
+        self._roomy_until = 0.0
         self._place: Place = next(iter(buckets), "records")
 
     @contextmanager
@@ -109,9 +112,9 @@ class Blobs:
 
     def _append(self, blob: Blob, chunk: bytes) -> None:
         """The draft names a chunk before it exists, so that no crash can leave one unnamed."""
-        if len(chunk) > self._allowance():
+        if time.monotonic() > self._roomy_until and len(chunk) > self._allowance():
             raise StorageFullError(
-                f"Your team's quota of {self._quota:,.0f} bytes ({variable('max_team_bytes')}) "
+                f"Your team's quota of {self._quota:,} bytes ({variable('max_team_bytes')}) "
                 "has no room for this. Delete models, data sets or jobs.",
                 code="quota_exceeded",
                 setting=variable("max_team_bytes"),
@@ -134,7 +137,9 @@ class Blobs:
         blob.size, blob.chunks = grown.size, grown.chunks
 
     def _allowance(self) -> float:
-        return self._quota - (self._backend.total(SIZES) if self._quota < math.inf else 0)
+        left = self._quota - self._backend.total(SIZES)
+        self._roomy_until = time.monotonic() + _ROOMY_SECONDS * (left > _ROOMY_BYTES)
+        return left
 
     def _bucket(self, blob: Blob) -> Bucket:
         if blob.place not in self._buckets:
