@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_info
 
 from pellucid.cpus import usable_cpus
 
-PARTS = ("shapley", "fcp", "tau", "service", "scale", "tables", "features")
+PARTS = ("shapley", "fcp", "tau", "service", "scale", "tables", "features", "blocks")
 
 if __name__ == "__main__":
     parts = [import_module(f"benchmarks.{name}") for name in sys.argv[1:] or PARTS]

@@ -3,12 +3,15 @@
 from itertools import product
 
 import numpy as np
+from sklearn.metrics import cohen_kappa_score
 from threadpoolctl import threadpool_limits
 
 import pellucid
 from benchmarks.baselines import batched_fcp
 from benchmarks.common import ACTIVATIONS, MIDDLE, NETWORKS, Line, best_time, label, random_rows
+from benchmarks.models import trained_layers
 from pellucid.methods.fcp import FcpOptions, explain, warm_up
+from pellucid.methods.passes import sample
 from pellucid.reader import read_network
 from pellucid.tables import bind
 from tests import nets
@@ -17,15 +20,15 @@ BATCHES = (4, 32, 256)
 """The baseline gets the best of these."""
 
 
-def compare(widths, activation):
-    layers = nets.random_layers(widths)
-    network = read_network(nets.chain(layers, activation))
-    rows = random_rows(max(256, 4_000_000 // widths[0] ** 2), widths[0])
+def compare(layers, activation, rows, about=""):
+    network = read_network(nets.chain(layers, activation, "Sigmoid" if about else "Softmax"))
     ours, result = best_time(lambda: explain(network, bind(network, rows), FcpOptions()))
     runs = [best_time(lambda b=b: batched_fcp(layers, activation, rows, b)) for b in BATCHES]
     np.testing.assert_allclose(result.compositions, runs[0][1], atol=2e-4)
     theirs = min(seconds for seconds, _ in runs)
-    name = f"FCP, library, a row, {label(widths, activation)}"
+    name = (
+        f"FCP, library, a row, {about}{label([each.width for each in network.layers], activation)}"
+    )
     return Line(name, ours / len(rows), theirs / len(rows))
 
 
@@ -68,16 +71,37 @@ def audits(rows=25_000):
         name = f"Importance, {rows:,} rows, {label(MIDDLE, activation)}, against FCP"
         yield Line(name, ours, alone, f"{ours / alone:.1f} times as long")
     network = nets.network(MIDDLE)
-    ours, result = best_time(lambda: pellucid.faithfulness(network, values, shapley_rows=0))
-    points = (3 + result.options.repeats) * len(result.removed)
-    one, _ = best_time(lambda: sum(1 for _ in network.stream(values[: result.scored_rows])))
-    yield Line(f"Faithfulness, {rows:,} rows, against a run for each point", ours, points * one)
+    yield flipping(network, values, shapley_rows=0)
+    yield flipping(network, values)
+
+
+def flipping(network, values, **options):
+    """Against a whole run of the model for each point. One point is checked in scikit-learn."""
+    ours, result = best_time(lambda: pellucid.faithfulness(network, values, **options))
+    scored, first = values[sample(len(values), result.scored_rows, 0)], result.rankings[0]
+
+    def predict():
+        return np.concatenate([t.output.argmax(axis=1) for _, t in network.stream(scored)])
+
+    one, before = best_time(predict)
+    gone = [network.features.index(name) for name in first.order[: result.removed[10]]]
+    scored[:, gone] = values[:, gone].mean(axis=0)
+    assert abs(cohen_kappa_score(before, predict()) - first.curve[10]) < 1e-3
+    curves = sum(each.importance is not None for each in result.rankings) + result.options.repeats
+    name = (
+        f"Faithfulness, {len(values):,} rows, {'with' if result.shapley else 'no'} Shapley values"
+    )
+    return Line(name, ours, curves * len(result.removed) * one)
 
 
 def lines():
     warm_up()
     with threadpool_limits(1):  # idle BLAS threads spin, which would count as our CPU time
         for widths, activation in product(NETWORKS, ACTIVATIONS):
-            yield compare(widths, activation)
+            rows = random_rows(max(256, 4_000_000 // widths[0] ** 2), widths[0])
+            yield compare(nets.random_layers(widths), activation, rows)
+        for activation in ACTIVATIONS:
+            layers, rows = trained_layers(activation, 10_000)
+            yield compare(layers, activation, rows.astype("f"), "real-shaped, trained ")
         yield with_zeros()
         yield from audits()

@@ -1,10 +1,15 @@
-"""Every other feature through each interface, on a small and a large input. Wall-clock time."""
+"""Every feature through each interface, on a small and a large input. Wall-clock time.
+
+The interfaces must give the same numbers.
+"""
 
 import io
 import json
 import subprocess
 import sys
+from collections.abc import Callable
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,26 +19,56 @@ import pellucid
 from benchmarks.common import duration, random_rows, wall_time
 from benchmarks.service import run_job, running
 from pellucid.reader import read_network
+from pellucid.structs import to_json
 from tests import nets
 
 SIZES = {(13, 32, 16, 3): (1000, 1), (90, 256, 96, 5): (100_000, 200)}
 """For each network, the rows of its data set and of a synchronous request."""
+FAIR = {"protected": ["x0"], "favourable": ["1"]}
 JOBS = {
-    "cvt": {},
-    "importance": {},
-    "fairness": {"protected": ["x0"], "favourable": ["1"]},
-    "faithfulness": {},
+    "cvt": ({}, "feature_importance"),
+    "importance": ({}, "feature_importance"),
+    "fairness": (FAIR, "protected"),
+    "faithfulness": ({}, "rankings"),
+    "batch": ({"method": "fcp"}, "mean_absolute"),
+    "compare": ({}, "changes"),
+    "mitigate": (FAIR, "candidates"),
+    "prune": ({"keep": 0.5}, "candidates"),
+    "validation": (FAIR, "importance"),
 }
+"""The options of each, and the field of its result that is compared."""
 
 
-def table_bytes(write, rows):
-    table = pa.table({f"x{i}": column for i, column in enumerate(rows.T)})
-    write(table, file := io.BytesIO())
+class Feature(NamedTuple):
+    """The work through each interface that has it."""
+
+    name: str
+    library: Callable | None = None
+    command: Callable | None = None
+    http: Callable | None = None
+    answers: Callable | None = None
+    """From what those return, some JSON values whose numbers must agree."""
+
+    def times(self):
+        runs = [work and wall_time(work) for work in (self.library, self.command, self.http)]
+        if self.answers:
+            first, *others = map(numbers, self.answers(*(run[1] for run in runs if run)))
+            assert first, self.name
+            for other in others:
+                np.testing.assert_allclose(other, first, 1e-4, 1e-5, err_msg=self.name)
+        return [run and run[0] for run in runs]
+
+
+def numbers(value):
+    if isinstance(value, dict | list):
+        inside = [value[key] for key in sorted(value)] if isinstance(value, dict) else value
+        return [number for each in inside for number in numbers(each)]
+    return [value] if isinstance(value, int | float) else []
+
+
+def table_bytes(write, rows, names):
+    write(pa.table(list(rows.T), names), file := io.BytesIO())
     return file.getvalue()
-
-
-def command(*arguments):
-    subprocess.run([sys.executable, "-m", "pellucid", *arguments], check=True, capture_output=True)
 
 
 def checked(reply):
@@ -41,88 +76,147 @@ def checked(reply):
     return reply
 
 
-def features(service, widths, data_rows, request_rows):
-    """(name, library call, command's arguments, HTTP call), with None where there is none."""
-    model, fresh = nets.mlp(widths), count(1)
-    rows = random_rows(data_rows, widths[0]).astype(float).round(4)  # ties, as in real files
-    network, few = read_network(model), rows[:request_rows]
-    files = {"m.onnx": model, "few.csv": table_bytes(csv.write_csv, few)}
-    files["d.csv"] = table_bytes(csv.write_csv, rows)
-    files["d.parquet"] = table_bytes(parquet.write_table, rows)
-    for name, content in files.items():
-        (service.folder / name).write_bytes(content)
-    model_file, few_file, *data_files = (service.folder / name for name in files)
-    model_id, out = service.upload(model, name="m"), ["-o", service.folder / "out.json"]
+class Case:
+    """A model and its rows: in memory, as files, and in the service."""
 
-    def post(path, body, **headers):
+    def __init__(self, service, model, rows, request_rows=1):
+        self.service, self.model, self.network = service, model, read_network(model)
+        self.rows, self.few, self.out = rows, rows[:request_rows], service.folder / "out.json"
+        self.model_file, self.model_id = self.file("m.onnx", model), service.upload(model, name="m")
+        self.few_file, self.parquet = self.table("few.csv", self.few), self.table("d.parquet", rows)
+        self.dataset = service.upload_data(self.parquet.read_bytes())
+
+    def file(self, name, content):
+        (path := self.service.folder / name).write_bytes(content)
+        return path
+
+    def table(self, name, rows):
+        write = csv.write_csv if name.endswith("csv") else parquet.write_table
+        return self.file(name, table_bytes(write, rows, list(self.network.column_names)))
+
+    def command(self, name, *arguments):
+        line = [sys.executable, "-m", "pellucid", name, self.model_file, *arguments]
+        return lambda: subprocess.run(line, check=True, capture_output=True)
+
+    def post(self, path, body, **headers):
         text = body if isinstance(body, bytes) else json.dumps(body).encode()
-        return lambda: checked(service.post(path, data=text, headers=headers))
+        return lambda: checked(self.service.post(path, data=text, headers=headers))
 
-    def ingest(file):
-        dataset = service.upload_data(file.read_bytes())
-        checked(service.delete(f"/datasets/{dataset}"))
+    def reading(self):
+        service, fresh = self.service, count(1)
 
-    def upload():
-        return service.upload(model, name=f"m{next(fresh)}")
+        def ingest(file):
+            checked(service.delete(f"/datasets/{service.upload_data(file.read_bytes())}"))
 
-    yield "Read a model", lambda: read_network(model), ["inspect", model_file], upload
-    for name, file in zip(("CSV", "Parquet"), data_files, strict=True):
-        yield f"Read {name}", lambda f=file: pellucid.read_table(f), None, lambda f=file: ingest(f)
+        yield Feature(
+            "Read a model",
+            lambda: read_network(self.model),
+            self.command("inspect"),
+            lambda: service.upload(self.model, name=f"m{next(fresh)}"),
+        )
+        for name, file in (("CSV", "e.csv"), ("Parquet", "e.parquet")):
+            path = self.table(file, self.rows[::-1])
+            read, upload = (lambda f=f, p=path: f(p) for f in (pellucid.read_table, ingest))
+            yield Feature(f"Read {name}", read, None, upload)
 
-    instances = {"instances": few.tolist()}
-    for layers in ("output", "all"):
-        yield (
+    def fcp(self, layers="output"):
+        body = {"model": self.model_id, "layers": layers, "instances": self.few.tolist()}
+        return Feature(
             f"FCP, {layers} layers",
-            lambda layers=layers: pellucid.fcp(network, few, layers=layers),
-            ["fcp", model_file, few_file, "--layers", layers, *out],
-            post("/explain/fcp", {"model": model_id, "layers": layers, **instances}),
+            lambda: pellucid.fcp(self.network, self.few, layers=layers),
+            self.command("fcp", self.few_file, "--layers", layers, "-o", self.out),
+            self.post("/explain/fcp", body),
+            self.first_rows("compositions"),
         )
-    one, typical = few[:1], service.folder / "typical.csv"
-    typical.write_bytes(table_bytes(csv.write_csv, rows[-100:]))
-    asked = {"model": model_id, "instances": one.tolist()}
-    yield (
-        "Shapley values, one row",
-        lambda: pellucid.shapley(network, one, reference=rows[-100:]),
-        ["shapley", model_file, few_file, "--limit", "1", "--reference", typical, *out],
-        post("/explain/shapley", asked | {"reference": service.upload_data(typical.read_bytes())}),
-    )
-    yield "KServe V1 explain", None, None, post("/v1/models/m:explain", instances)
-    tensor = {"name": "x", "shape": few.shape, "datatype": "FP32"}
-    tensor["parameters"] = {"binary_data_size": few.size * 4}
-    head = json.dumps({"inputs": [tensor], "parameters": {"binary_data_output": True}}).encode()
-    length = {"Inference-Header-Content-Length": str(len(head))}
-    binary = post("/v2/models/m/infer", head + few.astype(np.float32).tobytes(), **length)
-    yield "V2 infer, binary", None, None, binary
 
-    body = {"model": model_id, "dataset": service.upload_data(files["d.parquet"])}
-    for kind, options in JOBS.items():
-        flags = [word for key, value in options.items() for word in (f"--{key}", *value)]
-        yield (
-            f"{'CVT' if kind == 'cvt' else kind.title()} job",
-            lambda k=kind, o=options: getattr(pellucid, k)(network, rows, **o),
-            [kind, model_file, data_files[1], *flags, *out],
-            lambda k=kind, o=options: run_job(service, k, **body, **o),
+    def shapley(self):
+        one, typical = self.few[:1], self.table("typical.csv", self.rows[-100:])
+        body = {"model": self.model_id, "instances": one.tolist()}
+        body["reference"] = self.service.upload_data(typical.read_bytes())
+        flags = "--limit", "1", "--reference", typical, "-o", self.out
+        return Feature(
+            "Shapley values, one row",
+            lambda: pellucid.shapley(self.network, one, reference=self.rows[-100:]),
+            self.command("shapley", self.few_file, *flags),
+            self.post("/explain/shapley", body),
+            self.first_rows("contributions"),
         )
-    result, job_id = pellucid.cvt(network, rows[:1000]), run_job(service, "cvt", **body)
-    report = f"/jobs/{job_id}/report"
-    yield (
-        "CVT report",
-        lambda: pellucid.report(result).html,
-        None,
-        lambda: checked(service.get(report)),
-    )
+
+    def first_rows(self, field):
+        def answers(result, _, reply):
+            texts = to_json(result.reply()), self.out.read_bytes(), reply.content
+            return [json.loads(text)["explanations"][0][field] for text in texts]
+
+        return answers
+
+    def kserve(self):
+        few = self.few
+        explain = self.post("/v1/models/m:explain", {"instances": few.tolist()})
+        yield Feature("KServe V1 explain", http=explain)
+        tensor = {"name": "x", "shape": few.shape, "datatype": "FP32"}
+        tensor["parameters"] = {"binary_data_size": few.size * 4}
+        head = json.dumps({"inputs": [tensor], "parameters": {"binary_data_output": True}}).encode()
+        length = {"Inference-Header-Content-Length": str(len(head))}
+        infer = self.post("/v2/models/m/infer", head + few.astype("f").tobytes(), **length)
+        yield Feature("V2 infer, binary", http=infer)
+
+    def job(self, kind):
+        (options, field), out = JOBS[kind], self.out
+        flags = [w for key, value in options.items() for w in (f"--{key}", str(np.ravel(value)[0]))]
+        given, body = dict(options), {"model": self.model_id, "dataset": self.dataset, **options}
+        if kind == "batch":
+            given["output"] = out = self.service.folder / "out.parquet"
+        if kind in ("mitigate", "prune"):
+            flags += "--save", self.service.folder / "new.onnx"
+        if kind == "compare":
+            given["against_data"] = shifted = self.rows + np.eye(self.rows.shape[1])[0]
+            flags += "--against-data", (file := self.table("shifted.parquet", shifted))
+            body["against"] = {"dataset": self.service.upload_data(file.read_bytes())}
+
+        def answers(result, _, job_id):
+            texts = [result.to_json(), *([out.read_bytes()] if out == self.out else [])]
+            return [each[field] for each in (*map(json.loads, texts), self.service.result(job_id))]
+
+        return Feature(
+            f"{'CVT' if kind == 'cvt' else kind.title()} job",
+            lambda: getattr(pellucid, kind)(self.network, self.rows, **given),
+            self.command(kind, self.parquet, *flags, "-o", out),
+            lambda: run_job(self.service, kind, **body),
+            answers,
+        )
+
+    def report(self):
+        result = pellucid.cvt(self.network, some := self.rows[:1000])
+        job_id = run_job(self.service, "cvt", model=self.model_id, instances=some.tolist())
+        return Feature(
+            "CVT report",
+            lambda: pellucid.report(result).html,
+            http=lambda: checked(self.service.get(f"/jobs/{job_id}/report")),
+        )
+
+
+def side_by_side(title, *cases):
+    """A table with the times of each case's features in each cell."""
+    yield f"\n| {title} | Library | Command line | HTTP | HTTP over library |\n|---{'|--:' * 4}|"
+    times = {}
+    for feature in (feature for case in cases for feature in case):
+        times.setdefault(feature.name, []).append(feature.times())
+    for name, by_case in times.items():
+        cells = [" / ".join(map(duration, filter(None, own))) for own in zip(*by_case, strict=True)]
+        ratios = (f"{http / library:.1f}" for library, _, http in by_case if name.endswith("job"))
+        yield f"| {name} | {' | '.join(cells)} | {' / '.join(ratios)} |"
+
+
+def features(service, widths, data_rows, request_rows):
+    rows = random_rows(data_rows, widths[0]).astype(float).round(4)  # ties, as in real files
+    case = Case(service, nets.mlp(widths), rows, request_rows)
+    yield from case.reading()
+    yield from (case.fcp(), case.fcp("all"), case.shapley(), *case.kserve())
+    yield from map(case.job, JOBS)
+    yield case.report()
 
 
 def lines():
-    yield "\n| Feature, small / large | Library | Command line | HTTP |\n|---|--:|--:|--:|"
-    times = {}
     with running() as service:
-        for widths, sizes in SIZES.items():
-            for name, library, arguments, http in features(service, widths, *sizes):
-                works = library, arguments and (lambda a=arguments: command(*a)), http
-                times.setdefault(name, []).append([w and wall_time(w)[0] for w in works])
-    for name, by_size in times.items():
-        cells = (
-            " / ".join(map(duration, filter(None, pair))) for pair in zip(*by_size, strict=True)
-        )
-        yield f"| {name} | {' | '.join(cells)} |"
+        cases = (features(service, widths, *sizes) for widths, sizes in SIZES.items())
+        yield from side_by_side("Feature, small / large", *cases)

@@ -17,6 +17,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import csv
 
+from benchmarks.common import MIDDLE, as_npy, label, random_rows
+from benchmarks.service import run_job
 from tests import nets
 from tests.live import Process, Service, descendants
 
@@ -114,23 +116,35 @@ def wide_result(service, _):
 def many_rows(service, folder):
     """Each worker gets one core, or a lone one would use the other's with its threads."""
     file = write_table(folder / "many.parquet", 10_000_000, pq.ParquetWriter, random_numbers(1))
-    body = {"model": "narrow", "dataset": upload(service, file).json()["dataset_id"]}
+    many = {"model": "narrow", "dataset": upload(service, file).json()["dataset_id"]}
+    middle = {"model": service.upload(nets.mlp(MIDDLE))}
+    middle["dataset"] = service.upload_data(as_npy(random_rows(200_000, MIDDLE[0])))
+    jobs = {
+        "Importance on ten million rows": ("importance", many),
+        "An FCP batch on them": ("batch", many | {"method": "fcp"}),
+        "Fairness on them": ("fairness", many | {"protected": ["x0"], "favourable": "1"}),
+        f"CVT on 200,000 rows of {label(MIDDLE, 'Relu')}": ("cvt", middle),
+    }
 
-    def run(case):
-        with row(service, case) as said:
-            started = time.monotonic()
-            said.append(service.wait(service.submit("importance", **body), 3600)["status"])
-            said.append(f"{time.monotonic() - started:.0f} s")
+    def run(kind, body):
+        started, job = time.monotonic(), run_job(service, kind, **body)
+        seconds, result = time.monotonic() - started, service.result(job)
+        service.delete(f"/jobs/{job}")
+        return seconds, result
 
     def confine(worker, core):
         for pid in (worker, *descendants(worker)):
             os.sched_setaffinity(pid, [sorted(os.sched_getaffinity(0))[core]])
 
     confine(service.role_pid("worker"), 0)
-    run("Importance on ten million rows, on one worker with one core")
-    with Process(folder / "second", "worker", **service.settings) as second:
-        confine(second.process.pid, 1)
-        run("The same on two such workers")
+    for case, job in jobs.items():
+        with row(service, f"{case}, on one worker with one core and on two") as said:
+            one, alone = run(*job)
+            with Process(folder / "second", "worker", **service.settings) as second:
+                confine(second.process.pid, 1)
+                two, shared = run(*job)
+            assert shared == alone
+            said.append(f"{one:.1f} s and {two:.1f} s: {one / two:.2f}x")
 
 
 CASES = {case.__name__: case for case in (uploads, requests, wide_result, many_rows)}

@@ -6,9 +6,11 @@ import re
 import socket
 import subprocess
 import sys
+import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
 import requests
@@ -24,6 +26,7 @@ from benchmarks.common import (
     wall_time,
 )
 from benchmarks.tau import baseline_seconds
+from pellucid.jobs.kinds import kind_named
 from pellucid.reader import read_network
 from pellucid.schemas.settings import Settings
 from tests import nets
@@ -114,9 +117,13 @@ def many_rows(service, activation):
 
 
 def run_job(service, kind, **body):
-    job_id = service.submit(kind, **body)
-    until(lambda: service.job(job_id)["status"] in ENDED, 3600, every=0.02)
-    return job_id
+    """Asking often would take CPU time from the worker."""
+    started, reply = time.monotonic(), service.post(kind_named(kind).path, json=body)
+    assert reply.status_code == 202, reply.text
+    while (job := service.job(reply.json()["job_id"]))["status"] not in ENDED:
+        time.sleep(max(0.005, (time.monotonic() - started) / 50))
+    assert job["status"] == "succeeded", job
+    return job["job_id"]
 
 
 def cvt_job(service, backend, activation, count=25_000):
@@ -163,7 +170,32 @@ def shapley_row(service):
     return Line(f"Shapley, HTTP, 1 row, 100 reference rows, {label(SMALL, 'Relu')}", seconds)
 
 
+def first_start():
+    """With no kernel compiled yet: the first FCP answer, against readiness."""
+    port, body = free_port(), {"model": "m", "instances": random_rows(1, SMALL[0]).tolist()}
+
+    def answer():
+        with suppress(requests.ConnectionError):
+            reply = service.post("/explain/fcp", json=body)
+            return reply.ok and reply.json()["explanations"]
+
+    with TemporaryDirectory() as folder, patch.dict(os.environ, NUMBA_CACHE_DIR=folder):
+        Path(folder, "m.onnx").write_bytes(nets.mlp(SMALL))
+        service = Service(folder, port=port, preload_models=Path(folder, "m.onnx"))
+        service.url, started = f"http://127.0.0.1:{port}", time.monotonic()
+        try:
+            service.spawn()
+            first, soon = until(answer), time.monotonic() - started
+            until(lambda: service.get("/v2/health/ready").ok, 600, every=0.25)
+            ready, later = time.monotonic() - started, answer()
+        finally:
+            service.stop()
+    np.testing.assert_allclose(first[0]["compositions"], later[0]["compositions"], atol=1e-5)
+    return Line("First FCP answer at the first start, against readiness", soon, ready)
+
+
 def lines():
+    yield first_start()
     for backend in ("SQLite", "Redis"):
         with running(backend) as service:
             yield one_row(service, backend)
