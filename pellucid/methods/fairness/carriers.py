@@ -57,15 +57,20 @@ def split_gap(
 ) -> ScoreGap:
     """`own` and `other` are equally many rows of the two groups, whose means differ by `gap`."""
     players, random = Players.of(network), np.random.default_rng(seed)
-    other, steps, found = random.permutation(other), np.arange(len(players) + 1), []
+    other, steps, found = random.permutation(other), np.arange(len(players) + 1, dtype=np.int32), []
+    own, other = (rows.astype(network.circuit.program.input.dtype) for rows in (own, other))
     for chunk in runs(len(own), _CHUNK_VALUES / (2 * len(steps) * own.shape[1])):
         turns = random.random((len(own[chunk]), len(players))).argsort(axis=1)
         turns = np.stack([turns, len(players) - 1 - turns])
-        taken = turns[:, :, None, players.owners] < steps[:, None]
-        mixed = np.where(taken, own[chunk, None], other[chunk, None]).reshape(-1, own.shape[1])
+        taken = turns[:, :, players.owners].astype(np.int32) < steps[:, None, None, None]
+        mixed = np.where(taken, own[chunk], other[chunk]).reshape(-1, own.shape[1])
         read = [read_score(head, favourable, trace) for _, trace in network.stream(mixed)]
         walks = np.concatenate([scores for _, scores in read], dtype=float).reshape(taken.shape[:3])
-        found.append(np.take_along_axis(np.diff(walks), turns, axis=2).mean(axis=0))
+        found.append(
+            np.take_along_axis(np.moveaxis(np.diff(walks, axis=0), 0, 2), turns, axis=2).mean(
+                axis=0
+            )
+        )
     by_pair = np.concatenate(found)
     means, variances = by_pair.mean(axis=0), by_pair.var(axis=0, ddof=1) / len(by_pair)
     means += (gap - means.sum()) * variances / (variances.sum() or 1)  # what the sample leaves

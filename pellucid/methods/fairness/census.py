@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -66,9 +67,7 @@ class Census:
     def __init__(self, rows: Rows) -> None:
         self.rows, self.size = rows, min(len(rows), SAMPLE_ROWS)
         self.is_whole = self.size == len(rows)
-        self.blank = rows.part(0, 0)
-        """No rows, but all that names and spells their columns."""
-        self.typical: Floats = self.blank.values
+        self.typical: Floats = rows[:0]
         """The values of a smaller sample."""
         self._watches: list[Watch] = []
 
@@ -91,30 +90,50 @@ class Census:
                 check(part)
             typical.append(part.values[own_few])
         self.typical = np.concatenate(typical)
-        self.blank = replace(self.blank, unknown=rows.unknown)
 
-    def cells_of(self, name: str) -> Callable[[Rows], pa.Array | Array]:
-        """Reads a column untyped, since a part alone cannot tell whether its text is numbers."""
-        if (column := tables.find_column(self.blank, name).column) is not None:
-            return lambda rows: np.where(np.isnan(own := rows.values[:, column]), np.nan, own + 0.0)
-        return lambda rows: tables.column_cells(rows, name).combine_chunks()
 
-    def labels(self, name: str, cells: pa.Array) -> tuple[list[Label | None], Indices]:
-        """`column_codes` for some of what `cells_of` read."""
-        return tables.column_codes(self._as_rows(name, cells), name)
+class Source:
+    """A column by name. In a wide table, looking that up takes longer than reading a part."""
 
-    def numbers(self, name: str, cells: pa.Array) -> Floats:
-        """`column_numbers` for the same."""
-        return tables.column_numbers(self._as_rows(name, cells), name)
+    def __init__(self, rows: Rows, name: str) -> None:
+        self._rows = rows
+        self.name, self.column = tables.find_column(rows, name)
 
-    def _as_rows(self, name: str, cells: pa.Array) -> Rows:
-        blank, (name, column) = self.blank, tables.find_column(self.blank, name)
-        if column is not None:
-            own = replace(blank.columns[column], name=name)
-            return Rows([own], cells.to_numpy()[:, None], blank.unknown)
-        assert blank.unused is not None
-        schema = pa.schema([blank.unused.field(name).with_type(cells.type)])
-        return Rows([], np.empty((len(cells), 0)), unused=pa.table([cells], schema=schema))
+    def cells(self, part: Rows) -> pa.Array:
+        """Untyped, since a part alone cannot tell whether its text is numbers."""
+        if self.column is None:
+            return tables.column_cells(self.alone(part), self.name).combine_chunks()
+        own = part.values[:, self.column]
+        return pa.array(np.where(np.isnan(own), np.nan, own + 0.0))
+
+    def numbers(self, part: Rows | pa.Array) -> Floats:
+        return tables.column_numbers(self.alone(part), self.name)
+
+    def labels(self, cells: pa.Array) -> tuple[list[Label | None], Indices]:
+        return tables.column_codes(self.alone(cells), self.name)
+
+    def alone(self, part: Rows | pa.Array) -> Rows:
+        """A part, or some of its `cells`, as rows with no other column."""
+        if self.column is not None:
+            values = part.values[:, self.column] if isinstance(part, Rows) else part.to_numpy()
+            own = replace(self._rows.columns[self.column], name=self.name)
+            return Rows(
+                [own], values[:, None], () if isinstance(part, Rows) else self._rows.unknown
+            )
+        none = np.empty((len(part), 0))
+        if isinstance(part, Rows):
+            assert part.unused is not None
+            return Rows([], none, unused=part.unused.select([self.name]), first_row=part.first_row)
+        return Rows(
+            [], none, unused=pa.table([part], pa.schema([self._field.with_type(part.type)]))
+        )
+
+    @cached_property
+    def _field(self) -> pa.Field:
+        """It says how the table writes its numbers."""
+        unused = self._rows.part(0, 0).unused
+        assert unused is not None
+        return unused.field(self.name)
 
 
 def _within(chosen: Indices, start: int, rows: int) -> Indices:

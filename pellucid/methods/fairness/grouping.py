@@ -9,10 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pellucid import tables
 from pellucid.arrays import Floats, Indices
 from pellucid.errors import DataError, OptionError
-from pellucid.methods.fairness.census import MOST_SPELLINGS, Census, Watch
+from pellucid.methods.fairness.census import MOST_SPELLINGS, Census, Source, Watch
 from pellucid.methods.fairness.protected import (
     NOT_ONE_HOT,
     Protected,
@@ -88,15 +87,16 @@ def _one_hot(network: Network, census: Census, group: Group, cuts: list[float] |
 
 
 def _single(network: Network, census: Census, name: str, cuts: list[float] | None) -> Pending:
-    name, column = tables.find_column(census.blank, name)
+    source = Source(census.rows, name)
+    name, column = source.name, source.column
     ordered = column is None or not is_encoded(network, column)
     if cuts is None:
-        watch = census.watch(Watch(census.cells_of(name)))
-        groups: Pending = partial(_grouped, census, watch, name, ordered, column is not None)
+        watch = census.watch(Watch(source.cells))
+        groups: Pending = partial(_grouped, census, watch, source, ordered)
     elif column is not None and network.columns[column].kind == "text":
         raise OptionError(f"The model takes {show(name)} as text, so it takes no 'cuts'.")
     else:
-        groups = _watch_ranges(census, name, sorted(set(cuts)))
+        groups = _watch_ranges(census, source, sorted(set(cuts)))
     if column is None:
         return groups
     wider = [
@@ -122,29 +122,30 @@ def _single(network: Network, census: Census, name: str, cuts: list[float] | Non
     return in_model
 
 
-def _grouped(census: Census, watch: Watch, name: str, ordered: bool, is_input: bool) -> Protected:
+def _grouped(census: Census, watch: Watch, source: Source, ordered: bool) -> Protected:
     """Without cut points from the request."""
     examples, distinct = watch.examples, watch.distinct
-    seen, places = census.labels(name, examples if is_text(examples) else distinct)
+    name, is_input = source.name, source.column is not None
+    # Of a type that holds only numbers, a few show whether there are too many to stay uncut.
+    is_numeric = ordered and not (is_text(distinct) or pa.types.is_temporal(distinct.type))
+    seen, places = source.labels(distinct[: 2 * _MOST_UNCUT] if is_numeric else examples)
     labels = [value for value in seen if value is not None]
     if is_quantity := ordered and not any(isinstance(label, str) for label in labels):
-        numbers = census.numbers(name, examples)
+        numbers = source.numbers(examples)
         filled = numbers[~np.isnan(numbers)]
         # Measurements seldom repeat either, but an identifier is whole and is no input.
         if not is_input and (filled == np.floor(filled)).all():
             values = len(examples.filter(~np.isnan(numbers)).unique())
             _check_not_identifier(name, values, len(filled), is_quantity)
         if len(labels) > _MOST_UNCUT:
-            return _ranges(name, numbers, census.size, [_middle_cut(_finite(name, filled))])
+            return _ranges(source, numbers, census.size, [_middle_cut(_finite(name, filled))])
     else:
-        seen, places = census.labels(name, examples)
-        labels = [value for value in seen if value is not None]
         filled = np.array([value is not None for value in seen])[places]
         _check_not_identifier(name, len(labels), int(filled.sum()), is_quantity)
     check_count(name, max(len(labels), len(distinct) * (len(distinct) > MOST_SPELLINGS)))
     labels = sorted(map(_whole, labels))
     order: dict[Label | None, int] = {label: place for place, label in enumerate(labels)}
-    seen, places = census.labels(name, distinct)
+    seen, places = source.labels(distinct)
     codes = np.array([order.get(value, len(labels)) for value in seen])[places]
 
     def sort(cells: pa.Array) -> Indices:
@@ -172,18 +173,18 @@ def _check_not_identifier(name: str, values: int, rows: int, is_quantity: bool) 
         )
 
 
-def _watch_ranges(census: Census, name: str, cuts: list[float]) -> Pending:
+def _watch_ranges(census: Census, source: Source, cuts: list[float]) -> Pending:
     if not cuts:
-        raise OptionError(f"'cuts' has no cut point for {show(name)}.")
-    check_count(name, len(cuts) + 1)
-    watch = census.watch(Watch(partial(_numbers, name), lambda own: _range(cuts, own.to_numpy())))
-    return lambda: _ranges(name, watch.examples.to_numpy(), census.size, cuts)
+        raise OptionError(f"'cuts' has no cut point for {show(source.name)}.")
+    check_count(source.name, len(cuts) + 1)
+    watch = census.watch(Watch(partial(_numbers, source), lambda own: _range(cuts, own.to_numpy())))
+    return lambda: _ranges(source, watch.examples.to_numpy(), census.size, cuts)
 
 
-def _ranges(name: str, examples: Floats, sampled: int, cuts: list[float]) -> Protected:
+def _ranges(source: Source, examples: Floats, sampled: int, cuts: list[float]) -> Protected:
     between = [f"{show(low)} to under {show(high)}" for low, high in pairwise(cuts)]
     labels: list[Label] = [f"under {show(cuts[0])}", *between, f"{show(cuts[-1])} and over"]
-    codes, medians = _range(cuts, examples), []
+    name, codes, medians = source.name, _range(cuts, examples), []
     for code, label in enumerate(labels):
         if not len(members := examples[codes == code]):
             message = f"No row has {show(name)} in the range {show(label)}. Choose other 'cuts'."
@@ -192,7 +193,7 @@ def _ranges(name: str, examples: Floats, sampled: int, cuts: list[float]) -> Pro
     return Protected(
         name,
         labels,
-        lambda rows: _range(cuts, _numbers(name, rows)),
+        lambda rows: _range(cuts, _numbers(source, rows)),
         codes[:sampled],
         medians,
         cuts,
@@ -203,8 +204,8 @@ def _range(cuts: list[float], numbers: Floats) -> Indices:
     return np.searchsorted([*cuts, np.inf], numbers, side="right")  # NaN sorts last
 
 
-def _numbers(name: str, rows: Rows) -> Floats:
-    return _finite(name, tables.column_numbers(rows, name))
+def _numbers(source: Source, rows: Rows) -> Floats:
+    return _finite(source.name, source.numbers(rows))
 
 
 def _finite(name: str, numbers: Floats) -> Floats:

@@ -39,6 +39,7 @@ class Ledger:
 
     def __init__(self, survey: Survey, population: Population, seed: int) -> None:
         self._survey, self._population, self._census = survey, population, population.census
+        self._categories = proxies.categories(survey.network)
         self._salt = scrambled(np.array([seed]))
         self._groups = sum(len(column.labels) for column in population.protected)
         self.pairs = carriers.plan(survey.network)[0]
@@ -70,7 +71,7 @@ class Ledger:
         )
         [scores] = (found[name] for name in carriers.SCORES if name in found)
         luck = scrambled(np.arange(span.start, span.stop, dtype=np.uint64) ^ self._salt) * 2.0**-64
-        categories = dict(proxies.categories(survey.network, part))
+        categories = {name: keys(part) for name, keys in self._categories.items()}
         kept = dict(self._sweep(found, decisions, protected))
         for place, column in enumerate(protected):
             own = taken_from(found, place)

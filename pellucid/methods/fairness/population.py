@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from math import prod
 
 import numpy as np
 
-from pellucid import tables
 from pellucid.arrays import Array, Floats, Indices
 from pellucid.errors import DataError, OptionError, cell_error
 from pellucid.methods.audit.labels import find_option, true_values
-from pellucid.methods.fairness.census import Census, Watch
+from pellucid.methods.fairness.census import Census, Source, Watch
 from pellucid.methods.fairness.grouping import check_count, watch_column
 from pellucid.methods.fairness.options import FairnessOptions, name_of
 from pellucid.methods.fairness.protected import Protected
@@ -28,12 +28,15 @@ class Population:
     """Making one scans the rows, and raises what is wrong with them or with the request."""
 
     def __init__(self, network: Network, head: Head, rows: Rows, options: FairnessOptions) -> None:
-        self._head, self._options, self._heaviest = head, options, 0.0
+        self._head, self._heaviest = head, 0.0
         self.census = census = Census(rows)
         entries = [[entry] if isinstance(entry, str) else entry for entry in options.protected]
         names = dict.fromkeys(name for entry in entries for name in entry)
         pending = {n: watch_column(network, census, n, options.cuts_for(n)) for n in names}
-        weights = census.watch(Watch(self._weigh)) if options.weight is not None else None
+        self._label, self._weight = (
+            None if name is None else Source(rows, name) for name in (options.label, options.weight)
+        )
+        weights = self._weight and census.watch(Watch(partial(self._weigh, self._weight)))
         census.take([self.truth])
         if weights and not self._heaviest:
             message = f"Every weight in column {show(options.weight)} is 0."
@@ -53,20 +56,18 @@ class Population:
         ]
 
     def truth(self, rows: Rows) -> Array | None:
-        label = self._options.label
-        return None if label is None else true_values(rows, label, self._head)
+        label = self._label
+        return true_values(label.alone(rows), label.name, self._head) if label else None
 
     def weights(self, rows: Rows) -> Floats:
         """Scaled so that their squares cannot overflow."""
-        if self._options.weight is None:
-            return np.ones(len(rows))
-        return tables.column_numbers(rows, self._options.weight) / self._heaviest
+        return self._weight.numbers(rows) / self._heaviest if self._weight else np.ones(len(rows))
 
-    def _weigh(self, rows: Rows) -> Floats:
-        weights = tables.column_numbers(rows, name := str(self._options.weight))
+    def _weigh(self, source: Source, rows: Rows) -> Floats:
+        weights = source.numbers(rows)
         if not (valid := np.isfinite(weights) & (weights >= 0)).all():
             row = rows.first_row + int(valid.argmin())
-            raise cell_error(row, name, "a weight must be a number, 0 or more")
+            raise cell_error(row, source.name, "a weight must be a number, 0 or more")
         self._heaviest = max(self._heaviest, weights.max())
         return weights
 

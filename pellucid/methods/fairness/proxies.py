@@ -4,7 +4,8 @@ A number gets the correlation ratio and a category Cramér's V. The two agree on
 lose the part that chance alone would give, which otherwise favours inputs with many categories.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from functools import partial
 from hashlib import blake2b
 
 import numpy as np
@@ -20,6 +21,7 @@ from pellucid.methods.fairness.protected import (
 from pellucid.methods.fairness.result import Proxy
 from pellucid.methods.fairness.tallies import cells, scrambled
 from pellucid.model.columns import Rows
+from pellucid.model.layers import Group
 from pellucid.model.network import Network, Trace
 
 _GROUP_BITS = 8
@@ -67,13 +69,19 @@ def correlation_ratios(sizes: Indices, summed: Floats) -> list[float | None]:
     ]
 
 
-def categories(network: Network, rows: Rows) -> Iterator[tuple[str, Array]]:
-    """For each input that may be a category: its name in a part, and a key for each row's."""
-    for index, group in enumerate(network.groups):
-        if len(group.columns) > 1:
-            yield f"cells {index}", _keys(one_hot_codes(rows, group))
-        elif group.columns and is_encoded(network, group.columns[0]):
-            yield f"cells {index}", _keys(_alike_everywhere(rows, group.columns[0]))
+def categories(network: Network) -> dict[str, Callable[[Rows], Array]]:
+    """For each input that may be a category: its name in a part, and what gives each row's key."""
+    return {
+        f"cells {index}": partial(_category_keys, group)
+        for index, group in enumerate(network.groups)
+        if group.columns[1:] or (group.columns and is_encoded(network, group.columns[0]))
+    }
+
+
+def _category_keys(group: Group, rows: Rows) -> Array:
+    if group.columns[1:]:
+        return _keys(one_hot_codes(rows, group))
+    return _keys(_alike_everywhere(rows, group.columns[0]))
 
 
 def cross(protected: Protected, keys: Array) -> Indices:
