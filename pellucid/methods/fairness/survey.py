@@ -18,6 +18,8 @@ from pellucid.model.heads import Head
 from pellucid.model.network import Network, Trace
 
 UNDECIDED = -1
+_TIE = 1e-5
+"""Classes that are fed by one neuron have equal compositions, which rounding would set apart."""
 _MOMENT_SECONDS, _CHUNK_COMPOSITIONS = 1.5e-9, 1 << 19
 
 
@@ -117,7 +119,8 @@ class Survey:
                 for index in range(len(head.classes or [None]))
             ]
         )
-        tied = (scores == scores.max(axis=0)).sum(axis=0) > 1
+        largest = scores.max(axis=0)
+        tied = (scores >= largest - _TIE * np.abs(largest)).sum(axis=0) > 1
         known, fires = column.known.astype(np.float32), trace.layers(1, -1) != 0
         wanted = scores if self.favourable is None else scores[self.favourable]
         return {

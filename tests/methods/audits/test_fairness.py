@@ -7,6 +7,7 @@ from sklearn.metrics import cohen_kappa_score
 import pellucid
 from pellucid.methods import passes
 from pellucid.methods.fairness import Fairness, FairnessOptions
+from pellucid.reader import read_network
 from pellucid.tables import bind
 from tests import nets
 from tests.methods.audits.models import (
@@ -302,3 +303,14 @@ def test_a_number_that_is_embedded_is_still_a_quantity(name):
     assert (column.kind, [group.rows for group in column.groups]) == ("numeric", [50, 50])
     unexplained = (1 - table["x0"].corr(table["high"]) ** 2) * 99 / 98
     assert (proxy.name, proxy.dependence) == ("x0", pytest.approx((1 - unexplained) ** 0.5))
+
+
+def test_rounding_does_not_decide_between_equal_compositions():
+    """Both classes are fed by one neuron, so they are made of the same."""
+    hidden = nets.random_layers([5, 1])[0]
+    last = np.array([[0.3, 0.7]], np.float32), np.array([0.1, 0], np.float32)
+    network = read_network(nets.chain([hidden, last], "Tanh"))
+
+    agreement = audit(network, table_for(network), "x0").agreement
+
+    assert (agreement.undecided, agreement.kappa) == (300, None)
