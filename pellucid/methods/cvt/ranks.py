@@ -1,48 +1,48 @@
-"""Each variable's rows in ascending order: all that Kendall's tau needs to know of it.
+"""Each row's rank in each variable: all that Kendall's tau needs to know of it.
 
-The rows at a variable's lowest value, its floor, are left out. For a ReLU they are about half.
+The rows at a variable's lowest value, its floor, have the rank 0. For a ReLU they are about half.
+The others have places from 1, and a rank is the sum of the first and the last place of its tie.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from numba import uint64
 
 from pellucid.arrays import Array, Floats, runs
 from pellucid.methods.cvt import room
 from pellucid.methods.jit import compiled, inlined
 from pellucid.methods.pool import Pool
 
-# An entry of `Ranking.orders` is a row's index and two flags.
-TIED = 1 << 31
-"""Another row has the same value."""
-REPEAT = 1 << 30
-"""The row before it has the same value."""
-INDEX = REPEAT - 1
-
+FEW_LEVELS = 256
+_ROW_BITS = 31
 _TASK_VALUES = 1 << 17
 
 
 class Ranking(NamedTuple):
-    orders: Array
-    """[variables, rows]: the rows above the floor in ascending order, and then padding."""
+    ranks: Array
+    """[variables, rows]."""
     lengths: Array
     """How many rows of each variable are above its floor."""
     levels: Array
     """How many distinct values those rows have."""
     untied: Array
     """How many pairs of rows differ in each variable."""
-    longest: Array
-    """The most rows above the floor that share a value."""
+    lowest: Array
+    """[variables, FEW_LEVELS]: the first few of the distinct ranks above the floor."""
 
 
 def rank(values: Floats, pool: Pool) -> Ranking:
-    """Rank [variables, rows]. Single-precision values give up their memory to the orders."""
+    """Rank [variables, rows]. Single-precision values give up their memory to the ranks."""
     single = values.dtype == np.float32
-    orders = values.view(np.uint32) if single else room.empty(values.shape, np.uint32)
-    ranking = Ranking(orders, *np.empty((4, len(values)), np.int64))
+    ranks = values.view(np.uint32) if single else room.empty(values.shape, np.uint32)
+    lengths, levels, untied = np.empty((3, len(values)), np.int64)
+    ranking = Ranking(
+        ranks, lengths, levels, untied, np.empty((len(values), FEW_LEVELS), np.uint32)
+    )
 
     def rank_some(some: slice) -> None:
-        keys = _single_keys(orders[some].view(np.int32)) if single else _double_keys(values[some])
+        keys = _single_keys(ranks[some].view(np.int32)) if single else _double_keys(values[some])
         keys.sort(axis=1)
         _read_keys(keys, *(field[some] for field in ranking))
 
@@ -51,12 +51,14 @@ def rank(values: Floats, pool: Pool) -> Ranking:
 
 
 @compiled
-def give_levels(order: Array, levels: Array) -> None:
-    """Number a variable's distinct values from 0, the floor, and fill in each row's."""
-    levels[:] = level = 0
-    for entry in order:
-        level += not entry & REPEAT
-        levels[entry & INDEX] = level
+def arrange(ranks: Array, order: Array, sizes: Array) -> None:
+    """Fill in the row at each place, and at the middle place of each tie its size."""
+    sizes[:] = 0
+    for row in range(len(ranks)):
+        middle = np.intp(ranks[row] >> 1)
+        seen = np.intp(sizes[uint64(middle)]) * (middle > 0)
+        sizes[uint64(middle)] += 1
+        order[uint64(middle - (seen >> 1 ^ -(seen & 1)))] = row  # 0, 1, -1, 2, -2 from the middle
 
 
 # A key has the value's order in its high half and the row in its low half, because NumPy sorts
@@ -73,7 +75,7 @@ def _single_keys(bits: Array) -> Array:
             floor = min(floor, _ordinal(values[row]))
         for row in range(len(values)):
             height = _ordinal(values[row]) - floor
-            own[row] = (height << 31 | row) if height else 0
+            own[row] = (height << _ROW_BITS | row) if height else 0
     return keys
 
 
@@ -86,28 +88,23 @@ def _ordinal(bits: int) -> int:
 
 def _double_keys(values: Floats) -> Array:
     heights = np.array([np.unique(own, return_inverse=True)[1] for own in values], np.int64)
-    return np.where(heights, heights << 31 | np.arange(values.shape[1]), 0)
+    return np.where(heights, heights << _ROW_BITS | np.arange(values.shape[1]), 0)
 
 
 @compiled
 def _read_keys(
-    keys: Array, orders: Array, lengths: Array, levels: Array, untied: Array, longest: Array
+    keys: Array, ranks: Array, lengths: Array, levels: Array, untied: Array, lowest: Array
 ) -> None:
     for variable in range(len(keys)):
         floor = int(np.searchsorted(keys[variable], 1))
-        above, order = keys[variable, floor:], orders[variable]
-        distinct = pairs = lower = previous = most = 0
-        for place in range(len(above)):
-            height = above[place] >> 31
-            order[place] = above[place] & INDEX
-            if height == previous:
-                order[place - 1] |= TIED
-                order[place] |= TIED | REPEAT
-            else:
-                distinct += 1
-                lower = floor + place
-            pairs += lower
-            most = max(most, floor + place - lower + 1)
-            previous = height
+        above, own = keys[variable, floor:], ranks[variable]
+        own[:] = distinct = pairs = first = 0
+        for stop in range(1, len(above) + 1):
+            if stop == len(above) or (above[uint64(stop)] ^ above[uint64(first)]) >> _ROW_BITS:
+                for place in range(first, stop):
+                    own[uint64(above[uint64(place)] & (1 << _ROW_BITS) - 1)] = first + 1 + stop
+                if distinct < FEW_LEVELS:
+                    lowest[variable, distinct] = first + 1 + stop
+                pairs += (floor + first) * (stop - first)
+                distinct, first = distinct + 1, stop
         lengths[variable], levels[variable], untied[variable] = len(above), distinct, pairs
-        longest[variable] = most

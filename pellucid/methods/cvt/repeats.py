@@ -4,9 +4,9 @@ import numpy as np
 from numba import uint64
 
 from pellucid.arrays import Array, Indices
-from pellucid.methods.cvt.instructions import NODE_WIDTH, add_to_node
-from pellucid.methods.cvt.ranks import INDEX, REPEAT, Ranking, give_levels
-from pellucid.methods.cvt.tree import aligned
+from pellucid.methods.cvt import room
+from pellucid.methods.cvt.instructions import NODE_WIDTH, add_to_node, aligned
+from pellucid.methods.cvt.ranks import Ranking, arrange
 from pellucid.methods.jit import compiled
 
 _LEAST_ROWS, _LEAST_REPEATS = 256, 4
@@ -50,27 +50,33 @@ def _tally(words: Array, most: int) -> tuple[Indices, Indices]:
     return firsts[:found], counts[:found]
 
 
-@compiled
-def untied(ranking: Ranking, weights: Indices) -> Array:
-    """How many pairs of all the rows differ in each variable."""
-    levels, pairs = np.empty(len(weights), np.uint32), np.empty(len(ranking.lengths), np.int64)
-    for variable in range(len(pairs)):
-        totals = _totals(ranking, variable, weights, levels)
-        pairs[variable] = (weights.sum() ** 2 - (totals * totals).sum()) // 2
-    return pairs
+def weigh(ranking: Ranking, weights: Indices) -> tuple[Indices, Array]:
+    """The weights, and each row's balance in each variable: the weight below it less that above.
+
+    `ranking.untied` becomes that of all the rows.
+    """
+    balances = room.empty(ranking.ranks.shape, np.int32)
+    for variable, ranks in enumerate(ranking.ranks):
+        totals = np.bincount(ranks, weights).astype(np.int64)
+        reached = totals.cumsum()
+        balances[variable] = (2 * reached - totals - reached[-1])[ranks]
+        ranking.untied[variable] = totals @ (reached - totals)
+    return weights, balances
 
 
-def sum_signs(ranking: Ranking, firsts: Indices, seconds: Indices, weights: Indices) -> Array:
+def sum_signs(
+    ranking: Ranking, firsts: Indices, seconds: Indices, weights: Indices, balances: Array
+) -> Array:
     """For each pair of variables, the concordant pairs of all rows less the discordant ones."""
-    # In this tree a level's balance, the weight below it less that above it, is one lookup at
-    # each depth: a node holds, for each child, the balance of the other children.
-    children = np.arange(NODE_WIDTH, dtype=np.int32)
-    steps = aligned(np.sign(children - children[:, None]))
-    highest = int(ranking.levels[seconds].max(initial=1))
-    nodes = [1 + (highest >> shift + _BITS) for shift in range(0, highest.bit_length() or 1, _BITS)]
+    # In this tree a rank's balance is one lookup at each depth: a node holds, for each child, the
+    # balance of the other children.
+    children, steps = np.arange(NODE_WIDTH), aligned(NODE_WIDTH**2, np.int32)
+    steps[:] = np.sign(children - children[:, None]).ravel()
+    highest = int(ranking.lengths[firsts].max(initial=1))
+    nodes = [1 + (highest >> shift + _BITS) for shift in range(0, highest.bit_length(), _BITS)]
     starts = NODE_WIDTH * np.cumsum([0, *nodes])
-    tree = aligned(np.zeros(starts[-1], np.int32))
-    return _sum_signs(ranking, firsts, seconds, weights, tree, starts[:-1], steps)
+    tree = aligned(starts[-1], np.int32)
+    return _sum_signs(ranking, firsts, seconds, weights, balances, tree, starts[:-1], steps)
 
 
 @compiled
@@ -79,46 +85,38 @@ def _sum_signs(
     firsts: Indices,
     seconds: Indices,
     weights: Indices,
+    balances: Array,
     tree: Array,
     starts: Indices,
     steps: Array,
 ) -> Array:
-    """Down the order of x, a row is weighed against all rows but those already passed.
+    """Down the order of y, a row is weighed in x against all rows but those already passed.
 
-    Those that tie with it in x are among them, and cancel in pairs. So the floor is never walked.
+    Those that tie with it in y are among them, and cancel in pairs. So the floor is never walked.
     """
-    levels, balances = np.empty(len(weights), np.uint32), np.empty(0, np.int64)
-    sums = np.empty(len(firsts), np.int64)
+    ranks, sums = ranking.ranks, np.empty(len(firsts), np.int64)
+    order, sizes = np.empty(len(weights) + 1, np.uint32), np.empty(len(weights) + 1, np.uint32)
     for pair in range(len(firsts)):
-        x, y = firsts[pair], seconds[pair]
-        if pair == 0 or y != seconds[pair - 1]:
-            totals = _totals(ranking, y, weights, levels)
-            balances = 2 * np.cumsum(totals) - totals - totals.sum()
-        order, tree[:] = ranking.orders[x], 0
-        signs, passed = 0, ranking.lengths[x]
-        for place in range(passed - 1, -1, -1):
-            row = uint64(order[uint64(place)] & INDEX)
-            balance = balances[levels[row]]
-            for depth in range(len(starts)):
-                balance -= tree[uint64(starts[depth] + (levels[row] >> _BITS * depth))]
-            signs += weights[row] * balance
-            while passed > place and not order[uint64(place)] & REPEAT:
-                passed -= 1
-                row = uint64(order[uint64(passed)] & INDEX)
+        x, y, balance_of = ranks[firsts[pair]], ranks[seconds[pair]], balances[firsts[pair]]
+        if pair == 0 or seconds[pair] != seconds[pair - 1]:
+            arrange(y, order, sizes)
+        signs = tree[:] = 0
+        last = ranking.lengths[seconds[pair]]
+        while last:
+            first = y[order[uint64(last)]] - last
+            for place in range(uint64(first), uint64(last + 1)):
+                row = order[place]
+                balance = balance_of[row]
                 for depth in range(len(starts)):
-                    index = levels[row] >> _BITS * depth
+                    balance -= tree[uint64(starts[depth] + (x[row] >> 1 + _BITS * depth))]
+                signs += weights[row] * balance
+            for place in range(uint64(first), uint64(last + 1)):
+                row = order[place]
+                for depth in range(len(starts)):
+                    index = x[row] >> 1 + _BITS * depth
                     child = index & NODE_WIDTH - 1
                     node = starts[depth] + index - child
                     add_to_node(tree, node, steps, child * NODE_WIDTH, weights[row])
+            last = first - 1
         sums[pair] = signs
     return sums
-
-
-@compiled
-def _totals(ranking: Ranking, variable: int, weights: Indices, levels: Array) -> Array:
-    """Fill in each row's level, and return the weight at each level."""
-    give_levels(ranking.orders[variable, : ranking.lengths[variable]], levels)
-    totals = np.zeros(ranking.levels[variable] + 1, np.int64)
-    for row in range(len(weights)):
-        totals[levels[row]] += weights[row]
-    return totals

@@ -15,7 +15,8 @@ from pellucid.tables.spool import needing_room
 
 MEMORY_BYTES = 330 << 20
 
-_PIECE = 1 << 20
+_PIECE = 2 << 20
+"""Written in pieces of a huge page, the file can be cached in such pages."""
 _mappings: WeakSet[mmap.mmap] = WeakSet()
 
 

@@ -1,19 +1,17 @@
+import numba
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from pellucid.methods.cvt import contingency, kendall, pairwise, ranks, repeats, tree, warm_up
+from pellucid.methods.cvt import instructions, kendall, pairwise, ranks, repeats, splitting, warm_up
 from pellucid.methods.cvt.sample import Sample
 from pellucid.methods.pool import Pool
 from tests.methods.cvt.reference import dependence
 
 
-@pytest.fixture(params=["tree", "tables where small", "bits where few"], autouse=True)
+@pytest.fixture(params=["splitting", "bits"])
 def _counting(request, monkeypatch):
-    by_bits = request.param == "bits where few"
-    monkeypatch.setattr(pairwise, "is_faster", lambda r, *_: by_bits and r.orders.shape[1] < 3000)
-    if request.param == "tree":
-        monkeypatch.setattr(contingency, "_MOST_LEVELS", -1)
+    monkeypatch.setattr(pairwise, "is_faster", lambda *_: request.param == "bits")
 
 
 def awkward_variables(rows, dtype):
@@ -33,6 +31,9 @@ def awkward_variables(rows, dtype):
             np.sign(z[8]) * np.finfo(dtype).max,
             z[9] * np.finfo(dtype).smallest_subnormal,
             np.full(rows, 3),
+            (z[8] * rows * 4).round(),
+            np.maximum(z[9], 2),
+            (z[1] * 20).round(),
         ],
         dtype,
     )
@@ -47,30 +48,44 @@ def expected_taus(values, pairs):
     return [dependence(values[x], values[y]) for x, y in pairs.T]
 
 
+@pytest.mark.usefixtures("_counting")
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("rows", [2, 3, 64, 65, 2050])
 def test_tau_b_is_scipys_for_every_kind_of_tie(rows, dtype):
     values = awkward_variables(rows, dtype)
     pairs = np.indices((len(values),) * 2).reshape(2, -1)[::-1]
-    assert_allclose(taus(values, pairs, threads=2), expected_taus(values, pairs), atol=1e-14)
+    assert_allclose(taus(values, pairs, threads=2), expected_taus(values, pairs), 0, 1e-14)
 
 
-@pytest.mark.parametrize("rows", [2**15 + 1, 2**15 + 2, 70_000])
-def test_rows_on_either_side_of_a_full_tree(rows):
+@pytest.mark.parametrize("rows", [256, 257, 3073, 3074, 2**16, 2**16 + 1])
+def test_rows_on_either_side_of_a_plane_and_of_a_short_part(rows):
     values = awkward_variables(rows, np.float32)
-    values[0] = np.arange(rows)
-    pairs = np.array([[0, 2, 6, 7, 0, 3, 5], [0, 0, 0, 0, 4, 4, 7]])
-    assert_allclose(taus(values, pairs), expected_taus(values, pairs), atol=1e-14)
+    values[0] = np.random.default_rng(0).permutation(rows)
+    values[1] = -values[0]
+    pairs = np.array([[0, 1, 2, 6, 7, 0, 3, 5, 0, 14, 2], [0, 0, 0, 0, 0, 4, 4, 7, 12, 14, 13]])
+    assert_allclose(taus(values, pairs), expected_taus(values, pairs), 0, 1e-14)
 
 
-@pytest.mark.parametrize("size", [2**20, 2**20 + 1, 2**25 + 1])
-def test_deeper_trees_count_the_same(size, monkeypatch):
-    values = awkward_variables(3000, np.float32)
-    pairs = np.array([[0, 2, 6, 7], [1, 3, 5, 7]])
-    shallow = taus(values, pairs)
-    deep = tree.new_tree(size)._replace(spacing=size // 3000)
-    monkeypatch.setattr(kendall, "new_tree", lambda _: deep)
-    assert (taus(values, pairs) == shallow).all()
+def test_ranks_of_four_bytes_count_as_smaller_ones():
+    rng = np.random.default_rng(0)
+    small, order = rng.integers(1, 3000, 7000, np.uint32), np.arange(7000, dtype=np.uint32)
+    large = 2 * np.sort(rng.choice(2**30 - 1, 3000, replace=False) + 1).astype(np.uint32)[small]
+    scratch = splitting.new_scratch(7000)
+    scratch = scratch._replace(planes=np.empty(8 * scratch.half, np.uint8))
+    expected = sum(np.sign(small[i:].astype(int) - small[i]).sum() for i in range(7000))
+    assert splitting.sum_signs(large, order, 2**30 - 1, scratch) == expected
+
+
+@pytest.mark.parametrize("features", ["+ssse3", "+sse2"])
+def test_a_processor_that_cannot_pack_bytes_gets_the_same_by_other_means(features, monkeypatch):
+    monkeypatch.setattr(numba.config, "CPU_FEATURES", features)
+    pack = numba.njit(lambda values, mask, to: instructions.pack(values, 1, 8, mask, to, 3))
+    rng, target = np.random.default_rng(0), np.zeros(80, np.uint8)
+    values = rng.integers(2**32, size=65, dtype=np.uint32)
+    for share in np.linspace(0, 1, 200):
+        kept = rng.random(64) < share
+        end = pack(values, np.packbits(kept, bitorder="little").view(np.uint64)[0], target)
+        assert target[:end].tolist() == [0, 0, 0, *(values[1:][kept] >> 8 & 255)]
 
 
 @pytest.mark.parametrize("rows", [1, 2, 33, 1100])
@@ -87,8 +102,8 @@ def test_doubles_that_single_precision_would_tie_stay_apart():
 
 
 def test_nothing_compiles_after_warm_up():
-    kernels = (kendall._sum_signs, contingency.sum_signs, ranks._single_keys, ranks._read_keys)
-    kernels += (pairwise.sum_signs, repeats._sum_signs, repeats._tally, repeats.untied)
+    kernels = (kendall._sum_signs, ranks._single_keys, ranks._read_keys)
+    kernels += (pairwise._count, repeats._sum_signs, repeats._tally)
     warm_up()
     before = [kernel.signatures for kernel in kernels]
     for rows, dtype in [(2, np.float32), (50, np.float64), (40_000, np.float32)]:
