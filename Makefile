@@ -18,7 +18,8 @@ PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 serve: $(VENV)/.service
 	$(BIN)/pellucid serve --demo
 
-test: $(VENV)/.dev $(SEAWEED)/bin/weed redis-server.program chromium.program firefox-esr.program
+test: $(VENV)/.dev $(SEAWEED)/bin/weed redis-server.program chromium-headless-shell.program \
+		firefox-esr.program
 	$(BIN)/pytest --numprocesses $(PROCESSES) --dist loadfile --no-loadscope-reorder
 
 # Generated requests and damaged files. FUZZ_SEED and FUZZ_SCALE make another or a longer search.

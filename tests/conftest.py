@@ -5,7 +5,8 @@ from copy import copy
 
 import pytest
 
-from tests.live import ROOT, Redis, Service
+from tests.forked import Forked, start_forkserver
+from tests.live import ROOT, Process, Redis, Service
 
 # These start servers and take longest, so that none is left to run alone at the end.
 FIRST = ("tests/workers", "tests/service", "tests/ui", "tests/storage")
@@ -17,6 +18,15 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: [not item.nodeid.startswith(folder) for folder in FIRST])
     gc.freeze()
     gc.enable()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _forked_commands(tmp_path_factory):
+    def fork(*arguments):
+        start_forkserver(folder)
+        return Forked(*arguments)
+
+    folder, Process.fork = tmp_path_factory.mktemp("metrics"), staticmethod(fork)
 
 
 @pytest.fixture(scope="module", params=["sqlite", "redis"])

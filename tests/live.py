@@ -127,12 +127,14 @@ class Process(Server):
     """One `pellucid` command. Settings are keyword arguments; `module` can replace the program."""
 
     python = sys.executable
+    fork = None
+    """What the tests put in place of a new interpreter, unless they ask for a `fresh` one."""
 
-    def __init__(self, folder, command, *, module="pellucid", **settings):
+    def __init__(self, folder, command, *, module="pellucid", fresh=False, **settings):
         self.folder, self.command, self.module = Path(folder), command, module
         self.folder.mkdir(parents=True, exist_ok=True)
         self.settings = {"data_dir": self.folder / "data", "port": 0, **settings}
-        self.log_file = self.folder / f"{command}.log"
+        self.log_file, self.fresh = self.folder / f"{command}.log", fresh
 
     @property
     def environment(self):
@@ -143,6 +145,10 @@ class Process(Server):
     def spawn(self):
         with self.log_file.open("ab") as log:
             self._log_start = log.tell()
+            if self.fork and not self.fresh:
+                where = self.environment, self.folder, self.log_file
+                self.process = self.fork(self.module, self.command, *where)
+                return self
             self.process = subprocess.Popen(
                 [self.python, "-P", "-m", self.module, self.command],
                 env=self.environment,

@@ -13,7 +13,7 @@ from tests.live import Service
 
 def test_it_refuses_web_pages_follows_names_and_stops_on_ctrl_c(tmp_path):
     body = {"model": "m", "instance": [1, 2]}
-    with Service(tmp_path) as service:
+    with Service(tmp_path, fresh=True) as service:
         for seed in range(2):
             model = service.upload(nets.mlp([2, 3, 2], seed=seed), name="m")
             assert service.post("/explain/fcp", json=body).json()["model_id"] == model

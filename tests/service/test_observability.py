@@ -53,7 +53,7 @@ def service(collector, tmp_path_factory):
         patch.setenv("NUMBA_CACHE_DIR", KERNELS)
         patch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
         (folder / "home").mkdir()
-        service = Service(folder, **settings).start()
+        service = Service(folder, fresh=True, **settings).start()
     try:
         service.upload(nets.mlp([2, 3, 2]), name="m")
         yield service

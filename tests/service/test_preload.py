@@ -97,7 +97,7 @@ def test_a_models_companions_are_found_and_are_no_models(tmp_path):
 def test_a_broken_model_stops_the_start_and_is_named(tmp_path):
     models = write(tmp_path / "models", {"broken.onnx": b"not a model"})
     with pytest.raises(RuntimeError, match=r"Cannot preload .*broken\.onnx"):
-        Service(tmp_path, "api", preload_models=models).start()
+        Service(tmp_path, "api", fresh=True, preload_models=models).start()
 
 
 @pytest.mark.parametrize(

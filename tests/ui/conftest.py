@@ -20,7 +20,7 @@ PATIENCE_MS = 60_000
 @pytest.fixture(scope="module")
 def new_tab():
     """Opens a tab in a profile of its own. Each costs a process, so tests share the first."""
-    program = shutil.which("chromium")
+    program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
     assert program, "These tests need chromium on PATH."
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:

@@ -110,7 +110,7 @@ def test_on_sqlite_a_job_spreads_and_survives_the_process_of_its_task(tmp_path, 
 def test_in_a_rolling_upgrade_no_block_is_computed_twice_by_one_release(
     api, workers, shared, tmp_path
 ):
-    with Process(tmp_path, "worker", **shared, toy_release="9") as later:
+    with Process(tmp_path, "worker", **shared, fresh=True, toy_release="9") as later:
         job = toy(api, blocks=8, pause=0.2)
         assert api.result(job)["sums"] == pytest.approx(np.sum(FEW, axis=1))
         ran = steps(workers, "block done", job), steps([later], "block done", job)

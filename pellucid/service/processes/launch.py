@@ -55,7 +55,7 @@ def launch(settings: Settings, *, api: bool, worker: bool, demo: bool = False) -
             listener = bind(settings)
         _prepare_apart(settings, api)
         load_if_cached()
-        _load_ahead()
+        load_ahead()
         gc.freeze()  # or each child's collector would copy, and keep scanning, what they share
         gc.enable()
         roles: dict[str, Callable[[], object]] = {}
@@ -110,7 +110,7 @@ def _prepare(settings: Settings, api: bool) -> None:
         sys.exit(f"Error: {error}")
 
 
-def _load_ahead() -> None:
+def load_ahead() -> None:
     """Do the imports and build the validators that each child's first request would wait for."""
     from pellucid import tables
     from pellucid.structs import Struct
