@@ -13,7 +13,7 @@ from pellucid.tables import write_csv
 Format = Literal["parquet", "csv"]
 Write = Callable[[pa.Table], None]
 
-_ROW_GROUP_VALUES = 1 << 22
+_ROW_GROUP_VALUES = 1 << 21
 
 
 @contextmanager

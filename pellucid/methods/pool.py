@@ -83,6 +83,7 @@ class Pool:
                 wait([awaited], _TICK_SECONDS)
                 while len(answers) < len(futures) and futures[len(answers)].done():
                     answers.append(futures[len(answers)].result())
+            executor.shutdown()  # or the next threads would each take a new heap from malloc
             return answers
         finally:
             _BLAS.release()

@@ -13,6 +13,7 @@ import tempfile
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from importlib.util import find_spec
 from multiprocessing import get_context
 
 from pellucid.demo import DATA, MODEL
@@ -77,6 +78,8 @@ def _work(settings: Settings, listener: socket.socket) -> None:
 
     listener.close()
     compile_kernels()  # here, so that the API does not wait for what only jobs need
+    for module in filter(find_spec, ("scipy.stats", "pandas")):  # Arrow imports pandas if it can
+        import_module(module)  # or each process's first job would wait for them
     sys.exit(run_worker(settings))
 
 
