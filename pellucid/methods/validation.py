@@ -81,9 +81,11 @@ class Validation(Analysis[ValidationOptions, ValidationResult]):
         for kind in [Fairness, *kinds] if options.protected else kinds:
             shared = options.model_dump(include=set(kind.options_type.model_fields))
             self._members.append(kind(network, rows, kind.options_type.of(**shared), threads))
-        importance, _, faithfulness = cast(list[Any], self._members[-3:])
+        importance, self._cvt, self._faithfulness = cast(list[Any], self._members[-3:])
         self._yardstick: Yardstick = importance.yardstick
-        faithfulness.yardstick = self._yardstick
+        self._faithfulness.yardstick = self._yardstick
+        if self._cvt.blocks:
+            self._faithfulness.cvt = None
 
     @property
     def seconds(self) -> float:
@@ -108,6 +110,8 @@ class Validation(Analysis[ValidationOptions, ValidationResult]):
         costs = [member.seconds / (member.blocks + 1) for member in self._members]
         for member in self._members:
             member.threads = self.threads
+        if self._cvt.blocks:
+            self._faithfulness.edges = self._cvt.edges([parts[block] for block in self._spans[-2]])
         stages = Pool(self.threads, progress).stages(costs)
         results = {
             member.kind: member.finish(parts[span.start : span.stop], stage.progress)

@@ -13,6 +13,7 @@ from pellucid.methods.audit.statistics import varies
 from pellucid.methods.audit.yardstick import Yardstick, against
 from pellucid.methods.cost import fcp_seconds, forward_seconds
 from pellucid.methods.cvt import Cvt, CvtOptions
+from pellucid.methods.cvt.edges import Edges
 from pellucid.methods.faithfulness import forest
 from pellucid.methods.faithfulness.curves import Bench, Predictor, removal_counts, wire_groups
 from pellucid.methods.faithfulness.lrp import group_relevance
@@ -36,6 +37,8 @@ class Faithfulness(RowAudit[FaithfulnessOptions, FaithfulnessResult]):
     question = "Can these rankings of the features be trusted?"
     options_type = FaithfulnessOptions
     result_type = FaithfulnessResult
+    edges: Edges | None = None
+    """CVT's, from a caller that measures them anyway and has set `cvt` to None."""
 
     def __init__(
         self, network: Network, rows: Rows, options: FaithfulnessOptions, threads: int = 1
@@ -53,7 +56,7 @@ class Faithfulness(RowAudit[FaithfulnessOptions, FaithfulnessResult]):
         if "random_forest" in options.rankings:
             forest.require()
         self.yardstick = Yardstick(self.network, self.head, rows, options)
-        self._cvt = (
+        self.cvt = (
             Cvt(network, rows, CvtOptions(probe_paths=False, by=options.by))
             if "cvt" in options.rankings
             else None
@@ -79,13 +82,13 @@ class Faithfulness(RowAudit[FaithfulnessOptions, FaithfulnessResult]):
     @property
     def blocks(self) -> int:
         """Those of the rows, and then those of CVT."""
-        return super().blocks + (self._cvt.blocks if self._cvt else 0)
+        return super().blocks + (self.cvt.blocks if self.cvt else 0)
 
     def compute(self, block: int, progress: Progress) -> Part:
-        if block < super().blocks or not self._cvt:
+        if block < super().blocks or not self.cvt:
             return super().compute(block, progress)
-        self._cvt.threads = self.threads
-        return self._cvt.compute(block - super().blocks, progress)
+        self.cvt.threads = self.threads
+        return self.cvt.compute(block - super().blocks, progress)
 
     def visit(self, span: slice) -> Part:
         return gather(self._visit(span))
@@ -102,8 +105,9 @@ class Faithfulness(RowAudit[FaithfulnessOptions, FaithfulnessResult]):
             for method in options.rankings
             if f"sum {method}" in found
         }
-        if self._cvt:
-            ranked["cvt"] = self._by_cvt(self._cvt, parts, walking), rows
+        if edges := self._edges_of(self.cvt, parts, walking) if self.cvt else self.edges:
+            neurons = self.head.neurons  # paths are scored on this head's alone
+            ranked["cvt"] = edges.group_importance(slice(neurons.start, neurons.stop)), rows
         if "random_forest" in options.rankings:
             some = sample(rows, forest.MOST_ROWS, options.seed)
             grown = forest.rank(
@@ -143,7 +147,7 @@ class Faithfulness(RowAudit[FaithfulnessOptions, FaithfulnessResult]):
         points = (len(asked) + self.options.repeats * ("random" in asked)) * len(self._removed)
         return [
             rows * self.row_seconds,
-            self._cvt.seconds if self._cvt else 0,
+            self.cvt.seconds if self.cvt else 0,
             forest.seconds(self.network, rows) * ("random_forest" in asked),
             self.yardstick.seconds,
             points * (len(self._scored) * forward_seconds(self.network) + _POINT_SECONDS),
@@ -172,12 +176,9 @@ class Faithfulness(RowAudit[FaithfulnessOptions, FaithfulnessResult]):
                     )
                 }
 
-    def _by_cvt(self, cvt: Cvt, parts: Sequence[Part], pool: Pool) -> Floats:
-        """CVT's importance, with paths scored on this head's neurons alone."""
-        cvt.threads, neurons = self.threads, self.head.neurons
-        own = [parts[block] for block in range(super().blocks, self.blocks)]
-        edges = cvt.edges(own or [cvt.compute(0, pool.progress)])
-        return edges.group_importance(slice(neurons.start, neurons.stop))
+    def _edges_of(self, cvt: Cvt, parts: Sequence[Part], pool: Pool) -> Edges:
+        cvt.threads = self.threads
+        return cvt.edges(parts[super().blocks : self.blocks] or [cvt.compute(0, pool.progress)])
 
     def _bench(self, found: Part, outcomes: Array) -> Bench | None:
         """None if there is no score to lose."""

@@ -11,6 +11,8 @@ import pellucid
 from pellucid.cli import main
 from pellucid.figures import contents_of
 from pellucid.methods.audit import base
+from pellucid.methods.cvt import Cvt
+from pellucid.methods.cvt.cost import Cost
 from pellucid.methods.validation import Validation, ValidationResult
 from tests import nets
 
@@ -48,12 +50,17 @@ def test_each_result_is_that_of_the_analysis_alone(network, table, pack):
 
 def test_its_blocks_are_those_of_its_analyses(network, table, pack, monkeypatch):
     monkeypatch.setattr(base, "row_blocks", lambda rows, *_: [slice(0, 50), slice(50, rows)])
+    monkeypatch.setattr(Cost, "block_edges", lambda _, edges: edges // 3)
     analysis = Validation.of(network, table, **ASKED)
-    assert analysis.blocks >= 4
+    assert analysis.blocks == 6 + Cvt.of(network, table).blocks > 7
     shares = []
     split = analysis.run(shares.append)
     assert shares[-1] == pytest.approx(1)
     assert split.importance.group_importance == pytest.approx(pack.importance.group_importance)
+    assert (
+        split.faithfulness.rankings[1].importance.tolist()
+        == pack.faithfulness.rankings[1].importance.tolist()
+    )
     assert split.fairness.protected[0].widest == pack.fairness.protected[0].widest
 
 
