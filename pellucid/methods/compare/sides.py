@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import sha256
 
 import numpy as np
 
@@ -102,15 +103,25 @@ def is_same_data(first: Side, second: Side) -> bool:
 
 
 def is_same_model(first: Side, second: Side) -> bool:
-    """Whether the networks compute the same in every neuron, for some rows of each side."""
+    """Whether the networks have the same weights, and compute the same in every neuron."""
     one, other = first.network, second.network
     # Written out, a NaN that stands for a missing value equals itself.
     forms = {repr((s.network.columns, s.network.offsets, s.head)) for s in (first, second)}
-    if len(forms) > 1:
+    if len(forms) > 1 or _fingerprint(one) != _fingerprint(other):
         return False
     rows = np.vstack([side.rows[:16] for side in (first, second)])
     ours, theirs = one.circuit.from_columns(rows), other.circuit.from_columns(rows)
     return np.array_equal(ours, theirs, equal_nan=True)
+
+
+def _fingerprint(network: Network) -> bytes:
+    """A few rows would not show a weight that only a rare value reaches."""
+    digest = sha256()
+    for step in network.circuit.program.steps:
+        for array in [*step.constants, *step.attributes.values()]:
+            if isinstance(array, np.ndarray) and array.dtype.kind in "biuf":
+                digest.update(array.tobytes())
+    return digest.digest()
 
 
 def _predicts(side: Side) -> str:

@@ -101,6 +101,12 @@ def _find_group(protected: Protected, asked: Label) -> int:
 def _intersection(census: Census, members: list[Protected]) -> Protected:
     """Each combination of the members' groups that occurs."""
     name, sizes = name_of([m.name for m in members]), [len(m.labels) for m in members]
+    columns = tuple(column for member in members for column in member.columns)
+    if len(set(columns)) < len(columns):
+        raise OptionError(
+            f"Some columns of {show(name)} are levels of one category, so they cannot change "
+            "apart. Name that category in the metadata's `groups`, and protect it instead."
+        )
     shape = tuple(size + 1 for size in sizes)  # eight columns of 200 groups fit in 63 bits
 
     def joint(codes: Callable[[Protected], Indices]) -> Indices:
@@ -130,7 +136,7 @@ def _intersection(census: Census, members: list[Protected]) -> Protected:
         lambda rows: sort(read(rows)),
         sort(sampled),
         [name_of([str(m.values[codes[i]]) for m, codes in own]) for i in groups],
-        columns=tuple(column for member in members for column in member.columns),
+        columns=columns,
         features=tuple(sorted({feature for member in members for feature in member.features})),
         members=own,
     )

@@ -190,3 +190,5 @@ def test_an_undeclared_one_hot_column_flips_with_its_other_levels():
 
     assert (column.flips.rows, column.groups[0].swap.gained) == (60, 20)
     assert "never set together with 'female'," in column.notes[0]
+    with pytest.raises(pellucid.OptionError, match="levels of one category"):
+        audit(network, table, protected=[["male", "female"]], favourable=1)

@@ -71,6 +71,12 @@ def test_one_function_written_in_two_ways_has_no_change(columns):
     assert (result.same_data, result.changed_decisions, result.changed) == (True, 0, False)
 
 
+def test_a_weight_that_the_first_rows_do_not_reach_makes_another_model():
+    data = people(100).assign(rare=[0.0] * 80 + [1.0] * 20)
+    result = pellucid.compare(lender(), data, against_model=lender(5), shapley_rows=100)
+    assert (result.same_model, result.changes[0].name) == (False, "rare")
+
+
 def test_a_logit_is_compared_with_a_probability_on_one_scale():
     result = pellucid.compare(lender(), people(60), against_model=lender(None, None))
     assert result.score_name == "the log-odds of 'bad'"
