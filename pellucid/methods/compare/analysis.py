@@ -27,6 +27,8 @@ _FAMILIES = 4
 """Decisions, inputs, contributions and dependences share the chance of a false flag equally."""
 _TALLY_SECONDS = 5e-8
 """For each row, and again for each protected column."""
+_DRIFT_SECONDS = 2e-7
+"""For each sampled value."""
 
 
 class Compare(RowPass[CompareOptions, CompareResult]):
@@ -161,7 +163,9 @@ class Compare(RowPass[CompareOptions, CompareResult]):
     @property
     def _costs(self) -> list[float]:
         inside = self._inside.seconds if self._inside else 0
-        return [self.length * self.row_seconds, sum(self._contributions.costs), inside]
+        tested = sum(map(len, self._samples.get("drift", ()))) * len(self.network.columns)
+        explaining = sum(self._contributions.costs) + tested * _DRIFT_SECONDS
+        return [self.length * self.row_seconds, explaining, inside]
 
     def _find_protected(self) -> list[Protected]:
         if not (names := self.options.protected):

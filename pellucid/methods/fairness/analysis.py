@@ -1,12 +1,13 @@
 """Fairness as a job."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from pellucid.methods.analysis import Part, Progress, ignore_progress
 from pellucid.methods.audit.base import RowAudit
-from pellucid.methods.fairness import carriers, tallies
+from pellucid.methods.fairness import carriers, proxies, tallies
 from pellucid.methods.fairness.ledger import Ledger
 from pellucid.methods.fairness.options import FairnessOptions
 from pellucid.methods.fairness.population import Population
@@ -19,6 +20,7 @@ from pellucid.model.network import Network
 
 _TALLY_SECONDS = 2e-7
 """For each row and protected column."""
+_SUMS_A_GROUP = 200
 
 
 class Fairness(RowAudit[FairnessOptions, FairnessResult]):
@@ -55,10 +57,13 @@ class Fairness(RowAudit[FairnessOptions, FairnessResult]):
     def stored_bytes(self) -> int:
         return self._ledger.drawn_bytes + self.blocks * self.sum_bytes if self.blocks else 0
 
-    @property
+    @cached_property
     def sum_bytes(self) -> int:
-        groups = [len(column.labels) for column in self._protected]
-        return 8 * sum((own + 4) * (self.network.trace_width + 2 * own + 200) for own in groups)
+        return sum(
+            8 * (groups + 4) * (self.network.trace_width + 2 * groups + _SUMS_A_GROUP)
+            + proxies.table_bytes(self.network, groups, len(self.rows))
+            for groups in (len(column.labels) for column in self._protected)
+        )
 
     @property
     def cheaper(self) -> str:

@@ -13,12 +13,14 @@ from pellucid.arrays import Array, Floats, Indices
 from pellucid.methods.passes import sample
 from pellucid.model.columns import Rows
 from pellucid.structs import Label
+from pellucid.tables.arrow import is_text
 
 SAMPLE_ROWS = 200_000
 """Up to here, every choice is made from all the rows."""
 MOST_SPELLINGS = 2000
 
 _TYPICAL_VALUES = 1 << 20
+_KEPT_KINDS = pa.types.is_integer, pa.types.is_boolean, pa.types.is_temporal, pa.types.is_null
 
 
 class Watch:
@@ -102,8 +104,10 @@ class Source:
     def cells(self, part: Rows) -> pa.Array:
         """Untyped, since a part alone cannot tell whether its text is numbers."""
         if self.column is None:
-            return tables.column_cells(self.alone(part), self.name).combine_chunks()
-        own = part.values[:, self.column]
+            cells = tables.column_cells(self.alone(part), self.name)
+            if is_text(cells) or any(is_kind(cells.type) for is_kind in _KEPT_KINDS):
+                return cells.combine_chunks()
+        own = self.numbers(part) if self.column is None else part.values[:, self.column]
         return pa.array(np.where(np.isnan(own), np.nan, own + 0.0))
 
     def numbers(self, part: Rows | pa.Array) -> Floats:

@@ -78,6 +78,13 @@ def categories(network: Network) -> dict[str, Callable[[Rows], Array]]:
     }
 
 
+def table_bytes(network: Network, groups: int, rows: int) -> int:
+    """Of a protected column's tables against the categories that the model knows."""
+    coded = (own for index, own in enumerate(network.columns) if is_encoded(network, index))
+    levels = (len(own.categories) or own.high - own.low + 1 for own in coded)
+    return int(16 * sum(min(rows, groups * own) for own in levels))
+
+
 def _category_keys(group: Group, rows: Rows) -> Array:
     if group.columns[1:]:
         return _keys(one_hot_codes(rows, group))

@@ -20,7 +20,7 @@ from pellucid.model.network import Network, Trace
 UNDECIDED = -1
 _TIE = 1e-5
 """Classes that are fed by one neuron have equal compositions, which rounding would set apart."""
-_MOMENT_SECONDS, _CHUNK_COMPOSITIONS = 1.5e-9, 1 << 19
+_MOMENT_SECONDS, _FLIP_SECONDS, _CHUNK_COMPOSITIONS = 1.5e-9, 1e-7, 1 << 19
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +45,12 @@ class Survey:
     """The first row of the data."""
 
     def row_seconds(self, protected: Sequence[Protected]) -> float:
-        runs = 1 + sum(len(column.labels) - 1 for column in protected if column.columns)
+        flips = sum(len(column.labels) - 1 for column in protected if column.columns)
         dependences = _MOMENT_SECONDS * self.network.trace_width * (1 + len(protected))
         explained = any(column.features for column in protected)
         return (
-            runs * forward_seconds(self.network)
+            (1 + flips) * forward_seconds(self.network)
+            + flips * _FLIP_SECONDS
             + dependences
             + explained * fcp_seconds(self.network)
         )

@@ -257,6 +257,7 @@ def test_labels_match_classes_loosely(labels):
     ("options", "cause"),
     [
         ({"protected": ["nope"]}, "no column 'nope'"),
+        ({"protected": ["tags"]}, "holds lists"),
         ({"protected": ["same"]}, "only the value 'x'"),
         ({"protected": ["id"]}, "nearly unique, with 400 values"),
         ({"protected": ["ssn"]}, "nearly unique.*give its .cuts."),
@@ -282,7 +283,7 @@ def test_labels_match_classes_loosely(labels):
 def test_a_bad_request_is_refused_before_any_work(options, cause):
     network, table = customers()
     table = table.assign(same="x", id=[f"c{i}" for i in range(400)], gaps=["stays", None] * 200)
-    table = table.assign(ssn=range(10**8, 10**8 + 400), debt=-1)
+    table = table.assign(ssn=range(10**8, 10**8 + 400), debt=-1, tags=[[1]] * 400)
 
     with pytest.raises(pellucid.PellucidError, match=cause):
         Fairness(
