@@ -11,12 +11,13 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import ExitStack, suppress
+from hashlib import sha256
 from pathlib import Path
 
 import requests
 
 from tests import nets
-from tests.live import ENDED, Process, Redis, Service, descendants, until
+from tests.live import ENDED, Process, Redis, Service, descendants, npy, until
 from tests.s3 import S3
 
 WIDTHS = [20, 40, 20, 2]
@@ -31,10 +32,16 @@ def _insist(service, method, path, **options):
             reply = service.request(method, path, **options)
             if reply.status_code != 503:
                 reply.raise_for_status()
-                return reply.json()
+                return sha256(reply.content).digest() if path.endswith("rows") else reply.json()
         return None
 
     return until(attempt, 120, every=0.2)
+
+
+def _outcome(service, job_id):
+    """Its result, and the digest of its table of rows if it has one."""
+    paths = ["result", "rows"][: 1 + _insist(service, "GET", f"/jobs/{job_id}")["has_rows"]]
+    return [_insist(service, "GET", f"/jobs/{job_id}/{path}") for path in paths]
 
 
 def _upgrade(process):
@@ -74,14 +81,17 @@ def run(folder, jobs, seed, s3):
         ]
         model = api.upload(nets.mlp(WIDTHS))
         dataset = api.upload_data("\n".join(",".join(map(str, row)) for row in rows), "text/csv")
+        in_pieces = api.upload_data(npy(nets.Graph(seed).normal(120_000, WIDTHS[0])))
         cases = [
             ("cvt", {"dataset": dataset}),
             ("cvt", {"instances": rows[:300], "top_k": 50}),
             ("importance", {"dataset": dataset}),
+            ("batch", {"dataset": in_pieces, "method": "fcp"}),
             ("toy", {"dataset": dataset, "blocks": 4, "pause": 0.2}),
             ("toy", {"instances": rows[:50], "blocks": 12, "pause": 0.1}),
         ]
-        calm = [api.result(api.submit(kind, model=model, **body)) for kind, body in cases]
+        done = [api.wait(api.submit(kind, model=model, **body)) for kind, body in cases]
+        calm = [_outcome(api, job["job_id"]) for job in done]
 
         tally, expected = Counter(right=0, lost=0, wrong=0), {}
         faults, outdated = [], [*workers, api]
@@ -109,8 +119,7 @@ def run(folder, jobs, seed, s3):
             if status(job_id) != "succeeded":
                 tally["lost"] += 1
             else:
-                found = _insist(api, "GET", f"/jobs/{job_id}/result")
-                tally["right" if found == result else "wrong"] += 1
+                tally["right" if _outcome(api, job_id) == result else "wrong"] += 1
         tally["duplicated"] = _insist(api, "GET", "/jobs")["total"] - len(cases) - jobs
         return tally
 
