@@ -73,14 +73,22 @@ def compositions(
     network: Network, values: Rows | Floats, span: slice, layers: Sequence[int]
 ) -> Iterator[tuple[slice, Trace, Floats]]:
     """`traces` with the [rows, neurons, N] of `layers`, in chunks that stay in cache."""
+    for chunk, trace in traces(network, values, span):
+        yield from composed(trace, layers, chunk.start)
+
+
+def composed(
+    trace: Trace, layers: Sequence[int], first_row: int
+) -> Iterator[tuple[slice, Trace, Floats]]:
+    """The same for one run, whose rows count from `first_row`."""
     from pellucid.methods.fcp import compose
 
+    network = trace.network
     a_row = len(network.features) * sum(network.layers[index].width for index in layers)
-    for chunk, trace in traces(network, values, span):
-        for part in runs(len(trace.values), _CHUNK_COMPOSITIONS / a_row):
-            rows = slice(chunk.start + part.start, chunk.start + part.stop)
-            piece = Trace(network, trace.values[part])
-            yield rows, piece, compose(piece, layers, first_row=rows.start)
+    for part in runs(len(trace.values), _CHUNK_COMPOSITIONS / a_row):
+        rows = slice(first_row + part.start, first_row + part.stop)
+        piece = Trace(network, trace.values[part])
+        yield rows, piece, compose(piece, layers, first_row=rows.start)
 
 
 def sweep(

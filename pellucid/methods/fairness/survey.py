@@ -6,21 +6,21 @@ from functools import cached_property
 
 import numpy as np
 
-from pellucid.arrays import Array, Floats, runs
+from pellucid.arrays import Array, Floats
 from pellucid.methods.analysis import Part
 from pellucid.methods.cost import fcp_seconds, forward_seconds
 from pellucid.methods.fairness.carriers import read_score
 from pellucid.methods.fairness.protected import Protected
 from pellucid.methods.fairness.proxies import Variables, sums_by_group
 from pellucid.methods.fairness.tallies import at
-from pellucid.methods.passes import gather
+from pellucid.methods.passes import composed, gather
 from pellucid.model.heads import Head
 from pellucid.model.network import Network, Trace
 
 UNDECIDED = -1
 _TIE = 1e-5
 """Classes that are fed by one neuron have equal compositions, which rounding would set apart."""
-_MOMENT_SECONDS, _FLIP_SECONDS, _CHUNK_COMPOSITIONS = 1.5e-9, 1e-7, 1 << 19
+_MOMENT_SECONDS, _FLIP_SECONDS = 1.5e-9, 1e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,17 +98,13 @@ class Survey:
 
     def _compose(self, trace: Trace, first_row: int, protected: list[Protected]) -> Floats:
         """[columns, rows, neurons]: each column's composition in every neuron."""
-        from pellucid.methods.fcp import compose
-
         network, layers = self.network, range(1, len(self.network.layers))
         neurons = sum(layer.width for layer in network.layers[1:])
         shares = np.zeros((len(protected), len(trace.values), neurons), trace.values.dtype)
-        for rows in runs(len(trace.values), _CHUNK_COMPOSITIONS / neurons / len(network.features)):
-            piece = Trace(network, trace.values[rows])
-            parts = compose(piece, layers, first_row=first_row + rows.start)
+        for rows, _, parts in composed(trace, layers, first_row):
             for own, column in zip(shares, protected, strict=True):
                 for feature in column.features:
-                    own[rows] += parts[:, :, feature]
+                    own[rows.start - first_row : rows.stop - first_row] += parts[:, :, feature]
         return shares
 
     def _read(self, column: Protected, trace: Trace, own: Floats) -> Part:
