@@ -33,7 +33,7 @@ def _work(run: Invocation[FcpOptions]) -> Result:
         raise OptionError("CSV has no place for hidden layers. Use JSON, or leave out --layers.")
     network, rows = run.load()
     if run.wants_figures:
-        from pellucid.figures.fcp import MOST_ROWS
+        from pellucid.figures.contents import MOST_ROWS
         from pellucid.methods.shapley import find_reference
 
         with suppress(OptionError):  # the report says that it has none

@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pellucid.errors import PellucidError
-
 if TYPE_CHECKING:
     from pellucid.schemas.settings import Settings
 
@@ -85,5 +83,5 @@ def _launch(options: dict[str, Any], *, api: bool, worker: bool, demo: bool = Fa
 
     try:
         launch(_settings(options), api=api, worker=worker, demo=demo)
-    except (PellucidError, OSError) as error:
+    except OSError as error:
         raise click.ClickException(str(error)) from None

@@ -25,7 +25,7 @@ def _work(run: Invocation[ShapleyOptions]) -> Result:
     network = replace(network, reference=(reference := find_reference(network, None, every)))
     explainer = Explainer(network, reference, run.options)
     if run.wants_figures:
-        from pellucid.figures.shapley import MOST_ROWS
+        from pellucid.figures.contents import MOST_ROWS
 
         run.draw(explainer.explain(every.part(0, limit).part(0, MOST_ROWS), usable_cpus()))
     rows = every.part(0, limit or (TABLE_ROWS if run.format == "table" else None))

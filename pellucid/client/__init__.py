@@ -18,11 +18,10 @@ from rich.progress import Progress
 from pellucid.client import payloads
 from pellucid.client.payloads import Source
 from pellucid.client.transport import Transport
-from pellucid.errors import OptionError, PellucidError
-from pellucid.jobs.kinds import KINDS, Kind
+from pellucid.errors import PellucidError
+from pellucid.jobs.kinds import kind_named
 from pellucid.methods.fcp import FcpReply
 from pellucid.methods.shapley import ShapleyReply
-from pellucid.phrases import listing, show
 from pellucid.schemas.replies import DatasetReply, JobReply, ModelReply, ModelSummary
 from pellucid.structs import Struct
 
@@ -108,7 +107,7 @@ class Client:
 
     def submit(self, kind: str, model: Model, data: Any, **options: object) -> JobReply:
         """Start a job on a stored data set, a list of instances, or data that is first uploaded."""
-        path, key = _kind(kind).path, {"Idempotency-Key": secrets.token_hex(16)}
+        path, key = kind_named(kind).path, {"Idempotency-Key": secrets.token_hex(16)}
         body = {"model": _id(model), **self._data_field(data, upload=True), **options}
         return self._read(JobReply, "POST", path, content=payloads.json(body), headers=key)
 
@@ -132,7 +131,7 @@ class Client:
     def result(self, job: Job) -> Any:
         """Wait for a job, and return what the library's function would have."""
         done = self.wait(job)
-        path, kind = _path("jobs", done) + "/result", _kind(done.kind).result_type
+        path, kind = _path("jobs", done) + "/result", kind_named(done.kind).result_type
         return self._read(kind, "GET", path, params={"include": "all"})
 
     def run(self, kind: str, model: Model, data: Any, **options: object) -> Any:
@@ -244,9 +243,3 @@ def _path(what: str, thing: Model | Dataset | Job) -> str:
 
 def _given(**query: object) -> dict[str, object]:
     return {name: value for name, value in query.items() if value is not None}
-
-
-def _kind(name: str) -> Kind:
-    if name not in (kinds := {kind.name: kind for kind in KINDS}):
-        raise OptionError(f"There is no kind of job {show(name)}. Choose from {listing(kinds)}.")
-    return kinds[name]

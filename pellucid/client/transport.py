@@ -48,11 +48,8 @@ class Transport:
             try:
                 request = self.http.build_request(method, path, **content)
                 reply = self.http.send(request, stream=stream)
-                if reply.is_success or (method, reply.status_code, maybe_done) == (
-                    "DELETE",
-                    404,
-                    True,
-                ):
+                was_deleted = maybe_done and method == "DELETE" and reply.status_code == 404
+                if reply.is_success or was_deleted:
                     return reply
                 failure, asked = _refusal(reply), reply.headers.get("Retry-After", "")
                 if reply.status_code not in _PASSING:
@@ -79,10 +76,7 @@ def _refusal(reply: httpx.Response) -> PellucidError:
         body = orjson.loads(reply.read())
         message, code = body.pop("error"), body.pop("code")
     except (ValueError, KeyError, TypeError, AttributeError):  # a proxy's own page
-        message, code, body = (
-            f"The reply was {reply.status_code} {reply.reason_phrase}.",
-            "http_error",
-            {},
-        )
+        message = f"The reply was {reply.status_code} {reply.reason_phrase}."
+        code, body = "http_error", {}
     kind = _BY_CODE.get(code) or _BY_STATUS.get(reply.status_code, PellucidError)
     return kind(message, code=code, **body)

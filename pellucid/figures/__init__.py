@@ -82,15 +82,16 @@ def plot(
     For FCP and Shapley values, `row` is an index into the result. For FCP, `neuron` is a layer's
     name and an index in it: it is marked in the figure "network", and is the subject of "neuron".
     """
-    if isinstance(result, ShapleyResult) and not neuron:
-        return shapley.row_plot(result, name, row)
-    if not isinstance(result, FcpResult):
-        if row or neuron:
-            raise OptionError(
-                "Only the figures of FCP have a 'neuron', and only those of FCP and of Shapley "
-                "values a 'row'."
-            )
+    if neuron and not isinstance(result, FcpResult):
+        raise OptionError("Only the figures of FCP have a 'neuron'.")
+    if not isinstance(result, FcpResult | ShapleyResult):
+        if row:
+            raise OptionError("Only the figures of FCP and of Shapley values have a 'row'.")
         return contents_of(result).plot(name)
+    if not 0 <= row < len(result.rows):
+        raise OptionError(f"'row': The result's rows are numbered 0 to {len(result.rows) - 1}.")
+    if isinstance(result, ShapleyResult):
+        return shapley.row_plot(result, name, row)
     return fcp.row_plot(result, name or ("neuron" if neuron else "outputs"), row, neuron)
 
 

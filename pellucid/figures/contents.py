@@ -19,6 +19,8 @@ from pellucid.sheets import Sheet
 
 Format = Literal["svg", "png"]
 
+MOST_ROWS = 10
+"""How many rows a report shows."""
 _DPI = 144
 
 

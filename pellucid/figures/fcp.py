@@ -8,7 +8,7 @@ import numpy as np
 from pellucid.arrays import Floats
 from pellucid.errors import OptionError
 from pellucid.figures import citations
-from pellucid.figures.contents import Contents, Plot, Section, find_plot
+from pellucid.figures.contents import MOST_ROWS, Contents, Plot, Section, find_plot
 from pellucid.figures.drawing.bars import VALUE_ROOM, Panel, bar_chart, largest, room_for
 from pellucid.figures.drawing.canvas import Canvas, Heading
 from pellucid.figures.drawing.diagram import Neuron
@@ -18,9 +18,6 @@ from pellucid.figures.grid import grid_plots
 from pellucid.figures.wording import left_out, number, quote, series, signed
 from pellucid.methods.fcp import FcpResult
 from pellucid.sheets.fcp import output_parts
-
-MOST_ROWS = 10
-"""How many rows a report shows."""
 
 _MOST_PANELS, _MOST_TOLD = 3, 5
 
@@ -47,8 +44,6 @@ def contents(result: FcpResult) -> Contents:
 
 
 def row_plot(result: FcpResult, name: str, index: int, neuron: tuple[str, int] | None) -> Plot:
-    if not 0 <= index < len(result.rows):
-        raise OptionError(f"'row': The result's rows are numbered 0 to {len(result.rows) - 1}.")
     if name == "neuron" and neuron is None:
         raise OptionError("The figure 'neuron' needs a 'neuron': a layer and an index.")
     row = Row(result, index)

@@ -8,10 +8,11 @@ import numpy as np
 
 from pellucid.arrays import Floats
 from pellucid.figures.drawing.diagram import Neuron
-from pellucid.figures.wording import number, quote, series, typed
+from pellucid.figures.wording import number, quote, series
 from pellucid.methods.fcp import FcpResult, compose
 from pellucid.model.heads import Head
 from pellucid.model.network import Trace
+from pellucid.sheets import value_text
 
 
 class Row:
@@ -35,8 +36,8 @@ class Row:
         """The composition of the target."""
         self.names = [group.name for group in self.network.groups]
         given = {each["name"]: each["value"] for each in alone.top_features(len(self.names))[0]}
-        unknown = {name for name, mark in alone.marks[0].items() if mark == "unknown"}
-        self.values = [typed(given[name]) + " (unknown)" * (name in unknown) for name in self.names]
+        marks = alone.marks[0]
+        self.values = [value_text(given[name], mark=marks.get(name)) for name in self.names]
 
     @property
     def outcome(self) -> str:

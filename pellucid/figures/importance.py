@@ -12,10 +12,10 @@ from pellucid.figures.drawing.bars import Panel, bar_chart, largest
 from pellucid.figures.drawing.canvas import Canvas, Heading
 from pellucid.figures.grid import grid_plots
 from pellucid.figures.rankings import disagreements, leaders
-from pellucid.figures.wording import decimal, left_out, number, percent, quote, typed
+from pellucid.figures.wording import decimal, left_out, number, percent, quote
 from pellucid.methods.importance.result import ClassImportance, ImportanceResult, LayerImportance
 from pellucid.phrases import count
-from pellucid.sheets import filled
+from pellucid.sheets import filled, value_text
 from pellucid.sheets.importance import SHEETS
 
 _MOST_CLASSES, _MOST_LAYERS, _MOST_LEVELS = 4, 12, 30
@@ -140,7 +140,7 @@ def _draw_levels(
         [level.group for level in result.levels],
         panels or [Panel("", table[0])],
         rank=-np.arange(float(len(result.levels))),
-        values=[typed(level.level) for level in result.levels],
+        values=[value_text(level.level) for level in result.levels],
         show=_signed,
         nouns="levels",
         note=note,

@@ -6,8 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from pellucid.errors import OptionError
-from pellucid.figures.contents import Contents, Plot, Section, find_plot
+from pellucid.figures.contents import MOST_ROWS, Contents, Plot, Section, find_plot
 from pellucid.figures.drawing.bars import ROW, VALUE_ROOM, largest, name_rows
 from pellucid.figures.drawing.canvas import Box, Canvas, Heading
 from pellucid.figures.drawing.style import (
@@ -26,10 +25,8 @@ from pellucid.methods.fcp.grid import OnGrid
 from pellucid.methods.shapley import ShapleyResult
 from pellucid.phrases import count
 from pellucid.sheets import value_text
-from pellucid.sheets.shapley import contributions, shown_value
+from pellucid.sheets.shapley import contributions, shown_values
 
-MOST_ROWS = 10
-"""How many rows a report shows."""
 TITLE = "Why this prediction"
 METHOD = (
     "A column's Shapley value is what it adds to the score, on average over every order in which "
@@ -63,8 +60,6 @@ def section(result: ShapleyResult, row: int) -> Section:
 
 
 def row_plot(result: ShapleyResult, name: str | None, row: int) -> Plot:
-    if not 0 <= row < len(result.rows):
-        raise OptionError(f"'row': The result's rows are numbered 0 to {len(result.rows) - 1}.")
     return find_plot(_plots(result, row), name or "waterfall")
 
 
@@ -116,11 +111,8 @@ def _precision(result: ShapleyResult, row: int) -> str:
 def _draw(result: ShapleyResult, row: int, heading: Heading) -> Canvas:
     own, spec = result.contributions[row], _precision(result, row)
     shown = largest(np.abs(own), _MOST_BARS + (len(own) == _MOST_BARS + 1))
-    names = [result.columns[index] for index in shown]
-    values = [
-        shown_value(result, row, n, result.values[row][i])
-        for n, i in zip(names, shown, strict=True)
-    ]
+    cells = shown_values(result, row)
+    names, values = [result.columns[i] for i in shown], [cells[i] for i in shown]
     steps, errors = own[shown].tolist(), (2 * result.errors[row, shown]).tolist()
     if others := len(own) - len(shown):
         names, values = [*names, f"{others:,} other columns"], [*values, ""]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from pellucid.errors import DataError, LimitError
 from pellucid.figures import fcp, shapley
-from pellucid.figures.contents import Contents
+from pellucid.figures.contents import MOST_ROWS, Contents
 from pellucid.methods.cost import fcp_seconds
 from pellucid.methods.fcp import FcpOptions, FcpResult, explain
 from pellucid.methods.shapley import Explainer, ShapleyOptions, ShapleyResult
@@ -20,14 +20,9 @@ def contents(result: FcpResult) -> Contents:
 
 
 def shapley_contents(result: ShapleyResult) -> Contents:
-    reasons, rows, asked = (
-        shapley.contents(result),
-        result.rows.part(0, fcp.MOST_ROWS),
-        result.options,
-    )
-    is_output = str(asked.target) in map(
-        str, result.head.classes or range(len(result.head.neurons))
-    )
+    reasons, rows, asked = shapley.contents(result), result.rows.part(0, MOST_ROWS), result.options
+    outputs = result.head.classes or range(len(result.head.neurons))
+    is_output = str(asked.target) in map(str, outputs)
     options = FcpOptions(
         head=asked.head, threshold=asked.threshold, target=asked.target if is_output else None
     )
@@ -51,7 +46,7 @@ def _explain(result: FcpResult) -> ShapleyResult | str:
     """The Shapley values of the rows that a report shows, or why there are none."""
     if (reference := result.network.reference) is None:
         return "That takes Shapley values, which need 'reference' rows to compare with."
-    rows, asked = result.rows.part(0, fcp.MOST_ROWS), result.options
+    rows, asked = result.rows.part(0, MOST_ROWS), result.options
     options = ShapleyOptions(head=asked.head, threshold=asked.threshold, target=asked.target)
     try:
         explainer = Explainer(result.network, reference, options)

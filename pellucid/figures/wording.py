@@ -48,15 +48,6 @@ def percent(value: float | None) -> str:
     return number(value, ".1%")
 
 
-def typed(value: object) -> str:
-    """A value of an instance, as it was given."""
-    if isinstance(value, list):
-        return ", ".join(map(typed, value))
-    if isinstance(value, float):
-        return f"{value:.7g}"
-    return "missing" if value is None else str(value)
-
-
 def series(items: Sequence[str]) -> str:
     """Joined as in "a, b and c"."""
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

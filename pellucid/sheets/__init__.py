@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+import numpy as np
+
 from pellucid.structs import Label
 
 Cell = Label | None
@@ -45,10 +47,12 @@ def cell_text(cell: Cell) -> str:
     return "" if cell is None else str(cell)
 
 
-def value_text(value: object, digits: int = 10) -> str:
-    """A value of an instance, as it was typed."""
-    if isinstance(value, list):
-        return ", ".join(value_text(entry, digits) for entry in value)
-    if isinstance(value, float):
-        return f"{value:.{digits}g}"
-    return "(missing)" if value is None else str(value)
+def value_text(value: object, digits: int = 10, mark: str | None = None) -> str:
+    """A value of an instance as it was typed, or a prediction."""
+    if isinstance(value, list | np.ndarray):
+        text = ", ".join(value_text(entry, digits) for entry in value)
+    elif isinstance(value, float | np.floating):
+        text = f"{value:.{digits}g}"
+    else:
+        text = "(missing)" if value is None else str(value)
+    return text + " (unknown)" * (mark == "unknown")

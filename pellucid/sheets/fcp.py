@@ -13,16 +13,11 @@ _LISTED = 50
 def output_parts(result: FcpResult, count: int | None = None) -> Sheet:
     predictions, marks, lines = result.predictions, result.marks, []
     for row, features in enumerate(result.top_features(count)):
-        lead: tuple[Cell, Cell] = (
-            result.rows.first_row + row + 1,
-            value_text(np.asarray(predictions[row]).tolist(), 6),
-        )
+        lead: tuple[Cell, Cell] = result.rows.first_row + row + 1, value_text(predictions[row], 6)
         for feature in features:
-            part = float(feature["composition"])
-            value = value_text(feature["value"]) + " (unknown)" * (
-                marks[row].get(feature["name"]) == "unknown"
-            )
-            lines.append((*lead, feature["name"], value, part, _bar(part)))
+            name, part = feature["name"], float(feature["composition"])
+            value = value_text(feature["value"], mark=marks[row].get(name))
+            lines.append((*lead, name, value, part, _bar(part)))
             lead = None, None
     target = result.options.target
     neuron = "each prediction's output neuron" if target is None else f"the neuron of {target}"

@@ -1,8 +1,10 @@
 """The first reading and run of an uploaded model, in a process with limits of its own.
 
 Importing ONNX takes far longer than reading a model. So a small server does that once, and forks a
-fresh process for each model. multiprocessing's forkserver would hand that process the service's
-secrets and working directory. Orders are pickled; answers, which a model could forge, are JSON.
+fresh process for each model. multiprocessing's forkserver is no quicker, gives that process the
+service's secrets and imports from the working directory.
+
+Orders are pickled; answers, which a model could forge, are JSON.
 """
 
 import os

@@ -19,6 +19,7 @@ from pellucid.service import kserve
 from pellucid.service.http.access import Access
 from pellucid.service.http.app import create_app
 from pellucid.service.http.intake import Intake
+from pellucid.service.http.keys import Keys
 from pellucid.service.operations.core import Core
 from pellucid.service.operations.preload import models_to_preload
 from pellucid.service.processes.kernels import compile_beside_requests
@@ -65,12 +66,7 @@ def run_api(settings: Settings, listener: socket.socket, demo: bool) -> None:
     def announce(_: object) -> None:
         print(f"Pellucid is ready at {url} (API docs: {url}/docs)", flush=True)
         if demo:
-            print(
-                invitation(
-                    url, bool(settings.api_keys or settings.explain_keys or settings.keys_file)
-                ),
-                flush=True,
-            )
+            print(invitation(url, Keys(settings).required), flush=True)
 
     options = {
         "bind": f"fd://{listener.detach()}",

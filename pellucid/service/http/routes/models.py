@@ -11,11 +11,13 @@ from pellucid.schemas.parsing import parse_json
 from pellucid.schemas.replies import ModelPage, ModelReply, ModelSummary
 from pellucid.schemas.requests import (
     ModelFileQuery,
+    ModelLocation,
     ModelPath,
     ModelUploadQuery,
     Retitling,
     UploadsQuery,
 )
+from pellucid.schemas.stored import StoredModel
 from pellucid.service.http.bodies import read_json, read_upload, table_file
 from pellucid.service.http.exchange import exchange
 from pellucid.service.http.views import (
@@ -40,6 +42,7 @@ _PARTS = {
     "metadata": schema_of(Metadata),
 }
 _FILE = {"content": {"application/octet-stream": {"schema": BINARY}}}
+_STORED: Any = {200: ModelReply, 201: ModelReply}
 _UPLOAD = {
     "required": True,
     "content": {
@@ -49,7 +52,7 @@ _UPLOAD = {
 }
 
 
-@api.post("/models", request_body=_UPLOAD, responses={200: ModelReply, 201: ModelReply})
+@api.post("/models", request_body=_UPLOAD, responses=_STORED)
 @needs("manage")
 def upload_model(query: ModelUploadQuery) -> Response:
     """Upload a model
@@ -82,8 +85,17 @@ def upload_model(query: ModelUploadQuery) -> Response:
         upload["reference"] = table_file(parts["reference"])
     if query.reference:
         upload["reference"] = Reference.of_dataset(core().store, core().settings, query.reference)
-    model, new = core().uploads.add_model(**upload, by=exchange().caller.name)
-    return reply(core().models.described(model), 201 if new else 200, f"/models/{model.id}")
+    return _stored(*core().uploads.add_model(**upload, by=exchange().caller.name))
+
+
+@api.post("/models/register", request_body=json_body(ModelLocation), responses=_STORED)
+@needs("manage")
+def register_model() -> Response:
+    """Register a model from a location
+
+    As an upload, for files under a prefix that the operator allows.
+    """
+    return _stored(*core().locations.add_model(read_json(ModelLocation), exchange().caller.name))
 
 
 @api.get("/models", responses={200: ModelPage})
@@ -128,3 +140,7 @@ def delete_model(path: ModelPath) -> Response:
     """
     core().models.delete(path.model)
     return no_content()
+
+
+def _stored(model: StoredModel, new: bool) -> Response:
+    return reply(core().models.described(model), 201 if new else 200, f"/models/{model.id}")

@@ -10,16 +10,11 @@ from pydantic import create_model
 
 from pellucid import figures
 from pellucid.figures import Format, Plot, Provenance, Report, Source
+from pellucid.figures.contents import MOST_ROWS
 from pellucid.figures.document import POLICY
-from pellucid.figures.fcp import MOST_ROWS
 from pellucid.methods.analysis import Result
 from pellucid.schemas.errors import NotFoundError
-from pellucid.schemas.figures import (
-    FigureList,
-    FigureQuery,
-    FigureSummary,
-    JobFigurePath,
-)
+from pellucid.schemas.figures import FigureList, FigureQuery, FigureSummary, JobFigurePath
 from pellucid.schemas.replies import JobReply
 from pellucid.schemas.requests import JobPath, Origin
 from pellucid.schemas.stored import Job
