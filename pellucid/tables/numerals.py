@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pellucid.arrays import Array
 from pellucid.model.columns import Mask
 from pellucid.phrases import show
-from pellucid.tables.arrow import Cells, distinct
+from pellucid.tables.arrow import Cells, as_numpy, distinct
 from pellucid.tables.layout import DecimalMark, decimals_of, mark_of
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", r"\n"})
@@ -71,7 +71,7 @@ def read_both_ways(texts: Cells | Sequence[str]) -> tuple[Reading, Reading]:
     """With a decimal point, and with a decimal comma."""
     cells = texts if isinstance(texts, Cells) else pa.array(texts, pa.string())
     cells = pc.utf8_lower(pc.utf8_trim_whitespace(cells.fill_null("")))
-    word = _numpy(pc.index_in(cells, pa.array(list(_WORDS), cells.type)).fill_null(-1))
+    word = as_numpy(pc.index_in(cells, pa.array(list(_WORDS), cells.type)).fill_null(-1))
     meant = np.array([*_WORDS.values(), np.nan])[word]
     if pc.any(pc.match_substring_regex(cells, r"[^ -~]|[$)]|-$")).as_py():
         # Full-width digits and no-break spaces become plain. A power, as in 10², does not.
@@ -86,8 +86,8 @@ def read_both_ways(texts: Cells | Sequence[str]) -> tuple[Reading, Reading]:
             return Reading(meant, word >= 0)
         for old, new in ((group, ""), (" ", ""), ("'", ""), (mark, ".")):
             digits = pc.replace_substring(digits, old, new)
-        values, valid = meant.copy(), _numpy(fits)
-        values[valid] = _numpy(digits.cast(pa.float64()))
+        values, valid = meant.copy(), as_numpy(fits)
+        values[valid] = as_numpy(digits.cast(pa.float64()))
         return Reading(values, valid | (word >= 0))
 
     return read(".", ","), read(",", ".")
@@ -96,7 +96,7 @@ def read_both_ways(texts: Cells | Sequence[str]) -> tuple[Reading, Reading]:
 def parse(cells: Cells, mark: DecimalMark) -> Converted:
     """A cell that is no number under this mark is NaN, as a missing value is."""
     with suppress(pa.ArrowInvalid):
-        return _numpy(_parse_plain(cells, mark)), ()
+        return as_numpy(_parse_plain(cells, mark)), ()
     texts, places = distinct(cells)
     point, comma = read_both_ways(texts)
     own, other = (comma, point) if mark.endswith("comma") else (point, comma)
@@ -162,7 +162,3 @@ def _parse_plain(cells: Cells, mark: DecimalMark) -> Cells:
 def _cast(cells: Cells) -> Cells:
     cells.slice(0, 64).cast(pa.float64())  # Arrow is slow to fail, so try a few first
     return cells.cast(pa.float64())
-
-
-def _numpy(cells: Cells) -> Array:
-    return np.asarray(cells.to_numpy(zero_copy_only=False))

@@ -10,7 +10,7 @@ from pyarrow import types
 from pellucid.errors import DataError
 from pellucid.model.columns import Column
 from pellucid.phrases import show
-from pellucid.tables.arrow import Cells, distinct, is_text, plain
+from pellucid.tables.arrow import Cells, as_numpy, distinct, is_text, plain
 from pellucid.tables.bind.domain import Vocabulary
 from pellucid.tables.layout import mark_of
 from pellucid.tables.names import folded
@@ -28,7 +28,7 @@ def as_numbers(cells: Cells, field: pa.Field) -> Converted:
         if types.is_decimal(cells.type):  # Arrow's own cast makes 0.5700000000000001 of 0.57
             cells = cells.cast(pa.string())
         cells = cells.cast(pa.float64(), safe=False)
-    return cells.to_numpy(zero_copy_only=False), ()
+    return as_numpy(cells), ()
 
 
 def as_codes(cells: Cells, field: pa.Field, column: Column, vocabulary: Vocabulary) -> Converted:

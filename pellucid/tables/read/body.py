@@ -21,11 +21,11 @@ from pellucid.tables.arrow import Cells, blanks, is_text
 from pellucid.tables.layout import DecimalMark
 from pellucid.tables.numerals import MISSING, parse
 
-PIECE_BYTES = 1 << 22
-_WIDE = 500
+PIECE_BYTES = 3 << 20
+"""Arrow is quickest on text that stays in the cache."""
+_WIDE = 300
 """Each piece costs a few calls for each column, so it grows with every so many."""
 _LONGEST_PIECE = 1 << 25
-_BLOCK_BYTES, _SHORT_ROW = 1 << 20, 1 << 14
 _MOST_THREADS = 3
 _FLOAT, _TEXT = pa.float64(), pa.string()
 _NULLS = list({*MISSING, *map(str.upper, MISSING), "None"})
@@ -63,7 +63,7 @@ class Body:
 
     def _ahead(self, file: IO[bytes]) -> Iterator[tuple[bytes, Future[_Parsed]]]:
         """Runs of whole rows. Threads parse the next few while one is dealt with."""
-        size = usual = PIECE_BYTES * min(3, 1 + len(self._schema) // _WIDE)
+        size = usual = PIECE_BYTES * min(4, 1 + len(self._schema) // _WIDE)
         started: deque[tuple[bytes, Future[_Parsed]]] = deque()
         with ThreadPoolExecutor(threads := min(usable_cpus(), _MOST_THREADS)) as pool:
             while data := file.read(size):
@@ -117,7 +117,7 @@ class Body:
         table = arrow_csv.read_csv(
             pa.BufferReader(copy),
             arrow_csv.ReadOptions(
-                use_threads=False, block_size=_block_bytes(piece), column_names=self._names
+                use_threads=False, block_size=len(piece) + 1, column_names=self._names
             ),
             arrow_csv.ParseOptions(
                 delimiter=self._delimiter,
@@ -131,7 +131,7 @@ class Body:
                 null_values=_NULLS,
                 decimal_point="," if self._decimal == "comma" else ".",
             ),
-        ).combine_chunks()  # later steps make some calls for each chunk
+        )
         # Arrow lets a quote that is never closed swallow the rows below it.
         if quoted and _has_line_breaks(table) and self._find_fault(piece, 0):
             raise pa.ArrowInvalid("a quote is left open")
@@ -156,18 +156,11 @@ class Body:
         return None
 
 
-def _block_bytes(piece: bytes) -> int:
-    """Arrow is quickest on blocks that stay in the cache, as long as each holds many rows."""
-    starts = range(0, len(piece) - _SHORT_ROW, _BLOCK_BYTES // 4)
-    short = all(piece.find(b"\n", start, start + _SHORT_ROW) >= 0 for start in starts)
-    return _BLOCK_BYTES if short else len(piece) + 1
-
-
 def _digits(cells: pa.ChunkedArray) -> pa.Array | None:
     """None unless each cell is one digit."""
     if not len(cells):
         return pa.array([], pa.int8())
-    [(_, ends, text)] = (chunk.buffers() for chunk in cells.chunks)
+    _, ends, text = pa.concat_arrays(cells.chunks).buffers()
     if (np.diff(np.frombuffer(ends, np.int32, len(cells) + 1)) != 1).any():
         return None
     digits = np.frombuffer(text, np.uint8, len(cells)) - ord("0")

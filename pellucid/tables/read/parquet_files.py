@@ -14,7 +14,7 @@ from pyarrow import parquet
 
 from pellucid.errors import DataError
 from pellucid.phrases import listing, show
-from pellucid.tables.arrow import BATCH_BYTES, batch_rows, in_batches, plain
+from pellucid.tables.arrow import BATCH_BYTES, plain
 from pellucid.tables.layout import check_width
 from pellucid.tables.read.parts import gather
 from pellucid.tables.read.sources import Allowance
@@ -82,26 +82,23 @@ def _batches(source: IO[bytes], allowance: Allowance) -> Iterator[pa.Table]:
     allowance.check(sum(sizes))
     paths = [leaves[index].path for index in texts]
     coded = _open(source, metadata=facts, read_dictionary=paths) if texts else file
-
-    def pieces() -> Iterator[pa.RecordBatch]:
-        for number, group in enumerate(groups):
-            if not group.num_rows:
-                continue
-            values = sum(group.column(index).num_values for index in varying)
-            check_width(len(leaves) - len(varying) + values // group.num_rows)
-            # The footer does not say how often a long text is repeated.
-            most = sizes[number] + sum(
-                group.column(index).num_values * _longest(coded, number, index, allowance)
-                for index in texts
-            )
-            allowance.check(most // group.num_rows)
-            rows = max(1, _READ_BATCHES * BATCH_BYTES * group.num_rows // max(1, most))
-            for piece in file.iter_batches(rows, [number], use_threads=most > _WORTH_THREADS):
-                piece = pa.record_batch(list(map(plain, piece.columns)), piece.schema.names)
-                allowance.spend(piece.get_total_buffer_size())
-                yield piece
-
-    return in_batches(pieces(), 2 * _READ_BATCHES * batch_rows(len(leaves)))
+    for number, group in enumerate(groups):
+        if not group.num_rows:
+            continue
+        values = sum(group.column(index).num_values for index in varying)
+        check_width(len(leaves) - len(varying) + values // group.num_rows)
+        # The footer does not say how often a long text is repeated.
+        most = sizes[number] + sum(
+            group.column(index).num_values * _longest(coded, number, index, allowance)
+            for index in texts
+        )
+        allowance.check(most // group.num_rows)
+        rows = max(1, _READ_BATCHES * BATCH_BYTES * group.num_rows // max(1, most))
+        for batch in file.iter_batches(rows, [number], use_threads=most > _WORTH_THREADS):
+            columns = list(map(plain, batch.columns)) if texts else batch.columns
+            part = pa.Table.from_arrays(columns, batch.schema.names)
+            allowance.spend(part.get_total_buffer_size())
+            yield part
 
 
 class _NotToBeReadError(Exception):
