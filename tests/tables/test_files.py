@@ -26,6 +26,7 @@ FRAME = pd.DataFrame(ROWS, columns=["age", "spend", "city"])
 
 
 MARGINED = [[None, *row] for row in (list(FRAME), *ROWS)]
+TOTALS = ",,,\nTotal,135,1234.25,\n"
 DELTA = {"use_dictionary": False, "column_encoding": {"city": "DELTA_BYTE_ARRAY"}}
 SAME = {
     "clean": CLEAN,
@@ -49,6 +50,8 @@ SAME = {
     "padded title": "Clients,,\n,,\n" + CLEAN,
     "export details": "Source,CRM,\nBy,me,\n" + CLEAN,
     "sep line": "sep=;\n" + EUROPEAN,
+    "totals": "id," + HEADER + "".join(f"k,{line}" for line in BODY.splitlines(True)) + TOTALS,
+    "totals with a decimal comma": EUROPEAN + "\nSum:;1.234,25;\n",
     "no header": BODY,
     "title, no header": "Clients\n" + BODY,
     "trailing separators": CLEAN.replace("\n", ",\n"),
@@ -135,7 +138,9 @@ def test_an_unnamed_model_takes_columns_by_position(content):
         (NAMED, HEADER + "1,2\n" + BODY, "Row 1 has 2 cells"),
         (NAMED, "1,2\n" + BODY, "Row 2 has 3 cells"),
         (NAMED, CLEAN.replace("Zürich", '"Zürich'), "Row 1 has a quote"),
-        (NAMED, CLEAN + "Total,1234.25,\n", "totals"),
+        (NAMED, CLEAN + "Total,1234.5,\n", "Row 4 looks like a row of totals"),
+        (NAMED, CLEAN + "Total,1234.25,\nMean,617,\n", "Row 4 looks like a row of totals"),
+        (model("a", "b"), "id,a,b\n" + "7,1,0.1\n" * 5 + ",5,0.5\n", "are the sums"),
         (NAMED, CLEAN.replace("1234.5", "#DIV/0!"), "Row 1, column 'spend'"),
         (NAMED, CLEAN.replace("Zürich", "ZÜRICH"), "but 'Zürich' is"),
         (NAMED, "age,age,spend,city\n1,2,3,A B\n", "more than one column for 'age'"),
@@ -203,6 +208,20 @@ def test_numbers_are_a_header_when_they_are_the_models_names():
 def test_records_in_their_own_order_go_by_position(keys):
     record = {key: place for place, key in enumerate(keys)}
     assert read(unnamed(len(keys)), json.dumps([record])) == [list(record.values())]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["a", 1, 2], ["b", 2, 1], ["c", 3, 3]],
+        [["a", 0, 0]] * 9,
+        [["a", 1, 1], *[["a", 0, 0]] * 9, ["a", 1, 1]],
+        [["Total", 1, 1], ["a", 2, 2], ["a", 5, 5], ["Total", 2, 2]],
+    ],
+)
+def test_a_last_row_that_is_data_is_kept(rows):
+    content = pd.DataFrame(rows, columns=["kind", "a", "b"]).to_csv(index=False)
+    assert read(model("a", "b"), content) == [row[1:] for row in rows]
 
 
 def test_a_row_of_missing_values_is_a_row():

@@ -44,22 +44,21 @@ class Body:
         self._names = schema.names
         self._floats = {field.name for field in schema if field.type == _FLOAT}
         self.empty_row: int | None = None
-        """Once all is read: the first empty row that has data below it, counted from 1."""
+        """Once all is read: the first empty row, counted from 1."""
 
     def read(self, file: IO[bytes]) -> Iterator[pa.Table]:
         """The rows that are not empty, in parts."""
-        rows, first_empty = 0, None
+        rows = 0
         for piece, parsed in self._ahead(file):
             try:
                 part, empty = parsed.result()
             except pa.ArrowInvalid as error:
                 unexplained = DataError(f"The file is not a table: {error}.")
                 raise self._find_fault(piece, rows) or unexplained from None
-            if first_empty is None and empty is not None:
-                first_empty = rows + empty + 1
+            if self.empty_row is None and empty is not None:
+                self.empty_row = rows + empty + 1
             rows += part.num_rows
             yield part
-        self.empty_row = first_empty if first_empty and first_empty <= rows else None
 
     def _ahead(self, file: IO[bytes]) -> Iterator[tuple[bytes, Future[_Parsed]]]:
         """Runs of whole rows. Threads parse the next few while one is dealt with."""

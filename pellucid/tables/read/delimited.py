@@ -9,20 +9,21 @@ import codecs
 import csv
 import io
 import re
-from itertools import islice, starmap
+from dataclasses import replace
+from itertools import starmap
 from typing import IO
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pellucid.errors import DataError, no_rows
-from pellucid.phrases import show
-from pellucid.tables.arrow import is_blank, is_text
+from pellucid.tables.arrow import is_blank
 from pellucid.tables.layout import DecimalMark, Layout, check_width, numbered_names, parsed_field
 from pellucid.tables.read.body import Body
 from pellucid.tables.read.dialect import find_delimiter
 from pellucid.tables.read.heading import Line, find_heading
+from pellucid.tables.read.notation import typed
 from pellucid.tables.read.parts import gather
+from pellucid.tables.read.totals import without_totals
 
 _HEAD_BYTES = 1 << 21
 _HEAD_ROWS = 256
@@ -33,7 +34,6 @@ _FRACTION = r"\n *+-?(?![1-9]\d?\d?[M]\d\d\d\s)\d++[M](\d+)"
 """With the mark M, in a cell where it cannot separate thousands."""
 _CODE = re.compile(r"\n *+(0\d|\d{9})")
 _FLAGS = re.compile(r"(\n[01])+\n")
-_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
 _ARFF = re.compile(r"(\s*%.*\n)*\s*@relation\s", re.IGNORECASE)
 
 
@@ -58,8 +58,11 @@ def read_delimited(file: IO[bytes], delimiter: str | None = None) -> pa.Table:
         raise no_rows()
     if header != "no":
         table = _named(table, lines[start])
-    _refuse_totals(table)
-    return Layout(header, decimal, body.empty_row).attach(table)
+    table = without_totals(typed(Layout(header, decimal).attach(table)))
+    is_between = body.empty_row and body.empty_row <= len(table)
+    return (
+        replace(Layout.of(table), empty_row=body.empty_row).attach(table) if is_between else table
+    )
 
 
 def _first_lines(head: str, delimiter: str) -> tuple[list[Line], list[tuple[int, int]]]:
@@ -123,17 +126,3 @@ def _named(table: pa.Table, header: Line) -> pa.Table:
     names = [name.strip() for name in header]
     kept = [place for place, name in enumerate(names) if name or not is_blank(table.column(place))]
     return table.select(kept).rename_columns([names[p] or f"Unnamed: {p}" for p in kept])
-
-
-def _refuse_totals(table: pa.Table) -> None:
-    """A spreadsheet's last row often sums the others, and would pass for an instance."""
-    for name, cells in islice(zip(table.column_names, table.columns, strict=True), 2):
-        last = cells[-1].as_py()
-        is_total = is_text(cells) and len(cells) > 2 and _TOTAL.fullmatch(last.strip())
-        if is_total and pc.index(cells, last).as_py() == len(cells) - 1:
-            raise DataError(
-                f"Row {len(cells)} looks like a row of totals: column {show(name)} has "
-                f"{show(last)}. Delete the row or, if it is data, move it up.",
-                row=len(cells),
-                column=name,
-            )
