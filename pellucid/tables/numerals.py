@@ -31,6 +31,7 @@ _TIDYING = (
     (r"^([-+(]?) *[$€£¥₹] *| *[$€£¥₹] *([-)]?)$", r"\1\2"),
     (r"^\((.+)\)$|^(.+)-$", r"-\1\2"),
 )
+_LIKE_THOUSANDS = re.compile(r"^(-?[1-9]\d{0,2}\.\d{3})$")
 _PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?|[A-Za-z].*")
 _NUMBER = r"^[+-]?((\d+|[1-9]\d{0,2}([G ']\d{3})+)([M]\d*)?|[M]\d+)(e[+-]?\d+)?$"
 
@@ -130,6 +131,16 @@ def by_row(values: Array, valid: Mask, places: Array, problem: Callable[[int], s
         return values.take(places), ()
     rows = map(int, np.flatnonzero(~valid[places]))
     return values.take(places), ((row, problem(places[row])) for row in rows)
+
+
+def numeral(number: float) -> str:
+    """For a number among texts. 1.234 gets a fourth decimal, so that they cannot make it 1234."""
+    return _LIKE_THOUSANDS.sub(r"\g<1>0", repr(number))
+
+
+def numerals(numbers: Cells) -> Cells:
+    """`numeral` for a column of floats."""
+    return pc.replace_substring_regex(numbers.cast(pa.string()), _LIKE_THOUSANDS.pattern, r"\10")
 
 
 def as_typed(cells: Cells, field: pa.Field) -> Cells:

@@ -136,6 +136,14 @@ def test_json_types_and_keys_may_change_far_down():
     assert rows.unused["late"].to_pylist() == [None] * COUNT + ["x"]
 
 
+@pytest.mark.parametrize("numbers", [1, 300])
+def test_texts_with_a_decimal_comma_do_not_make_thousands_of_a_json_number(numbers):
+    records = [{"a": 1.234}] * numbers + [{"a": "0,5"}] * COUNT
+    rows = bind(model("a"), stored(json.dumps(records)), lenient=True)
+    assert set(rows.typed(0)) == {None, 0.5}
+    assert rows.faults[0].typed == "1.2340"
+
+
 def test_a_json_error_is_placed_in_the_whole_file():
     content = "[\n" + ' {"a": 1},\n' * COUNT + ' {"a": oops}]'
     with pytest.raises(DataError, match=f"line {COUNT + 2}, character 8"):

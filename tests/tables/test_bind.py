@@ -150,6 +150,8 @@ def test_unknown_categories_are_kept_or_refused_as_the_graph_does():
 
 def test_a_number_finds_its_category_only_when_there_is_one():
     assert typed(bind(model(text("c", "01", "2")), pa.table({"c": [1, 2]}))) == [["01"], ["2"]]
+    rates = pa.table({"c": pa.array([0.1], pa.float32())})
+    assert typed(bind(model(text("c", "0.1", "0.2")), rates)) == [["0.1"]]
     assert "could be any of" in str(refusal(model(text("c", "01", "1")), [1]))
 
 

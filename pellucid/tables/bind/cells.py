@@ -36,6 +36,8 @@ def as_codes(cells: Cells, field: pa.Field, column: Column, vocabulary: Vocabula
     cells = as_typed(plain(cells), field)
     if pa.types.is_date(cells.type) or pa.types.is_decimal(cells.type) or cells.type == pa.null():
         cells = cells.cast(pa.string())
+    if cells.type == pa.float32():  # so that 0.1 stays 0.1
+        cells = cells.cast(pa.string()).cast(pa.float64())
     if not is_text(cells):
         _check_numeric(cells, field, "text")
     speller, (values, places) = _Speller(column), distinct(cells)

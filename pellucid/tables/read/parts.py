@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import pyarrow as pa
 
 from pellucid.errors import no_rows
-from pellucid.tables.numerals import as_typed
+from pellucid.tables.numerals import as_typed, numerals
 from pellucid.tables.spool import TableSpool
 
 
@@ -52,6 +52,9 @@ def _conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
             return cells
         if pa.types.is_nested(cells.type):
             return pa.array([json.dumps(cell, default=str) for cell in cells.to_pylist()])
-        return as_typed(cells, table.field(place)).cast(field.type, safe=field.type != pa.float64())
+        cells = as_typed(cells, table.field(place))
+        if pa.types.is_floating(cells.type) and field.type == pa.string():
+            return numerals(cells)
+        return cells.cast(field.type, safe=field.type != pa.float64())
 
     return pa.Table.from_arrays(list(map(conformed, schema)), schema=schema)

@@ -12,6 +12,7 @@ import pyarrow as pa
 from pellucid.errors import DataError
 from pellucid.phrases import count
 from pellucid.tables.layout import Layout, check_width, numbered_names
+from pellucid.tables.numerals import numeral
 from pellucid.tables.read.parts import gather
 
 _SORTED_BY_CHANCE = 5
@@ -101,5 +102,10 @@ def column_of(values: Sequence[Any]) -> pa.Array:
                 return pa.FixedSizeListArray.from_arrays(matrix.ravel(), matrix.shape[1])
         elif types in ({str}, {bool}) or types <= {int, float}:
             return pa.array(values)
-    texts = [v if v is None or isinstance(v, str) else json.dumps(v, default=str) for v in values]
-    return pa.array(texts, pa.string())
+    return pa.array(map(_text, values), pa.string())
+
+
+def _text(value: object) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    return numeral(float(value)) if isinstance(value, float) else json.dumps(value, default=str)

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 import warnings
 from collections.abc import Iterator
 from datetime import datetime
@@ -14,13 +13,12 @@ import openpyxl
 import pyarrow as pa
 
 from pellucid.errors import DataError, no_rows
+from pellucid.tables.numerals import numeral
 from pellucid.tables.read.delimited import read_delimited
 from pellucid.tables.read.sources import Allowance
 from pellucid.tables.spool import needing_room
 
 _TOP_ROWS = 100
-_LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
-"""A number such as 1.234 gets a fourth decimal, so that no other cell can make 1234 of it."""
 
 
 def read_workbook(file: IO[bytes], allowance: Allowance) -> pa.Table:
@@ -70,8 +68,7 @@ def _lines_of(sheet: Any) -> Iterator[list[str]]:
 
 def _text(value: object) -> str:
     if isinstance(value, float):
-        text = str(int(value)) if value.is_integer() else repr(value)
-        return text + "0" * bool(_LIKE_THOUSANDS.fullmatch(text))
+        return str(int(value)) if value.is_integer() else numeral(value)
     if isinstance(value, datetime):
         return str(value).removesuffix(" 00:00:00")
     return "" if value is None else str(value)
