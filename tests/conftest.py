@@ -51,7 +51,7 @@ def shared_service(tmp_path_factory):
     (folder / "keys.json").write_text(json.dumps(keys))
     settings = {"api_keys": "sesame", "keys_file": folder / "keys.json", "api_processes": 2}
     settings |= {"preload_models": demo / "iris.onnx", "preload_datasets": demo / "iris.csv"}
-    settings |= {"allowed_locations": demo.as_uri()}
+    settings |= {"allowed_locations": demo.as_uri(), "worker_processes": 2}
     with Service(folder, **settings) as service:
 
         def new_team():

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tests import nets
 from tests.live import Service
-from tests.ui.visitor import AMOUNT, HOUSING, METADATA
+from tests.ui.visitor import AMOUNT, HOUSING, METADATA, applicants
 
 
 def newest_job(me):
@@ -126,6 +126,22 @@ def test_a_repair_leads_to_its_new_model(me):
     me.start().get_by_role("link", name="Use the new model").click()
     expect(me.prediction).to_be_visible()
     assert sum(layer["width"] for layer in me.chosen_model()["layers"][1:-1]) == 6
+
+
+def test_a_mitigation_is_asked_for_and_its_new_model_is_the_one_that_it_made(me):
+    page = me.open_credit(applicants(400), view="analyses", kind="mitigate")
+    me.tick("Protected", "age")
+    me.tick("Favourable", "good")
+    page.get_by_label("Min ratio").fill("0,5")
+    page.get_by_text("More options").click()
+    page.get_by_label("Steps").fill("40")
+    card = me.start()
+    expect(card.locator(".findings").first).to_contain_text("For “age”, the impact ratio goes from")
+    card.get_by_role("link", name="Use the new model").click()
+    expect(me.prediction).to_be_visible()
+    job, chosen = newest_job(me), me.chosen_model()
+    assert {"protected": ["age"], "min_ratio": 0.5, "steps": 40}.items() <= job["options"].items()
+    assert (chosen["made_by"], chosen["made_from"]) == (job["job_id"], me.model)
 
 
 def test_a_job_is_cancelled_and_deleted(me, tmp_path):

@@ -6,11 +6,10 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 import pellucid
-from tests.live import Service
 from tests.methods.shapley.oracle import load, normal, steep
 
 
-def test_jobs_answer_as_the_library_does(tmp_path):
+def test_jobs_answer_as_the_library_does(tmp_path, team):
     model, names = steep([20, 40, 1], "Sigmoid"), [f"c{i}" for i in range(20)]
     data = pd.DataFrame(normal(500, 20).round(2), columns=names).astype(str)
     data = data.assign(id=[f"{row:04}" for row in range(len(data))])
@@ -23,23 +22,22 @@ def test_jobs_answer_as_the_library_does(tmp_path):
         network, tmp_path / "in.csv", tmp_path / "own.parquet", reference, keep=["id"]
     )
 
-    with Service(tmp_path / "service", worker_processes=2) as service:
-        request = {
-            "model": service.upload(model, features=names),
-            "dataset": service.upload_data((tmp_path / "in.csv").read_bytes(), "text/csv"),
-        }
-        job = service.submit("batch", **request, reference=reference, keep=["id"])
-        result = service.result(job)
-        table = pq.read_table(io.BytesIO(service.get(f"/jobs/{job}/rows").content))
-        assert len(service.events("block done", job_id=job)) > 2
-        assert "Row 401, column" in service.get(f"/jobs/{job}/report").text
+    request = {
+        "model": team.upload(model, features=names),
+        "dataset": team.upload_data((tmp_path / "in.csv").read_bytes(), "text/csv"),
+    }
+    job = team.submit("batch", **request, reference=reference, keep=["id"])
+    result = team.result(job)
+    table = pq.read_table(io.BytesIO(team.get(f"/jobs/{job}/rows").content))
+    assert len(team.events("block done", job_id=job)) > 2
+    assert "Row 401, column" in team.get(f"/jobs/{job}/report").text
 
-        sound = service.upload_data(data[:60].to_csv(index=False), "text/csv")
-        request = request | {
-            "dataset": sound,
-            "against": {"model": service.upload(other, features=names)},
-        }
-        compared = service.result(service.submit("compare", **request))
+    sound = team.upload_data(data[:60].to_csv(index=False), "text/csv")
+    request = request | {
+        "dataset": sound,
+        "against": {"model": team.upload(other, features=names)},
+    }
+    compared = team.result(team.submit("compare", **request))
 
     assert table.equals(pq.read_table(tmp_path / "own.parquet"))
     assert (result["explained"], result["failed"]) == (own.explained, own.failed) == (499, 1)
