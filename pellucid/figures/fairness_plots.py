@@ -9,7 +9,7 @@ import numpy as np
 from pellucid.figures.contents import Plot
 from pellucid.figures.drawing.bars import Panel, bar_chart, largest, stacked_chart
 from pellucid.figures.drawing.canvas import WIDTH, Box, Canvas, Heading
-from pellucid.figures.drawing.intervals import Block, Interval, interval_chart
+from pellucid.figures.drawing.intervals import Facet, Interval, interval_chart
 from pellucid.figures.drawing.style import BLUE, GREY, MUTED, RULE, SERIES, SMALL
 from pellucid.figures.fairness_scores import draw_calibration, draw_sweep
 from pellucid.figures.wording import decimal, left_out, number, quote, signed
@@ -59,13 +59,13 @@ def column_plots(
     def add(kind: str, title: str, caption: str, draw: "partial[Canvas]") -> None:
         plots.append(Plot(f"{kind}-{place}", title, caption, draw))
 
-    if gaps := _blocks(result, [(_sized(g), g.gaps) for g in groups], _GAPS):
+    if gaps := _facets(result, [(_sized(g), g.gaps) for g in groups], _GAPS):
         add(
             "gaps",
             f"Gaps by {name}",
             f"Each group minus {quote(column.reference)}, or divided by it for a ratio, with "
             f"{level} intervals.{counted}",
-            partial(interval_chart, blocks=gaps, note=note),
+            partial(interval_chart, facets=gaps, note=note),
         )
     add(
         "rates",
@@ -73,7 +73,7 @@ def column_plots(
         f"Each group's own measures, with {level} intervals.{counted}",
         partial(
             interval_chart,
-            blocks=_blocks(result, [(_sized(g), g) for g in groups], _RATES),
+            facets=_facets(result, [(_sized(g), g) for g in groups], _RATES),
             note=note,
         ),
     )
@@ -161,11 +161,11 @@ def _sized(group: ProtectedGroup) -> str:
     return f"{group.label} ({count(group.rows, 'row')})"
 
 
-def _blocks(
+def _facets(
     result: FairnessResult, holders: Sequence[tuple[str, object]], titles: dict[str, str]
-) -> list[Block]:
-    """A block for each of the `titles` fields that any of the holders has a value in."""
-    blocks = []
+) -> list[Facet]:
+    """A facet for each of the `titles` fields that any of the holders has a value in."""
+    facets = []
     for field, title in titles.items():
         estimates = [(name, getattr(holder, field, None)) for name, holder in holders]
         intervals = [Interval(name, e.value, e.low, e.high) for name, e in estimates if e]
@@ -177,8 +177,8 @@ def _blocks(
             else ()
         )
         if intervals:
-            blocks.append(Block(title, intervals, decimal if result.classes else number, marks))
-    return blocks
+            facets.append(Facet(title, intervals, decimal if result.classes else number, marks))
+    return facets
 
 
 def _draw_decisions(result: FairnessResult, column: ProtectedColumn, heading: Heading) -> Canvas:

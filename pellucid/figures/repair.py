@@ -6,7 +6,7 @@ from functools import partial
 
 from pellucid.figures import citations, compare
 from pellucid.figures.contents import Contents, Plot, Section
-from pellucid.figures.drawing.intervals import Block, Interval, interval_chart
+from pellucid.figures.drawing.intervals import Facet, Interval, interval_chart
 from pellucid.figures.wording import decimal, percent, quote, series
 from pellucid.methods.fairness.result import Estimate
 from pellucid.methods.repair.result import MitigateResult, PruneResult, RepairResult, Tuned
@@ -36,18 +36,18 @@ def mitigation(result: MitigateResult) -> Contents:
             if (e := read(one))
         ]
 
-    blocks = [Block(measure, intervals(lambda one: one.accuracy), percent)]
+    facets = [Facet(measure, intervals(lambda one: one.accuracy), percent)]
     for place, column in enumerate(result.original.protected[:_MOST_DRAWN]):
         ratios, flips = (intervals(partial(_read, place, f)) for f in ("impact_ratio", "flips"))
         name = quote(column.name)
-        blocks.append(Block(f"Impact ratio of {name}", ratios, decimal, [options.min_ratio]))
-        blocks.append(Block(f"Decisions that {name} alone flips", flips, percent))
+        facets.append(Facet(f"Impact ratio of {name}", ratios, decimal, [options.min_ratio]))
+        facets.append(Facet(f"Decisions that {name} alone flips", flips, percent))
     plot = Plot(
         "tradeoff",
         "Accuracy against impact ratio and flips",
         f"On {count(result.held_out_rows, 'held-out row')}, with {options.confidence:.0%} "
         "intervals. A candidate is clear when its ratios' intervals lie right of the line.",
-        partial(interval_chart, blocks=[block for block in blocks if block.intervals]),
+        partial(interval_chart, facets=[facet for facet in facets if facet.intervals]),
     )
     findings = []
     if result.chosen is not None:
@@ -81,7 +81,7 @@ def mitigation(result: MitigateResult) -> Contents:
 
 
 def pruning(result: PruneResult) -> Contents:
-    options, blocks = result.options, []
+    options, facets = result.options, []
     for place, output in enumerate(result.candidates[0].outputs[:_MOST_DRAWN]):
         intervals = [
             Interval(f"{one.chooser}, {count(one.neurons, 'neuron')}", own.value, *ends)
@@ -90,13 +90,13 @@ def pruning(result: PruneResult) -> Contents:
             for ends in [(own.value,) * 2 if own.low is None else (own.low, own.high)]
         ]
         marks = [options.wanted] if options.wanted else []
-        blocks.append(Block(f"{quote(output.name)}: {output.measure}", intervals, decimal, marks))
+        facets.append(Facet(f"{quote(output.name)}: {output.measure}", intervals, decimal, marks))
     plot = Plot(
         "agreement",
         "Agreement with the original",
         f"On {count(result.held_out_rows, 'held-out row')}. A share of decisions has its "
         f"{options.confidence:.0%} interval.",
-        partial(interval_chart, blocks=blocks),
+        partial(interval_chart, facets=facets),
     )
     reached = [
         f"{CHOOSERS[one.chooser]} reaches {decimal(one.agreement)} with {one.neurons:,} neurons"

@@ -8,7 +8,7 @@ from pellucid.schemas.requests import Instance
 from pellucid.structs import Label, Struct
 
 
-class Decision(Struct):
+class DecisionOptions(Struct):
     """How scores become a prediction."""
 
     model_config = ConfigDict(allow_inf_nan=False)
@@ -32,7 +32,7 @@ class V1Request(Struct):
     """Any of the options. Other keys here are ignored, as clients add their own."""
 
 
-class V1PredictRequest(Decision, V1Request):
+class V1PredictRequest(DecisionOptions, V1Request):
     """Instances to predict for. Other keys are ignored."""
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from pellucid.schemas.kserve_v1 import Decision
+from pellucid.schemas.kserve_v1 import DecisionOptions
 from pellucid.schemas.requests import ModelPath
 from pellucid.structs import Label, Struct
 
@@ -51,7 +51,7 @@ class RequestedOutput(Struct):
     parameters: OutputParameters | None = None
 
 
-class InferParameters(Decision):
+class InferParameters(DecisionOptions):
     """Also the options of a method, such as `target`, for the outputs that it gives."""
 
     model_config = ConfigDict(extra="allow")

@@ -22,7 +22,7 @@ def model_id(
     return content_id(digest, sidecars, metadata.model_dump(exclude_none=True), *more)
 
 
-class Models(Catalog[StoredModel]):
+class ModelCatalog(Catalog[StoredModel]):
     def __init__(self, backend: Backend, blobs: Blobs) -> None:
         super().__init__(backend, blobs, StoredModel, "model")
 

@@ -9,7 +9,7 @@ from pellucid.storage.backend import ALL, Backend
 from pellucid.storage.blobs import Blobs
 from pellucid.storage.buckets import Bucket, Folder, bucket_at
 from pellucid.storage.catalog import Catalog
-from pellucid.storage.models import Models
+from pellucid.storage.models import ModelCatalog
 from pellucid.storage.redis import RedisBackend
 from pellucid.storage.sqlite import SqliteBackend
 from pellucid.storage.teams import TEAMS, TeamBackend
@@ -46,7 +46,7 @@ class Store:
         self.team = team
         self.backend = self.shared if team == DEFAULT_TEAM else TeamBackend(self.shared, team)
         self.blobs = Blobs(self.backend, self._buckets, self._settings)
-        self.models = Models(self.backend, self.blobs)
+        self.models = ModelCatalog(self.backend, self.blobs)
         self.datasets = Catalog(
             self.backend, self.blobs, StoredDataset, "data set", self._settings.dataset_ttl_seconds
         )

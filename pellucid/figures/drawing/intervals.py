@@ -1,4 +1,4 @@
-"""Estimates with their intervals, in blocks that each have a scale of their own."""
+"""Estimates with their intervals, in facets that each have a scale of their own."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -22,7 +22,7 @@ class Interval(NamedTuple):
     high: float | None
 
 
-class Block(NamedTuple):
+class Facet(NamedTuple):
     title: str
     intervals: Sequence[Interval]
     show: Callable[[float | None], str]
@@ -30,18 +30,18 @@ class Block(NamedTuple):
     """Values to compare with, such as that of no difference."""
 
 
-def interval_chart(heading: Heading, blocks: Sequence[Block], note: str = "") -> Canvas:
-    heights = [_AROUND + ROW * len(block.intervals) for block in blocks]
+def interval_chart(heading: Heading, facets: Sequence[Facet], note: str = "") -> Canvas:
+    heights = [_AROUND + ROW * len(facet.intervals) for facet in facets]
     canvas, top = Canvas(heading, sum(heights) - 6, note), 0.0
-    for block, height in zip(blocks, heights, strict=True):
-        _draw(canvas, block, top)
+    for facet, height in zip(facets, heights, strict=True):
+        _draw(canvas, facet, top)
         top += height
     return canvas
 
 
-def _draw(canvas: Canvas, block: Block, top: float) -> None:
-    known = [v for interval in block.intervals for v in interval[1:] if v is not None]
-    known += block.marks
+def _draw(canvas: Canvas, facet: Facet, top: float) -> None:
+    known = [v for interval in facet.intervals for v in interval[1:] if v is not None]
+    known += facet.marks
     locator = MaxNLocator(4, steps=[1, 2, 5, 10])
     ticks = list(locator.tick_values(*locator.nonsingular(min(known), max(known))))
 
@@ -49,19 +49,19 @@ def _draw(canvas: Canvas, block: Block, top: float) -> None:
         return float(_LEFT + (value - ticks[0]) / (ticks[-1] - ticks[0]) * (_RIGHT - _LEFT))
 
     first = top + 18
-    last = first + ROW * len(block.intervals)
-    canvas.text(0, top + 8, block.title, bold=True, room=WIDTH)
+    last = first + ROW * len(facet.intervals)
+    canvas.text(0, top + 8, facet.title, bold=True, room=WIDTH)
     canvas.lines([((x(tick), first), (x(tick), last)) for tick in ticks], RULE, 0.6)
-    canvas.lines([((x(mark), first), (x(mark), last)) for mark in block.marks], MUTED, 1.1)
+    canvas.lines([((x(mark), first), (x(mark), last)) for mark in facet.marks], MUTED, 1.1)
     for tick in ticks:
         label = number(tick, ".4g")
         canvas.text(x(tick), last + 8, label, "center", size=SMALL, colour=MUTED, room=56)
-    for place, (name, value, low, high) in enumerate(block.intervals):
+    for place, (name, value, low, high) in enumerate(facet.intervals):
         y = first + ROW * (place + 0.5)
         start, end = _LEFT if low is None else x(low), _RIGHT if high is None else x(high)
         canvas.text(0, y, name, room=_LEFT - 12)
         canvas.lines([((start, y), (end, y))], BLUE, 2)
         canvas.dots([(x(value), y)], 3.8, BLUE)
-        canvas.text(_RIGHT + 62, y, block.show(value), "right", room=58)
-        span = " to ".join("unbounded" if v is None else block.show(v) for v in (low, high))
+        canvas.text(_RIGHT + 62, y, facet.show(value), "right", room=58)
+        span = " to ".join("unbounded" if v is None else facet.show(v) for v in (low, high))
         canvas.text(_RIGHT + 70, y, span, size=SMALL, colour=MUTED, room=WIDTH - _RIGHT - 70)

@@ -19,7 +19,7 @@ from pellucid.service.operations.core import Core
 from pellucid.service.operations.instant import FCP, INSTANT, Instant
 
 
-class Output(NamedTuple):
+class Served(NamedTuple):
     read: Callable[[Any], Array]
     """Takes it from the result of its `method`, or else from a `Prediction`."""
     dtype: np.dtype[Any]
@@ -28,10 +28,10 @@ class Output(NamedTuple):
     method: Instant | None = None
 
 
-_outputs: WeakKeyDictionary[Network, dict[str, Output]] = WeakKeyDictionary()
+_outputs: WeakKeyDictionary[Network, dict[str, Served]] = WeakKeyDictionary()
 
 
-def outputs_of(network: Network) -> dict[str, Output]:
+def outputs_of(network: Network) -> dict[str, Served]:
     """The model's own outputs under their own names, then the classes and the methods' arrays."""
     if (outputs := _outputs.get(network)) is None:
         outputs = _outputs[network] = _list_outputs(network)
@@ -57,14 +57,14 @@ def compute(
     return arrays, prediction.heads
 
 
-def _list_outputs(network: Network) -> dict[str, Output]:
+def _list_outputs(network: Network) -> dict[str, Served]:
     heads, floats = network.heads, network.layers[-1].bias.dtype
     outputs = {
         head.name: _label(head) if _gives_only_labels(head) else _scores(head, floats)
         for head in heads
     }
 
-    def add(name: str, output: Output) -> None:
+    def add(name: str, output: Served) -> None:
         while name in outputs:
             name = f"pellucid_{name}"
         outputs[name] = output
@@ -80,7 +80,7 @@ def _list_outputs(network: Network) -> dict[str, Output]:
     for method in INSTANT:
         shape = (network.layers[-1].width, len(network.features)) if method is FCP else ()
         for name in method.tensors:
-            add(name, Output(attrgetter(name), floats, shape, method))
+            add(name, Served(attrgetter(name), floats, shape, method))
     return outputs
 
 
@@ -89,14 +89,14 @@ def _gives_only_labels(head: Head) -> bool:
     return head.label is not None and head.label.name == head.name
 
 
-def _scores(head: Head, floats: np.dtype[Any]) -> Output:
-    return Output(partial(Prediction.scores, head=head), floats, (len(head.outputs),))
+def _scores(head: Head, floats: np.dtype[Any]) -> Served:
+    return Served(partial(Prediction.scores, head=head), floats, (len(head.outputs),))
 
 
-def _label(head: Head) -> Output:
+def _label(head: Head) -> Served:
     """A head's classes as one type that a tensor can hold."""
     multilabel = head.task == "multilabel"
     known = np.array((0, 1) if multilabel else head.classes)
     labels = known if known.dtype.kind in "biuf" else known.astype(str).astype(object)
     shape = (len(head.neurons),) if multilabel else ()
-    return Output(lambda prediction: labels[prediction.predicted[head.name]], labels.dtype, shape)
+    return Served(lambda prediction: labels[prediction.predicted[head.name]], labels.dtype, shape)

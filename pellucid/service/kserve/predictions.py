@@ -12,7 +12,7 @@ from pellucid.methods.fcp import FcpResult
 from pellucid.model.heads import Head
 from pellucid.model.network import Network
 from pellucid.schemas.errors import NotFoundError
-from pellucid.schemas.kserve_v1 import Decision
+from pellucid.schemas.kserve_v1 import DecisionOptions
 from pellucid.service.operations.core import Core
 from pellucid.service.operations.resources import admit
 
@@ -55,7 +55,7 @@ def set_unloaded(core: Core, reference: str, unloaded: bool) -> None:
     core.networks.announce_change()
 
 
-def predict(core: Core, network: Network, data: Any, decision: Decision) -> Prediction:
+def predict(core: Core, network: Network, data: Any, decision: DecisionOptions) -> Prediction:
     """The forward pass alone, within the limits of a synchronous request."""
     count, work, numbers = len(data), sum(network.weight_counts), network.heads[-1].outputs.stop
     admit(core.settings, count, count * work, count * numbers, _SEND_FEWER)
@@ -73,5 +73,5 @@ def prediction_of(core: Core, result: Any) -> Prediction:
     """For the rows that a method has explained. FCP has already predicted, for one head."""
     if isinstance(result, FcpResult) and len(result.network.heads) == 1:
         return Prediction(result.output, [result.head], {result.head.name: result.predicted})
-    decision = Decision(threshold=result.options.threshold, head=result.options.head)
+    decision = DecisionOptions(threshold=result.options.threshold, head=result.options.head)
     return predict(core, result.network, result.rows, decision)

@@ -41,7 +41,7 @@ from pellucid.service.http.views import (
     reply,
 )
 from pellucid.service.kserve import wire_format
-from pellucid.service.kserve.model_io import Output, compute, outputs_of
+from pellucid.service.kserve.model_io import Served, compute, outputs_of
 from pellucid.service.kserve.predictions import VERSION, served
 from pellucid.service.kserve.v1 import list_served
 from pellucid.service.operations.instant import FCP, method_named
@@ -152,7 +152,7 @@ def _read_request() -> tuple[InferRequest, memoryview]:
 
 
 def _choose(
-    asked: InferRequest, parameters: InferParameters, outputs: dict[str, Output]
+    asked: InferRequest, parameters: InferParameters, outputs: dict[str, Served]
 ) -> dict[str, bool]:
     """The outputs to send, each with whether to send it as bytes."""
     default, method = parameters.binary_data_output, method_named(parameters.method)

@@ -12,7 +12,7 @@ _COMPANION = re.compile(
 )
 
 
-class Found(NamedTuple):
+class ModelFiles(NamedTuple):
     name: str
     file: Path
     companions: dict[str, Path]
@@ -21,7 +21,7 @@ class Found(NamedTuple):
     """Then it may be meant for Triton alone."""
 
 
-def models_in(source: Path) -> Iterator[Found]:
+def models_in(source: Path) -> Iterator[ModelFiles]:
     """Of several versions, only the one that Triton would serve."""
     for file in files_in(source, "*.onnx"):
         if file != source and _COMPANION.fullmatch(file.name):
@@ -40,7 +40,7 @@ def models_in(source: Path) -> Iterator[Found]:
             for place in places
             for role, other in companions(entry.stem, (f.name for f in place.iterdir())).items()
         }
-        yield Found(plain_name(name), file, beside, versioned)
+        yield ModelFiles(plain_name(name), file, beside, versioned)
 
 
 def companions(stem: str, file_names: Iterable[str]) -> dict[str, str]:

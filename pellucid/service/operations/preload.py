@@ -14,7 +14,7 @@ from pellucid.schemas.parsing import parse_json
 from pellucid.schemas.settings import Settings
 from pellucid.service.operations.core import Core
 from pellucid.service.operations.locations import local_path, mirror
-from pellucid.service.operations.model_folders import Found, files_in, models_in, plain_name
+from pellucid.service.operations.model_folders import ModelFiles, files_in, models_in, plain_name
 from pellucid.service.operations.uploads import TableFile
 from pellucid.telemetry.logs import log
 
@@ -47,8 +47,8 @@ def preload(core: Core) -> None:
         log("data set preloaded", name=dataset.name, dataset_id=dataset.id)
 
 
-def models_to_preload(settings: Settings) -> list[tuple[Found, Metadata]]:
-    by_name: dict[str, tuple[Found, Metadata]] = {}
+def models_to_preload(settings: Settings) -> list[tuple[ModelFiles, Metadata]]:
+    by_name: dict[str, tuple[ModelFiles, Metadata]] = {}
     for found in _each(settings.preload_models, models_in):
         metadata = Metadata()
         if file := found.companions.get("metadata"):
@@ -62,7 +62,7 @@ def models_to_preload(settings: Settings) -> list[tuple[Found, Metadata]]:
     return list(by_name.values())
 
 
-def _add_model(core: Core, found: Found, metadata: Metadata) -> None:
+def _add_model(core: Core, found: ModelFiles, metadata: Metadata) -> None:
     first, typical = map(found.companions.get, ("preprocessor", "reference"))
     with _blaming(found.file), ExitStack() as stack:
         model, _ = core.uploads.add_model(
