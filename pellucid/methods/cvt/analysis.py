@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from math import ceil
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from pellucid.arrays import Array, Floats, Indices
 from pellucid.errors import DataError
 from pellucid.methods.analysis import Analysis, Part, Progress, ignore_progress
 from pellucid.methods.cvt import copula, linear, room
-from pellucid.methods.cvt.cost import Cost, block_variables
+from pellucid.methods.cvt.cost import ENOUGH_BLOCKS, Cost, block_variables, shared_seconds
 from pellucid.methods.cvt.edges import Edges, has_matrices, matrix_cells
 from pellucid.methods.cvt.graph import Panel, by_sender, find_panels
 from pellucid.methods.cvt.options import CvtOptions
@@ -22,6 +23,9 @@ from pellucid.methods.pool import Pool
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
 from pellucid.model.relabel import relabelled
+
+_SLACKS = 1.01, 1.04, 1.1
+"""A block cannot be filled to the last edge."""
 
 
 class Cvt(Analysis[CvtOptions, CvtResult]):
@@ -48,7 +52,7 @@ class Cvt(Analysis[CvtOptions, CvtResult]):
 
     @property
     def seconds(self) -> float:
-        measuring = sum(map(sum, self._stages))
+        measuring = sum(sum(self._stages(block)) for block in self._plan)
         return measuring + self._cost.finishing(self._edge_count) + self._probes.seconds
 
     @property
@@ -72,7 +76,7 @@ class Cvt(Analysis[CvtOptions, CvtResult]):
         return len(self._plan) if len(self._plan) > 1 else 0
 
     def compute(self, block: int, progress: Progress) -> Part:
-        drawing, *others = self._stages[block]
+        drawing, *others = self._stages(self._plan[block])
         first, rest = Pool(self.threads, room.shedding(progress)).split(
             drawing / (drawing + sum(others))
         )
@@ -80,7 +84,7 @@ class Cvt(Analysis[CvtOptions, CvtResult]):
         return {"edges": self._measure(sample, rest).astype(self._dtype), "varies": varies}
 
     def finish(self, parts: Sequence[Part], progress: Progress) -> CvtResult:
-        left = 0 if parts else sum(self._stages[0])
+        left = 0 if parts else sum(self._stages(self._plan[0]))
         measuring, scoring, probing = Pool(self.threads, room.shedding(progress)).stages(
             [left, self._cost.finishing(self._edge_count), self._probes.seconds]
         )
@@ -122,26 +126,33 @@ class Cvt(Analysis[CvtOptions, CvtResult]):
 
     @cached_property
     def _plan(self) -> list[Block]:
-        """The longest blocks first, so that workers end together."""
-        blocks = self._blocks_for(self._panels)
+        """Where the blocks are few, as many as let two workers, and then four, end soonest."""
+        plan = self._blocks_for(self._panels, self._cost.block_edges(self._edge_count))
+        if not self.network.plain or not 1 < len(plan) < ENOUGH_BLOCKS:
+            return plan
+
+        def waiting(blocks: list[Block]) -> float:
+            seconds = [sum(self._stages(block)) for block in blocks]
+            return 4 * shared_seconds(seconds, 2) + shared_seconds(seconds, 4)
+
+        counts = range(max(2, len(plan) // 4 * 2), len(plan) + 2, 2)
+        sizes = [ceil(self._edge_count / count * slack) for count in counts for slack in _SLACKS]
+        return min([plan, *(self._blocks_for(self._panels, size) for size in sizes)], key=waiting)
+
+    def _blocks_for(self, panels: Sequence[Panel], edges: int) -> list[Block]:
+        """The longest first, so that workers end together."""
+        variables = block_variables(len(self.rows), self.network.circuit.dtype.itemsize)
+        blocks = plan_blocks(self.network, panels, edges, variables)
         return sorted(blocks, key=lambda block: -sum(tile.panel.edges for tile in block))
 
-    def _blocks_for(self, panels: Sequence[Panel]) -> list[Block]:
-        edges = self._cost.block_edges(self._edge_count)
-        variables = block_variables(len(self.rows), self.network.circuit.dtype.itemsize)
-        return plan_blocks(self.network, panels, edges, variables)
-
-    @cached_property
-    def _stages(self) -> list[tuple[float, float, float]]:
-        """By block, seconds to run the model, to prepare the variables and to measure the edges."""
-        return [
-            (
-                self._cost.forward,
-                self._cost.variable * len(variables_of(self.network, block)),
-                self._cost.edge * self._cost.crowding * sum(tile.panel.edges for tile in block),
-            )
-            for block in self._plan
-        ]
+    def _stages(self, block: Block) -> tuple[float, float, float]:
+        """Seconds to run the model, to prepare the variables and to measure the edges."""
+        cost, edges = self._cost, sum(tile.panel.edges for tile in block)
+        return (
+            cost.forward,
+            cost.variable * len(variables_of(self.network, block)),
+            cost.edge * edges,
+        )
 
     @cached_property
     def _distinct(self) -> tuple[Indices, Indices] | None:
@@ -176,7 +187,7 @@ class Cvt(Analysis[CvtOptions, CvtResult]):
     def _add_copulas(self, result: CvtResult, pool: Pool) -> None:
         """The blocks kept only taus, so the few copulas that are reported are fitted now."""
         edges = edges_on(result.paths, self._panels, len(self.network.layers) - 1)
-        blocks = self._blocks_for(edges) if edges else []
+        blocks = self._blocks_for(edges, self._cost.block_edges(self._edge_count)) if edges else []
         for block, stage in zip(blocks, pool.stages([1] * len(blocks)), strict=True):
             drawing, fitting = stage.split(0.5)
             fits = copula.describe_fits(self._draw(block, drawing)[0], self.options, fitting)

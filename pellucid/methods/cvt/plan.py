@@ -7,7 +7,7 @@ be large enough to be worth that pass, and small enough to fit in memory and to 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from pellucid.arrays import Indices, runs
 from pellucid.methods.cvt.graph import Panel
 from pellucid.model.network import Network
 
-_PIECES = 4
+_PIECES, _SLIVER = 4, 1 / 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +31,14 @@ class Tile:
         whole, (stack, down, across) = self.whole, self.place
         senders, receivers = whole.senders[stack, down], whole.receivers[stack, across]
         return replace(whole, senders=senders, receivers=receivers)
+
+    def cut(self, edges: int) -> list["Tile"]:
+        """As two, of which the first has as many receivers as these edges allow; or else whole."""
+        (count, senders, receivers), (stack, down, across) = self.panel.shape, self.place
+        if not 0 < (kept := edges // (count * senders)) < receivers:
+            return [self]
+        ends = across.start, across.start + kept, across.stop
+        return [Tile(self.whole, (stack, down, slice(*part))) for part in pairwise(ends)]
 
     def variables(self, network: Network) -> tuple[Indices, Indices]:
         """Numbers for the variables at the two ends, which broadcast to the shape of the edges.
@@ -59,14 +67,19 @@ def plan_blocks(
     blocks: list[Block] = [[]]
     held: set[int] = set()
     load = 0
-    for tile in (tile for panel in panels for tile in _tiles(panel, edges, variables)):
+    waiting = [tile for panel in panels for tile in _tiles(panel, edges, variables)][::-1]
+    while waiting:
+        whole = waiting.pop()
+        tile, *rest = whole.cut(edges - load) if edges - load > _SLIVER * edges else [whole]
         needed = set(np.concatenate(tile.variables(network), None).tolist())
-        if load + tile.panel.edges > edges or len(held) + len(needed - held) > variables:
+        if held and (load + tile.panel.edges > edges or len(held | needed) > variables):
             blocks.append([])
             held, load = set(), 0
-        blocks[-1].append(tile)
-        held |= needed
-        load += tile.panel.edges
+            waiting.append(whole)
+        else:
+            blocks[-1].append(tile)
+            held, load = held | needed, load + tile.panel.edges
+            waiting += rest
     return blocks
 
 

@@ -25,6 +25,8 @@ _SECONDS, _LEAST_ROWS = 5, 100
 """A large network is probed on fewer rows, so that each probe takes about this long."""
 _HOLDING = 2
 """How much longer than a plain run one with held neurons takes."""
+_PLAIN, _STARTING = 0.5, 0.008
+"""The share of those times that a plain network takes, and the seconds that any does."""
 _STEADY = 0.8
 
 
@@ -41,7 +43,8 @@ class Probes:
             for most, seconds in zip((_COMPOSED_ROWS, _HELD_ROWS), each, strict=True)
         )
         self._costs = [self._composed * each[0], self._held * each[1]]
-        self.seconds = sum(self._costs) * options.probe_paths
+        share = _PLAIN if network.plain else 1
+        self.seconds = (_STARTING + share * sum(self._costs)) * options.probe_paths
 
     def add_to(self, result: CvtResult, pool: Pool) -> None:
         composing, holding = pool.stages(self._costs)

@@ -61,7 +61,8 @@ def draw_sample(
         values[: len(neurons), chunk] = trace.values.T[neurons]
         for panel, senders in embedded:
             values[senders, chunk] = contributions(trace, panel)
-        varies[(trace.values != opening.values[0]).any(axis=0)] = True
+        still = np.flatnonzero(~varies)
+        varies[still[(trace.values[:, still] != opening.values[0, still]).any(axis=0)]] = True
 
     pool.map(fill, chunks)
     return Sample(values, variables, pairs, weights), varies

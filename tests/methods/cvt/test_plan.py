@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
 
+from pellucid.methods.cvt import Cvt, CvtOptions
 from pellucid.methods.cvt.graph import find_panels
 from pellucid.methods.cvt.plan import plan_blocks, variables_of
+from pellucid.model.columns import Rows
+from tests import nets
 from tests.methods.cvt.networks import random_case
 from tests.methods.cvt.reference import list_edges
 
@@ -21,3 +24,14 @@ def test_blocks_cover_each_edge_once_within_their_limits(seed, edges, variables)
             for i, j in np.broadcast(*tile.panel.ends)
         ]
     assert sorted(covered) == sorted(list_edges(network))
+
+
+@pytest.mark.parametrize("rows", [50_000, 200_000, 1_000_000, 10_000_000])
+@pytest.mark.parametrize("widths", [(64, 128, 128, 10), (90, 256, 96, 5)])
+def test_two_workers_get_about_equal_shares_of_a_long_job(widths, rows):
+    network = nets.network(widths)
+    values = np.broadcast_to(np.zeros(widths[0]), (rows, widths[0]))
+    shares = [0, 0]
+    for block in Cvt(network, Rows(network.columns, values), CvtOptions())._plan:
+        shares[np.argmin(shares)] += sum(tile.panel.edges for tile in block)
+    assert sum(shares) > 1.9 * max(shares)
