@@ -1,12 +1,18 @@
-"""How a job's time and memory grow with its rows."""
+"""How a job's time and memory grow with its rows and its workers. SciPy checks the taus."""
 
 import os
 import threading
 import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from benchmarks.common import MIDDLE, Line, as_npy, label, random_rows
+import numpy as np
+from scipy.stats import kendalltau
+
+from benchmarks.common import ACTIVATIONS, MIDDLE, Line, as_npy, label, random_rows
 from benchmarks.service import run_job, running
+from benchmarks.tau import edge_values
+from pellucid.reader import read_network
 from tests import nets
 from tests.live import descendants
 
@@ -18,12 +24,12 @@ def proportional_bytes(pids):
 
 
 def watched(service, kind, **body):
-    """A job's seconds, and the peak memory of the worker with all its processes."""
-    worker, peaks, done = service.role_pid("worker"), [], threading.Event()
+    """A job's id and seconds, and the peak memory of the worker with all its processes."""
+    worker, peaks, done = service.role_pid("worker"), [0], threading.Event()
     pids = [worker, *descendants(worker)]
 
     def watch():
-        while not done.wait(0.1):
+        while not done.wait(0.25):
             peaks.append(proportional_bytes(pids))
 
     threading.Thread(target=watch).start()
@@ -34,47 +40,71 @@ def watched(service, kind, **body):
         done.set()
     seconds = time.perf_counter() - start
     assert service.job(job_id)["status"] == "succeeded", service.job(job_id)
-    return seconds, max(peaks)
+    return job_id, seconds, max(peaks)
 
 
-def second_worker(rows=200_000):
+def timed_cvt(service, model, rows, dataset, checked):
+    """The seconds and the peak memory of a job, of whose edges this many are checked."""
+    job_id, seconds, peak = watched(service, "cvt", model=service.upload(model), dataset=dataset)
+    taus = map(np.array, service.result(job_id, include="correlations")["correlations"])
+    ours, pairs, _ = edge_values(read_network(model), rows, list(taus), checked)
+    theirs = np.nan_to_num([kendalltau(x, y).statistic for x, y in pairs])
+    np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-12)
+    return seconds, peak
+
+
+@contextmanager
+def warm_service(**settings):
+    """One whose worker processes have loaded their kernels."""
+    with running(**settings) as service:
+        model, rows = service.upload(nets.mlp(MIDDLE)), random_rows(25_000, MIDDLE[0])
+        run_job(service, "cvt", model=model, dataset=service.upload_data(as_npy(rows)))
+        yield service
+
+
+def second_worker(count=200_000):
     """Each has one core, so that a lone one cannot use the other's with its threads."""
-    times = []
-    for count in (2, 1):
-        with running(worker_processes=count) as service:
-            worker, cores = service.role_pid("worker"), sorted(os.sched_getaffinity(0))[:count]
+    times, model, rows = [], nets.mlp(MIDDLE, "Tanh"), random_rows(count, MIDDLE[0])
+    for workers in (2, 1):
+        with warm_service(worker_processes=workers) as service:
+            worker, cores = service.role_pid("worker"), sorted(os.sched_getaffinity(0))[:workers]
             for pid in (worker, *descendants(worker)):
-                os.sched_setaffinity(pid, cores)
-            model = service.upload(nets.mlp(MIDDLE, "Tanh"))
-            watched(service, "cvt", model=model, instances=random_rows(9, MIDDLE[0]).tolist())
-            data = service.upload_data(as_npy(random_rows(rows, MIDDLE[0])))
-            times.append(watched(service, "cvt", model=model, dataset=data, probe_paths=False)[0])
-    return Line(f"CVT job, {rows:,} rows, {label(MIDDLE, 'Tanh')}, two workers against one", *times)
+                for thread in Path(f"/proc/{pid}/task").iterdir():
+                    with suppress(ProcessLookupError):
+                        os.sched_setaffinity(int(thread.name), cores)
+            times.append(timed_cvt(service, model, rows, service.upload_data(as_npy(rows)), 5)[0])
+    name = f"CVT job, {count:,} rows, {label(MIDDLE, 'Tanh')}, two workers against one"
+    return Line(name, *times, f"{times[1] / times[0]:.2f}x")
 
 
-def ten_million(widths=(10, 40, 20, 2)):
-    with running() as service:
-        model = service.upload(nets.mlp(widths))
-        for rows in (1_000_000, 10_000_000):
-            data = service.upload_data(as_npy(random_rows(rows, widths[0])))
-            seconds, peak = watched(service, "cvt", model=model, dataset=data)
-            name = f"CVT job, {label(widths, 'Relu')}, {rows:,} rows, with worker's peak memory"
-            yield Line(name, seconds, ratio=f"{peak / 1e9:.2f} GB")
+def ten_million(service, widths=(8, 16, 8, 2)):
+    for count in (1_000_000, 10_000_000):
+        rows = random_rows(count, widths[0])
+        seconds, peak = timed_cvt(
+            service, nets.mlp(widths), rows, service.upload_data(as_npy(rows)), 2
+        )
+        name = f"CVT job, {label(widths, 'Relu')}, {count:,} rows, with the worker's peak memory"
+        yield Line(name, seconds, ratio=f"{peak / 1e9:.2f} GB")
+
+
+def ten_times(name, few, many, peak):
+    yield Line(f"{name}, 1,000,000 against 100,000 rows", many, few, f"{many / few:.1f} times")
+    yield Line(f"{name}, 1,000,000 rows, worker's peak memory", f"{peak / 1e9:.2f} GB")
+
+
+def growth(service):
+    tables = [random_rows(count, MIDDLE[0]) for count in (100_000, 1_000_000)]
+    data = [(rows, service.upload_data(as_npy(rows))) for rows in tables]
+    for activation in ACTIVATIONS:
+        (few, _), many = (timed_cvt(service, nets.mlp(MIDDLE, activation), *own, 5) for own in data)
+        yield from ten_times(f"CVT job, {label(MIDDLE, activation)}", few, *many)
+    model = service.upload(nets.mlp(MIDDLE))
+    (few, _), many = (watched(service, "importance", model=model, dataset=d)[1:] for _, d in data)
+    yield from ten_times(f"Importance job, {label(MIDDLE, 'Relu')}", few, *many)
 
 
 def lines():
     yield second_worker()
-    yield from ten_million()
-    with running() as service:
-        sizes = 100_000, 1_000_000
-        datasets = [service.upload_data(as_npy(random_rows(rows, MIDDLE[0]))) for rows in sizes]
-        for kind, activation in (("importance", "Relu"), ("cvt", "Relu"), ("cvt", "Tanh")):
-            model = service.upload(nets.mlp(MIDDLE, activation))
-            (few, _), (many, peak) = (
-                watched(service, kind, model=model, dataset=d) for d in datasets
-            )
-            name = f"{'CVT' if kind == 'cvt' else 'Importance'} job, {label(MIDDLE, activation)}"
-            yield Line(
-                f"{name}, 1,000,000 against 100,000 rows", many, few, f"{many / few:.1f} times"
-            )
-            yield Line(f"{name}, 1,000,000 rows, worker's peak memory", f"{peak / 1e9:.2f} GB")
+    with warm_service() as service:
+        yield from growth(service)
+        yield from ten_million(service)

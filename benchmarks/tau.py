@@ -1,17 +1,15 @@
 """CVT in the library, on one core, against SciPy and wdm."""
 
-import warnings
 from itertools import product
 
 import numpy as np
 from pyvinecopulib import Bicop, BicopFamily, FitControlsBicop
 from pyvinecopulib.utils import wdm
 from scipy.stats import kendalltau
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.neural_network import MLPClassifier
 
 import pellucid
 from benchmarks.common import ACTIVATIONS, LARGE, MIDDLE, SMALL, Line, best_time, label, wall_time
+from benchmarks.models import trained_layers
 from pellucid.methods.cvt import Cvt, CvtOptions, warm_up
 from pellucid.methods.cvt.graph import find_panels
 from pellucid.methods.cvt.paths import Paths
@@ -37,28 +35,8 @@ def run_job(widths, activation, rows):
     return network, values, *timed(network, values)
 
 
-def real_shaped(rows):
-    """Skewed amounts, small counts, rounded measures and one-hot categories, with a label."""
-    rng = np.random.default_rng(0)
-    numbers = np.hstack(
-        [
-            rng.lognormal(size=(rows, 4)).round(2),
-            rng.poisson(2, (rows, 3)),
-            rng.normal(size=(rows, 3)).round(1),
-        ]
-    )
-    levels = [np.eye(count)[rng.geometric(0.3, rows) % count] for count in (3, 5, 10, 12)]
-    values = np.hstack([(numbers - numbers.mean(axis=0)) / numbers.std(axis=0), *levels])
-    score = values @ rng.normal(size=values.shape[1]) + values[:, 0] * values[:, 5]
-    return values, score + rng.normal(size=rows) > np.median(score)
-
-
 def trained(activation, rows, hidden=(64, 32)):
-    values, labels = real_shaped(rows)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        fitted = MLPClassifier(hidden, activation.lower(), max_iter=20, random_state=0)
-        fitted.fit(values[:5000], labels[:5000])
-    layers = list(zip(fitted.coefs_, fitted.intercepts_, strict=True))
+    layers, values = trained_layers(activation, rows, hidden)
     network = read_network(nets.chain(layers, activation, "Sigmoid"))
     seconds, result = timed(network, values)
     widths = values.shape[1], *hidden, 1
@@ -109,11 +87,16 @@ def some_edges(network, correlations, sample):
     return [correlations[k][i, j] for k, i, j in chosen], columns, len(edges)
 
 
-def baseline_seconds(network, values, correlations, sample=60):
-    """The faster baseline's time for every edge, from a sample on which it must agree with ours."""
+def edge_values(network, values, correlations, sample):
+    """Of some edges, our taus and the [edges, 2, rows] values; and how many edges there are."""
     ours, columns, edges = some_edges(network, correlations, sample)
     picked = np.vstack([trace.values[:, columns] for _, trace in network.stream(values)])
-    pairs = np.ascontiguousarray(picked.T, float).reshape(sample, 2, -1)
+    return ours, np.ascontiguousarray(picked.T, float).reshape(sample, 2, -1), edges
+
+
+def baseline_seconds(network, values, correlations, sample=60):
+    """The faster baseline's time for every edge, from a sample on which it must agree with ours."""
+    ours, pairs, edges = edge_values(network, values, correlations, sample)
     times = []
     for baseline in BASELINES:
         seconds, theirs = best_time(lambda tau=baseline: [tau(x, y) for x, y in pairs], 0.3)
