@@ -133,7 +133,7 @@ class Cvt(Analysis[CvtOptions, CvtResult]):
 
         def waiting(blocks: list[Block]) -> float:
             seconds = [sum(self._stages(block)) for block in blocks]
-            return 4 * shared_seconds(seconds, 2) + shared_seconds(seconds, 4)
+            return 2 * shared_seconds(seconds, 2) + shared_seconds(seconds, 4)
 
         counts = range(max(2, len(plan) // 4 * 2), len(plan) + 2, 2)
         sizes = [ceil(self._edge_count / count * slack) for count in counts for slack in _SLACKS]

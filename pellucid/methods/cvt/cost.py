@@ -38,7 +38,7 @@ _PATH_SEARCH = 4e-8
 
 _LEAST_VARIABLES, _ENOUGH_VARIABLES, _FILE_BYTES = 86, 200, 1 << 30
 """With fewer variables in a block, running the model again for each would outweigh the edges."""
-_SHORT_BLOCK, _LONG_BLOCK = 0.45, 3.0
+_SHORT_BLOCK, _LONG_BLOCK = 0.25, 3.0
 _MOST_BLOCKS, _MOST_EDGES = 2000, 6_000_000
 ENOUGH_BLOCKS = 16
 """With this many, workers end at about the same time whatever the sizes of the blocks."""
