@@ -53,8 +53,9 @@ class Explainer:
 
     @cached_property
     def rivals(self) -> "Explainer | None":
-        """A column can raise a class's logit and its rival's more. The log-odds show that."""
-        if self._neuron or self.options.scale == "log_odds" or not has_rivals(self.head):
+        """A column can raise a class's score and its rival's more. The log-odds show that."""
+        own_output = not self._neuron and self.options.scale == "output"
+        if not (own_output and has_rivals(self.network, self.head)):
             return None
         options = self.options.model_copy(update={"scale": "log_odds"})
         return Explainer(self.network, self.reference, options)

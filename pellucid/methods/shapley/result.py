@@ -54,7 +54,7 @@ class ShapleyResult:
     errors: Floats
     """[rows, C]: standard errors."""
     rivals: Callable[[], "ShapleyResult"] | None = None
-    """Where the score is one logit of several: the same on the log-odds scale."""
+    """Where the score has rivals, as a logit does: the same on the log-odds scale."""
 
     @classmethod
     def of(

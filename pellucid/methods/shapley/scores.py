@@ -61,38 +61,61 @@ def head_score(network: Network, head: Head, index: int, scale: Scale, falls: bo
         cells = _cells(network).output[0, [place]].astype(np.intp)
         return Score(f"the value of {show(name)}", cells, _itself)
 
-    cells, label = head.scores(_cells(network))[0].astype(np.intp), show(head.classes[index])
-    own = index if len(cells) > 1 else 0
-    logits = _logits(network.circuit.program, cells, own)
+    program, cells = network.circuit.program, head.scores(_cells(network))[0].astype(np.intp)
+    own, sign = index if len(cells) > 1 else 0, -1 if falls else 1
+    logits, name = _logits(program, cells[own]), _name(head, index, scale, falls)
     if scale == "log_odds":
-        name = f"the log-odds of {label}"
-        if logits is None:
-            logits = _without_logits(network.circuit.program, head, cells, own)
-        return Score(name, logits[0], partial(logits[1], sign=-1 if falls else 1))
-
-    name = f"the {head.scale} of {label}"
-    if logits and head.scale == "probability" and not _is_half(network.circuit.program, cells[own]):
-        return Score(name, logits[0], partial(logits[1], sign=-1 if falls else 1), squashed=True)
-    if not falls:
-        return Score(name, cells[[own]], _itself)
-    if head.scale == "score":
-        return Score(f"{name} (the model's output, negated)", cells[[own]], lambda x: 0 - x[0])
+        if has_rivals(network, head):
+            logits = _against_rivals(program, head, cells, own)
+        logits = logits or _without_logits(program, head, cells, own)
+        return Score(name, logits[0], partial(logits[1], sign=sign))
+    if logits and head.scale == "probability" and not _is_half(program, cells[own]):
+        return Score(name, logits[0], partial(logits[1], sign=sign), squashed=True)
+    if not falls or head.scale == "score":
+        return Score(name, cells[[own]], partial(_itself, sign=sign))
     if head.scale == "probability":
         return Score(name, cells[[own]], lambda x: 1 - x[0])
     return Score(name, cells[[own]], lambda x: np.log(np.maximum(-np.expm1(x[0]), _LEAST)))
 
 
-def has_rivals(head: Head) -> bool:
-    """Whether a class's score says nothing without the other classes', as a logit does."""
-    return head.task == "classification" and len(head.neurons) > 1 and head.scale == "score"
+def has_rivals(network: Network, head: Head) -> bool:
+    """Whether a class's score says nothing without the other classes'.
+
+    That holds for logits, and for sigmoids unless they are two opposite ones.
+    """
+    if head.task != "classification" or len(head.neurons) == 1:
+        return False
+    if head.scale != "probability":
+        return head.scale == "score"
+    sums = [c.weights[:, head.neurons].sum(axis=1) for c in network.layers[-1].connections]
+    if len(head.neurons) == 2 and sums and not np.concatenate(sums).any():
+        return False
+    cells = head.scores(_cells(network))[0].astype(np.intp)
+    return all(_source(network.circuit.program, cell)[0].op == "Sigmoid" for cell in cells)
+
+
+def is_graded(head: Head) -> bool:
+    """Whether one number is cut into more than two classes, so that none has a score of its own."""
+    return head.task == "classification" and len(head.neurons) == 1 and len(head.classes or ()) > 2
+
+
+def _name(head: Head, index: int, scale: Scale, falls: bool) -> str:
+    """Only of two classes on one neuron is 1 - p the first one's probability."""
+    kind, label = head.scale if scale == "output" else "log-odds", (head.classes or ())[index]
+    name = f"the {kind} behind the grades" if is_graded(head) else f"the {kind} of {show(label)}"
+    if falls and kind == "score":
+        return f"{name} (the model's output, negated)"
+    if not falls or not (is_graded(head) or (head.lowest_wins and head.scale != "score")):
+        return name
+    return f"1 minus {name}" if kind == "probability" else f"{name}, reversed"
 
 
 _Odds = tuple[Indices, Callable[..., Floats]]
 
 
-def _logits(program: Program, cells: Indices, own: int) -> _Odds | None:
+def _logits(program: Program, cell: int) -> _Odds | None:
     """The log-odds from what a Sigmoid or Softmax reads, which still moves where it saturates."""
-    step, place = _source(program, cells[own])
+    step, place = _source(program, cell)
     if step.op == "Sigmoid":
         return step.inputs[0].cells[[place]], _itself
     if step.op in ("Softmax", "LogSoftmax") and (size := step.attributes["size"]) > 1:
@@ -101,17 +124,25 @@ def _logits(program: Program, cells: Indices, own: int) -> _Odds | None:
     return None
 
 
+def _against_rivals(program: Program, head: Head, cells: Indices, own: int) -> _Odds:
+    """The log-odds under a softmax of the scores, or of what their sigmoids read."""
+    if head.scale == "probability":
+        sources = (_source(program, cell) for cell in cells)
+        cells = np.array([step.inputs[0].cells[place] for step, place in sources])
+    if head.lowest_wins:  # the caller's sign turns the margin round once more
+        return cells, lambda x, sign: _margin(0 - x, own, -sign)
+    return cells, partial(_margin, own=own)
+
+
 def _without_logits(program: Program, head: Head, cells: Indices, own: int) -> _Odds:
     if head.scale == "probability":
         return cells[[own]], _logit
     if head.task == "classification" and len(cells) > 1:
-        if head.lowest_wins:  # the caller's sign turns the margin round once more
-            return cells, lambda x, sign: _margin(0 - x, own, -sign)
-        return cells, partial(_margin, own=own)
+        return _against_rivals(program, head, cells, own)
     if head.scale == "log-probability":
         return cells[[own]], lambda x, sign: _logit(np.exp(x.astype(float)), sign)
-    ordered = head.task == "classification" and len(head.classes or ()) > 2
-    if ordered or _source(program, cells[own])[0].op not in _LINEAR:
+    is_amount = is_graded(head) or abs(head.threshold or 0) > -np.log(_LEAST)
+    if is_amount or _source(program, cells[own])[0].op not in _LINEAR:
         raise OptionError(
             f"Output {show(head.name)} is neither a probability nor a logit, so it has no "
             "log-odds. Leave 'scale' out."

@@ -110,6 +110,44 @@ def test_what_raises_a_logit_but_its_rival_more_is_no_reason():
     assert first == [("cause", 1.3)]
 
 
+def test_what_raises_a_sigmoid_but_its_rival_more_is_no_reason():
+    g = nets.Graph()
+    chances = g.Sigmoid(g.Gemm(g.input(2), np.array([[1.0, 0], [1, 3]])))
+    network, row = g.network(g.ArgMax(chances, axis=1), chances), [4, 0.6]
+    own, odds = (pellucid.shapley(network, row, [[0, 0]], scale=s) for s in ("output", "log_odds"))
+    assert (own.contributions > 0).all()
+    assert odds.contributions[0] == pytest.approx([4, -1.2])
+    assert [[reason["name"] for reason in one.reasons()[0]] for one in (own, odds)] == [["x0"]] * 2
+
+
+def test_two_opposite_sigmoids_have_the_log_odds_of_one():
+    network = load(nets.chain([(np.array([[-2.0, 2]]), [0.0, 0])], last="Sigmoid"))
+    result = pellucid.shapley(network, [1.5], [[0]], scale="log_odds")
+    assert (network.head().task, result.scores) == ("classification", pytest.approx([3]))
+
+
+def test_a_score_that_is_no_class_probability_is_not_called_one():
+    g = nets.Graph()
+    risk = g.Sigmoid(g.Gemm(g.input(1), np.eye(1)))
+    graded = g.network(g.Add(*(g.Cast(g.Greater(risk, cut), to=7) for cut in (0.3, 0.7))), risk)
+    result = pellucid.shapley(graded, [[0], [-2]], [[-3]])
+    assert (result.targets, result.scores) == ([1, 0], pytest.approx([0.5, 0.8808], abs=1e-4))
+    assert result.score_names == [
+        f"{lead}the probability behind the grades" for lead in ("", "1 minus ")
+    ]
+    g = nets.Graph()
+    chances = g.Softmax(g.Gemm(g.input(3), np.eye(3)))
+    result = pellucid.shapley(g.network(g.ArgMin(chances, axis=1), chances), [-2, 0, 0], [[0] * 3])
+    assert result.scores == pytest.approx([2 / (2 + np.exp(-2))])
+    assert result.score_names == ["1 minus the probability of 0"]
+
+
+def test_an_amount_with_a_threshold_has_no_log_odds():
+    loss = load(nets.chain([(np.array([[1000.0]]), [5000.0])], last=None), threshold=5500)
+    with pytest.raises(OptionError, match="neither a probability nor a logit"):
+        pellucid.shapley(loss, [1], [[0]], scale="log_odds")
+
+
 def test_the_lowest_cost_is_explained_by_what_lowered_it():
     g = nets.Graph()
     costs = g.Gemm(g.Relu(g.Gemm(g.input(2), np.eye(2))), np.array([[-2.0, 0], [1, 0]]))
