@@ -12,7 +12,7 @@ from pellucid.methods.compare.decisions import Decisions
 from pellucid.methods.compare.dependences import DependenceTest
 from pellucid.methods.compare.picks import Picks
 from pellucid.methods.compare.result import CompareOptions, CompareResult
-from pellucid.methods.compare.sides import Side, check_comparable, is_same_data, is_same_model
+from pellucid.methods.compare.sides import both_sides, is_same_data, is_same_model
 from pellucid.methods.cost import forward_seconds
 from pellucid.methods.fairness import tallies
 from pellucid.methods.fairness.options import FairnessOptions
@@ -50,12 +50,8 @@ class Compare(RowPass[CompareOptions, CompareResult]):
         against: tuple[Network, Rows],
     ) -> None:
         super().__init__(network, rows, options, threads)
-        other = relabelled(*against)
-        self._sides = first, second = (
-            Side(self.network, rows, self.head),
-            Side(other, against[1], options.find_head(other)),
-        )
-        check_comparable(first, second)
+        networks = self.network, relabelled(*against)
+        self._sides = first, second = both_sides(networks, [rows, against[1]], options)
         self._same_model, self._same_data = (
             is_same_model(first, second),
             is_same_data(first, second),

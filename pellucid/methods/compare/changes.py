@@ -7,7 +7,7 @@ import numpy as np
 from pellucid.arrays import Array, Floats
 from pellucid.methods.compare.contributions import Values
 from pellucid.methods.compare.result import Change, InputDrift, Shift
-from pellucid.methods.compare.sides import Side, shared_columns
+from pellucid.methods.compare.sides import Side, both_cells, shared_columns
 from pellucid.methods.compare.significance import columns_differ, flagged, means_differ
 from pellucid.methods.fairness.protected import is_encoded
 from pellucid.model.columns import Rows
@@ -25,7 +25,7 @@ def input_drifts(
     """By player. That of several columns has the drift of the one that moved most."""
     found = {}
     for name in shared_columns(first, second):
-        ours, theirs = first.cells(name, rows[0]), second.cells(name, rows[1])
+        ours, theirs = both_cells(first, second, name, rows)
         if ours.dtype.kind == theirs.dtype.kind:
             column = first.network.column_names.index(name)
             found[column] = columns_differ(ours, theirs, is_encoded(first.network, column))

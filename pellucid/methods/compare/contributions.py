@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pellucid.arrays import Array, Floats
+from pellucid.errors import OptionError
 from pellucid.methods.analysis import Progress
 from pellucid.methods.compare.result import CompareOptions
 from pellucid.methods.compare.sides import Side
@@ -15,8 +16,10 @@ from pellucid.methods.pool import Pool
 from pellucid.methods.shapley import Explainer, ShapleyOptions
 from pellucid.methods.shapley.explainer import abandoning
 from pellucid.methods.shapley.result import Answer
-from pellucid.methods.shapley.scores import has_rivals
+from pellucid.methods.shapley.scores import has_rivals, is_graded
 from pellucid.model.columns import Rows
+from pellucid.phrases import show
+from pellucid.structs import Label
 
 _MOST_ROWS, _LEAST_ROWS, _BUDGET_SECONDS = 500, 10, 60.0
 _REFERENCE_ROWS, _ERROR = 128, 0.1
@@ -37,7 +40,8 @@ class Contributions:
         self._sides, self._options, self._same_data = sides, options, same_data
         first, second = sides
         self.names = list(dict.fromkeys([*first.players.names, *second.players.names]))
-        unlike = first.head.scale != second.head.scale or has_rivals(first.head)
+        rivals = any(has_rivals(side.network, side.head) for side in sides)
+        unlike = rivals or first.head.scale != second.head.scale
         self._scale = "log_odds" if first.head.classes and unlike else "output"
         self._pooled = same_model and not same_data
         each = _REFERENCE_ROWS // 2 if self._pooled else _REFERENCE_ROWS
@@ -49,23 +53,19 @@ class Contributions:
         ]
         """The reference rows are the same for both sides where both models can take them."""
 
-        self._target: int | None = None
-        if options.target is not None:
-            known = str(options.target) in first.labels
-            self._target = (
-                first.labels.index(str(options.target))
-                if known
-                else first.head.find_class(options.target)
-            )
-        elif first.head.task == "classification" and len(first.labels) == 2:
-            self._target = 1
+        self._target = _find_target(sides, options.target)
         blank = [
             np.zeros((len(own), len(s.rows.columns)))
             for s, own in zip(sides, self.typical, strict=True)
         ]
-        self._row_seconds = [
-            self._explainer(side, self._target or 0, blank).seconds for side in range(2)
-        ]
+        try:
+            drafts = [self._explainer(side, self._target or 0, blank) for side in range(2)]
+        except OptionError:
+            raise OptionError(
+                f"The models' outputs are a {first.head.scale} and a {second.head.scale}, and one "
+                "has no log-odds, so their columns' contributions have no scale in common."
+            ) from None
+        self._row_seconds = [draft.seconds for draft in drafts]
         affordable = int(np.clip(_BUDGET_SECONDS / sum(self._row_seconds), _LEAST_ROWS, _MOST_ROWS))
         self.chosen = [
             sample(len(s.rows), options.shapley_rows or affordable, options.seed) for s in sides
@@ -109,11 +109,27 @@ class Contributions:
         own, options = self._sides[side], self._options
         chosen = ShapleyOptions.of(
             head=own.head.name,
-            threshold=options.threshold,
             target=self._sides[0].labels[target],
             scale=self._scale,
             error=_ERROR,
             seed=options.seed,
         )
         values = np.vstack(typical) if self._pooled else typical[side]
-        return Explainer(own.network, Rows(own.rows.columns, values), chosen)
+        return Explainer(own.players.network, Rows(own.rows.columns, values), chosen)
+
+
+def _find_target(sides: tuple[Side, Side], target: Label | None) -> int | None:
+    """The class that all rows are explained by, if there is one."""
+    head, labels = sides[0].head, sides[0].labels
+    graded = [side.labels for side in sides if is_graded(side.head)]
+    if target is None:
+        if graded:
+            return labels.index(graded[0][-1])
+        return 1 if head.task == "classification" and len(labels) == 2 else None
+    index = labels.index(str(target)) if str(target) in labels else head.find_class(target)
+    if any(labels[index] in own[1:-1] for own in graded):
+        raise OptionError(
+            f"'target': The grades are cuts of one number, so {show(target)} has no score of its "
+            "own. Give the lowest grade or the highest."
+        )
+    return index

@@ -15,8 +15,8 @@ class CompareOptions(HeadOptions):
     """What to compare, and how sure a flag must be."""
 
     target: Label | None = None
-    """The class whose score is shared out among the columns. By default the second of two, and of
-    more each row's prediction."""
+    """The class whose score is shared out among the columns. By default the second of two, the
+    highest of a number's grades, and else each row's prediction."""
     protected: list[str] = Field([], max_length=32)
     """For one data set: the columns by whose groups the changed decisions are counted."""
     cuts: dict[str, list[float]] | list[float] | None = None

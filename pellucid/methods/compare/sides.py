@@ -1,17 +1,19 @@
 """The two sides of a comparison, and what they have in common."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from hashlib import sha256
 
 import numpy as np
 
 from pellucid.arrays import Array, Floats, Indices
 from pellucid.errors import OptionError
+from pellucid.methods.analysis import HeadOptions
 from pellucid.methods.passes import sample
 from pellucid.methods.shapley.players import Players
 from pellucid.model.columns import Rows
 from pellucid.model.heads import Head
+from pellucid.model.layers import Group
 from pellucid.model.network import Network
 from pellucid.phrases import listing, show
 
@@ -23,10 +25,7 @@ class Side:
     network: Network
     rows: Rows
     head: Head
-
-    @cached_property
-    def players(self) -> Players:
-        return Players.of(self.network)
+    players: Players
 
     @property
     def labels(self) -> list[str]:
@@ -52,17 +51,72 @@ class Side:
             return places[predicted], places[decided]
         return predicted.reshape(-1, len(places))[:, places.argsort()], places[decided]
 
-    def cells(self, name: str, rows: Rows) -> Array:
-        """A raw column of some of its rows as numbers or, if the model takes text, as its words."""
-        index = self.network.column_names.index(name)
-        values, column = rows.values[:, index], rows.columns[index]
-        if column.kind != "text":
-            return np.where(values == column.missing, np.nan, values)
-        codes, places = np.unique(values, return_inverse=True)
-        return np.array([str(word or "") for word in rows.labels(index, codes)])[places]
+
+def both_sides(
+    networks: Sequence[Network], rows: Sequence[Rows], options: HeadOptions
+) -> tuple[Side, Side]:
+    """Raises why they cannot be compared."""
+    heads = [network.head(options.head) for network in networks]
+    first, second = map(Side, networks, rows, heads, _grouped_alike(networks))
+    _check_comparable(first, second)
+    first = replace(first, head=first.head.with_threshold(options.threshold))
+    cut = None if options.threshold is None else _same_cut(first, second, options.threshold)
+    return first, replace(second, head=second.head.with_threshold(cut))
 
 
-def check_comparable(first: Side, second: Side) -> None:
+def both_cells(first: Side, second: Side, name: str, rows: Sequence[Rows]) -> list[Array]:
+    """A raw column of some rows of each side, as numbers or, if its model takes text, as words.
+
+    A number that one model reads as missing is missing on both sides.
+    """
+    places = [side.network.column_names.index(name) for side in (first, second)]
+    columns = [own.columns[index] for own, index in zip(rows, places, strict=True)]
+    missing = [c.missing for c in columns if c.kind != "text" and c.missing is not None]
+
+    def cells(own: Rows, index: int) -> Array:
+        values = own.values[:, index]
+        if own.columns[index].kind != "text":
+            return np.where(np.isin(values, missing), np.nan, values)
+        codes, inverse = np.unique(values, return_inverse=True)
+        return np.array([str(word or "") for word in own.labels(index, codes)])[inverse]
+
+    return list(map(cells, rows, places))
+
+
+def _grouped_alike(networks: Sequence[Network]) -> Iterator[Players]:
+    """Columns that are one player in either model are one in both, under one name."""
+    joint: dict[str, set[str]] = {}
+    for players in map(Players.of, networks):
+        for name, members in zip(players.names, players.members, strict=True):
+            if (columns := {players.network.column_names[c] for c in members}) != {name}:
+                met = [key for key, own in joint.items() if key == name or own & columns]
+                joint[met[0] if met else name] = columns.union(*map(joint.pop, met))
+    for network in networks:
+        places = {name: index for index, name in enumerate(network.column_names)}
+        groups = [
+            Group(name, (), tuple(sorted(places[c] for c in own if c in places)), declared=True)
+            for name, own in joint.items()
+        ]
+        yield Players.of(replace(network, groups=tuple(groups)))
+
+
+def _same_cut(first: Side, second: Side, threshold: float) -> float:
+    """The second model's threshold that means what this one means for the first."""
+    ours, theirs = (
+        "probability" if head.task == "classification" and len(head.neurons) > 1 else head.scale
+        for head in (first.head, second.head)
+    )
+    turned = first.head.task == "classification" and first.labels != second.labels
+    if ours != theirs or (turned and ours != "probability"):
+        raise OptionError(
+            f"One 'threshold' cannot serve both models: one has the {ours} of "
+            f"{show(first.labels[-1])}, and the other the {theirs} of {show(second.labels[-1])}. "
+            "Give each its own `threshold` in its metadata."
+        )
+    return 1 - threshold if turned else threshold
+
+
+def _check_comparable(first: Side, second: Side) -> None:
     if first.head.task != second.head.task or set(first.labels) != set(second.labels):
         raise OptionError(
             f"The models predict different things: {_predicts(first)}, and {_predicts(second)}. "
@@ -95,7 +149,7 @@ def is_same_data(first: Side, second: Side) -> bool:
         if alike and own.unknown == other.unknown and np.array_equal(own.values, other.values):
             continue
         for name in names:
-            ours, theirs = first.cells(name, own), second.cells(name, other)
+            ours, theirs = both_cells(first, second, name, [own, other])
             numbers = [cells.dtype.kind == "f" for cells in (ours, theirs)]
             if numbers[0] == numbers[1] and not np.array_equal(ours, theirs, equal_nan=numbers[0]):
                 return False

@@ -171,7 +171,7 @@ class Repair(Analysis[OptionsT, ResultT]):
         options = CompareOptions(
             head=self.head.name,
             threshold=self.options.threshold,
-            seed=self.options.seed,
+            seed=self.options.seed % 2**32,
             shapley_rows=_EXPLAINED_ROWS,
         )
         against = network, Rows(columns, self.recoded(network, values), self.rows.unknown)

@@ -83,6 +83,72 @@ def test_a_logit_is_compared_with_a_probability_on_one_scale():
     assert not result.changed
 
 
+WEIGHTS, ROWS = np.array([[1, -1], [0.5, 2], [0.3, 0.3]]), normal(100, 3)
+
+
+def two_classes(weights=WEIGHTS, last="Softmax", classes=("no", "yes"), **metadata):
+    return load(
+        nets.chain([(weights, np.zeros(len(weights.T)))], last=last), classes=[*classes], **metadata
+    )
+
+
+def test_one_logit_is_compared_with_two_by_their_difference():
+    one, two = two_classes(np.diff(WEIGHTS), None), two_classes(last=None)
+    assert not pellucid.compare(one, ROWS, against_model=two).changed
+    assert not pellucid.compare(two, ROWS, against_model=one).changed
+
+
+def test_a_threshold_means_the_same_in_both_models():
+    turned, logit = (
+        two_classes(WEIGHTS[:, ::-1], classes=("yes", "no")),
+        two_classes(np.diff(WEIGHTS), None),
+    )
+    result = pellucid.compare(two_classes(), ROWS, against_model=turned, threshold=0.2)
+    share = np.mean(ROWS @ np.diff(WEIGHTS) > np.log(0.2 / 0.8))
+    assert (result.changed, result.decisions[1].values) == (False, pytest.approx((share, share)))
+    with pytest.raises(OptionError, match="the probability of 'yes', and the other the score of"):
+        pellucid.compare(two_classes(), ROWS, against_model=logit, threshold=0.2)
+
+
+def test_a_shift_of_a_graded_number_changes_no_contribution():
+    def graded(shift):
+        g = nets.Graph()
+        level = g.Gemm(g.input(3), WEIGHTS[:, :1], [shift])
+        return g.network(g.Add(*(g.Cast(g.Greater(level, c), to=7) for c in (-0.6, 0.6))), level)
+
+    result = pellucid.compare(graded(-0.4), ROWS, against_model=graded(0.4))
+    assert result.changed_decisions > 0
+    assert max(change.size for change in result.changes) < 1e-6
+    with pytest.raises(OptionError, match="1 has no score of its own"):
+        pellucid.compare(graded(0.0), ROWS, against_model=graded(0.4), target=1)
+    amount = two_classes(WEIGHTS[:, :1], None, threshold=5000)
+    with pytest.raises(OptionError, match="no scale in common"):
+        pellucid.compare(amount, ROWS, against_model=two_classes())
+
+
+def test_a_number_that_one_model_fills_in_does_not_make_another_data_set():
+    g, rows = nets.Graph(), np.where(ROWS > 1, -1, ROWS)
+    options = {"imputed_value_floats": [0.0], "replaced_value_float": -1.0, "domain": "ai.onnx.ml"}
+    filling = g.network(g.Softmax(g.Gemm(g.Imputer(g.input(3), **options), WEIGHTS)))
+    result = pellucid.compare(filling, rows, against_model=two_classes(classes=(0, 1)))
+    old, new = (own @ np.diff(WEIGHTS) > 0 for own in (np.where(rows == -1, 0, rows), rows))
+    assert (result.same_data, result.changed_decisions) == (True, (old != new).sum())
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "names"),
+    [
+        (None, {"means": ["debt", "income"]}, {"age", "means"}),
+        ({"means": ["debt", "income"]}, {"money": ["income", "debt"]}, {"age", "means"}),
+        ({"means": ["debt", "income"]}, {"stage": ["age", "debt"]}, {"means"}),
+    ],
+)
+def test_other_groups_in_the_metadata_are_no_change(ours, theirs, names):
+    result = pellucid.compare(lender(groups=ours), people(40), against_model=lender(groups=theirs))
+    assert {change.name for change in result.changes} == names | set(NAMES[3:])
+    assert not result.changed
+
+
 def test_a_column_that_only_one_model_takes():
     names = [*NAMES[:5], "postcode"]
     data = people(100).assign(postcode=normal(100, seed=9))

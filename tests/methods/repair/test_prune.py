@@ -112,6 +112,13 @@ def test_skips_norms_and_embeddings_are_narrowed(name, widths):
     assert_same_interface(original, result.onnx, network, values)
 
 
+def test_any_seed_that_the_options_take_gives_a_comparison():
+    rows = np.random.default_rng(0).normal(size=(40, 3))
+    result = pellucid.prune(nets.network([3, 8, 2]), rows, keep=0.5, steps=0, seed=2**40)
+
+    assert result.comparison.rows == result.held_out_rows
+
+
 def test_labels_and_a_threshold_are_used():
     file = nets.mlp([5, 16, 1])
     scores = outputs(file, ROWS)[:, 0]
