@@ -1,7 +1,7 @@
 PYTHON ?= python3
 FUZZ_SCALE ?= 3
 # Two for each CPU, because a test of servers waits about as long as it computes.
-PROCESSES ?= $(shell $(PYTHON) -c 'from pellucid.cpus import usable_cpus; print(min(2 * usable_cpus(), 8))')
+PROCESSES ?= $(shell $(BIN)/python -c 'from pellucid.cpus import *; print(min(2 * usable_cpus(), 8))')
 VENV := .venv
 BIN := $(VENV)/bin
 CLIENTS := .venv-clients

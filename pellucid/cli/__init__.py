@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from pellucid import __version__
+from pellucid.cli.server import COMMANDS
 from pellucid.cli.text import printable
 from pellucid.errors import PellucidError
 
@@ -28,12 +29,6 @@ _LOCAL_COMMANDS = {
 }
 
 
-def _server_commands() -> dict[str, click.Command]:
-    from pellucid.cli.server import COMMANDS
-
-    return {str(command.name): command for command in COMMANDS}
-
-
 def _collect_less() -> None:
     """Imports are most of a short command, and the collector would go through them many times."""
     gc.set_threshold(200_000)
@@ -42,11 +37,11 @@ def _collect_less() -> None:
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*_LOCAL_COMMANDS, *_server_commands()]
+        return [*_LOCAL_COMMANDS, *COMMANDS]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _LOCAL_COMMANDS:
-            return _server_commands().get(cmd_name)
+            return COMMANDS.get(cmd_name)
         _collect_less()
         command: click.Command = import_module(f"{__name__}.{cmd_name}").command
         return command
@@ -55,8 +50,7 @@ class _Commands(click.Group):
         with formatter.section("Explain or repair a model file"):
             formatter.write_dl(list(_LOCAL_COMMANDS.items()))
         with formatter.section("Run the service"):
-            commands = _server_commands().items()
-            formatter.write_dl([(name, c.get_short_help_str(80)) for name, c in commands])
+            formatter.write_dl([(name, c.get_short_help_str(80)) for name, c in COMMANDS.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

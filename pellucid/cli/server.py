@@ -59,7 +59,7 @@ def probe(max_age: float, **options: Any) -> None:
     click.echo("The worker is alive.")
 
 
-COMMANDS = [serve, api, worker, probe]
+COMMANDS = {str(command.name): command for command in (serve, api, worker, probe)}
 
 
 def _settings(options: dict[str, Any]) -> "Settings":

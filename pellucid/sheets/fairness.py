@@ -34,22 +34,22 @@ def _sheet(
     return make
 
 
-def _numbers(estimate: Estimate) -> tuple[Cell, ...]:
-    return estimate.value, estimate.low, estimate.high
+def with_ends(estimate: Estimate | None) -> tuple[Cell, ...]:
+    return (estimate.value, estimate.low, estimate.high) if estimate else (None,) * 3
 
 
 def _gaps(column: ProtectedColumn) -> _Lines:
     for group in column.groups:
         for name, gap in group.gaps or ():
             if gap:
-                yield name.replace("_", " "), gap.group, gap.reference, *_numbers(gap)
+                yield name.replace("_", " "), gap.group, gap.reference, *with_ends(gap)
 
 
 def _verdict(column: ProtectedColumn) -> _Lines:
     if not column.selects_some:
         yield None, None, None, None, None, "none: all rows have the same outcome"
     elif ratio := column.widest.impact_ratio:
-        yield ratio.group, ratio.reference, *_numbers(ratio), column.verdict
+        yield ratio.group, ratio.reference, *with_ends(ratio), column.verdict
 
 
 def _carriers(column: ProtectedColumn) -> _Lines:
@@ -73,19 +73,19 @@ def _sweep(column: ProtectedColumn) -> _Lines:
 def _calibration(column: ProtectedColumn) -> _Lines:
     for group in column.groups:
         for own in group.calibration or ():
-            yield group.label, own.rows, own.predicted, *_numbers(own.observed)
+            yield group.label, own.rows, own.predicted, *with_ends(own.observed)
 
 
 def _groups(column: ProtectedColumn) -> _Lines:
     for group in column.groups:
         for name, value in group:
             if isinstance(value, Estimate):
-                yield group.label, group.rows, name.replace("_", " "), *_numbers(value)
+                yield group.label, group.rows, name.replace("_", " "), *with_ends(value)
 
 
 def _flips(column: ProtectedColumn) -> _Lines:
     if (flips := column.flips) and (estimate := flips.share or flips.mean_change):
-        yield "share that flips" if flips.share else "mean change", *_numbers(estimate)
+        yield "share that flips" if flips.share else "mean change", *with_ends(estimate)
 
 
 def _compositions(column: ProtectedColumn) -> _Lines:

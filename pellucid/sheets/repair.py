@@ -1,16 +1,12 @@
 """The tables of the two repairs."""
 
-from pellucid.methods.fairness.result import Estimate
 from pellucid.methods.repair.result import MitigateResult, PruneResult, Size, Tuned
 from pellucid.sheets import Cell, Sheet, Sheets
+from pellucid.sheets.fairness import with_ends
 
 
 def name_of(candidate: Tuned) -> str:
     return "original" if candidate.strength is None else f"strength {candidate.strength:g}"
-
-
-def _ends(estimate: Estimate | None) -> tuple[Cell, ...]:
-    return (estimate.value, estimate.low, estimate.high) if estimate else (None,) * 3
 
 
 def _tuned(result: MitigateResult) -> Sheet:
@@ -24,8 +20,8 @@ def _tuned(result: MitigateResult) -> Sheet:
                 one.accuracy.value,
                 one.changed_decisions,
                 column.name,
-                *_ends(column.impact_ratio),
-                _ends(column.flips)[0],
+                *with_ends(column.impact_ratio),
+                with_ends(column.flips)[0],
                 "chosen" if index == result.chosen else "clear" * one.clear,
             )
             for index, one in enumerate([result.original, *result.candidates], start=-1)
@@ -45,8 +41,8 @@ def _groups(result: MitigateResult) -> Sheet:
                 column.name,
                 new.label,
                 new.rows,
-                _ends(old.selection_rate)[0],
-                _ends(new.selection_rate)[0],
+                with_ends(old.selection_rate)[0],
+                with_ends(new.selection_rate)[0],
                 new.gained,
                 new.lost,
             )
@@ -86,7 +82,7 @@ def _classes(result: PruneResult) -> Sheet:
     lines: list[tuple[Cell, ...]] = []
     for one in outputs:
         lines.append((one.name, "(all)", result.held_out_rows, one.value, one.low, one.high))
-        lines += [(one.name, c.label, c.rows, *_ends(c.agreement)) for c in one.classes]
+        lines += [(one.name, c.label, c.rows, *with_ends(c.agreement)) for c in one.classes]
     header = ["output", "original's class", "rows", "agreement", "low", "high"]
     return Sheet("The new model's agreement", header, lines, shown=24)
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+from hashlib import sha256
 
 import numpy as np
 import pandas as pd
@@ -52,6 +53,8 @@ def test_a_lone_row_needs_reference_rows(expected, folder):
     reply = json.loads(run(*given, "-f", "json", "--report", "r.html", "--figures", "f").stdout)
     assert reply["explanations"][0]["contributions"] == pytest.approx(expected.contributions[0])
     assert "Why this prediction" in (folder / "r.html").read_text()
+    digest = sha256((folder / "data.csv").read_bytes()).hexdigest()
+    assert f"data.csv<br><code>SHA-256 {digest}" in (folder / "r.html").read_text()
     assert (folder / "f" / "shapley-waterfall.svg").exists()
     assert "one of the inputs" in run(*given, "-o", "data.csv", code=1).stderr
 
