@@ -1,6 +1,8 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -63,8 +65,9 @@ def test_every_figure_can_be_read(name, monkeypatch):
         contents = contents_of(result)
         assert contents.findings
         for plot in contents.plots.values():
-            assert collisions(plot) == [], plot.name
-            assert not {"nan", "None"} & set(" ".join(texts(plot)).split()), plot.name
+            drawn = replace(plot, draw=cache(plot.draw))
+            assert not {"nan", "None"} & set(" ".join(texts(drawn)).split()), plot.name
+            assert collisions(drawn) == [], plot.name
 
 
 def test_bars_show_the_rows_values_and_compositions(small):

@@ -20,6 +20,7 @@ from typing import IO, NoReturn, cast
 
 import onnx
 
+from pellucid.demo import MODEL
 from pellucid.errors import LimitError, ModelError, PellucidError
 from pellucid.model.description import Description, describe
 from pellucid.model.metadata import Metadata
@@ -121,8 +122,8 @@ def _judge(
 
 
 def _serve() -> NoReturn:
-    for record in (_Answer, Checked, Description):
-        record.model_rebuild()  # once, rather than in every child
+    # A first reading takes three times as long as the next, so it is not left to each child.
+    _Answer.model_validate({"outcome": _judge(MODEL.read_bytes(), {}, Metadata(), None, 100)})
     while os.fork():
         if status := os.wait()[1]:
             sys.exit(abs(os.waitstatus_to_exitcode(status)))
