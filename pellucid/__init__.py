@@ -16,22 +16,28 @@ from typing import TYPE_CHECKING
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 if TYPE_CHECKING:
-    from pellucid.client import Client
-    from pellucid.errors import DataError, ModelError, OptionError, PellucidError
-    from pellucid.figures import plot, plots, report
-    from pellucid.methods.batch import batch
-    from pellucid.methods.compare import compare
-    from pellucid.methods.cvt import cvt
-    from pellucid.methods.fairness import fairness
-    from pellucid.methods.faithfulness import faithfulness
-    from pellucid.methods.fcp import fcp
-    from pellucid.methods.importance import importance
-    from pellucid.methods.repair import mitigate, prune
-    from pellucid.methods.shapley import shapley
-    from pellucid.methods.validation import validation
-    from pellucid.model.network import Network
-    from pellucid.reader import load
-    from pellucid.tables import read_table
+    from pellucid.client import Client as Client
+    from pellucid.errors import DataError as DataError
+    from pellucid.errors import ModelError as ModelError
+    from pellucid.errors import OptionError as OptionError
+    from pellucid.errors import PellucidError as PellucidError
+    from pellucid.figures import plot as plot
+    from pellucid.figures import plots as plots
+    from pellucid.figures import report as report
+    from pellucid.methods.batch import batch as batch
+    from pellucid.methods.compare import compare as compare
+    from pellucid.methods.cvt import cvt as cvt
+    from pellucid.methods.fairness import fairness as fairness
+    from pellucid.methods.faithfulness import faithfulness as faithfulness
+    from pellucid.methods.fcp import fcp as fcp
+    from pellucid.methods.importance import importance as importance
+    from pellucid.methods.repair import mitigate as mitigate
+    from pellucid.methods.repair import prune as prune
+    from pellucid.methods.shapley import shapley as shapley
+    from pellucid.methods.validation import validation as validation
+    from pellucid.model.network import Network as Network
+    from pellucid.reader import load as load
+    from pellucid.tables import read_table as read_table
 
 __version__ = "0.2.0"
 
@@ -60,30 +66,7 @@ _HOMES = {
     "shapley": "methods.shapley",
     "validation": "methods.validation",
 }
-__all__ = [
-    "Client",
-    "DataError",
-    "ModelError",
-    "Network",
-    "OptionError",
-    "PellucidError",
-    "batch",
-    "compare",
-    "cvt",
-    "fairness",
-    "faithfulness",
-    "fcp",
-    "importance",
-    "load",
-    "mitigate",
-    "plot",
-    "plots",
-    "prune",
-    "read_table",
-    "report",
-    "shapley",
-    "validation",
-]
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> object:

@@ -22,6 +22,8 @@ from pellucid.schemas.stored import StoredModel
 from pellucid.storage.store import Store
 
 _NOTE_BYTES = 4096
+_COPIES = 3
+"""onnxruntime and the FCP kernel keep a model's arrays in forms of their own."""
 
 _Key = tuple[str, str]
 """A team, and an id or a name."""
@@ -143,9 +145,8 @@ def _size_of(network: Network) -> int:
     arrays: list[Array] = [one.weights for layer in network.layers for one in layer.connections]
     for step in network.circuit.program.steps:
         arrays += [step.cells, *step.constants]
-    if network.reference:
-        arrays.append(network.reference.values)
-    return sum({id(array): array.nbytes for array in arrays}.values())
+    own = sum({id(array): array.nbytes for array in arrays}.values())
+    return _COPIES * own + (network.reference.values.nbytes if network.reference else 0)
 
 
 def _network_of(store: Store, model: StoredModel) -> Network:

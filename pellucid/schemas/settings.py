@@ -111,7 +111,8 @@ class Settings(BaseSettings):
     model_cache_size: PositiveInt = 64
     """How many models each process keeps loaded."""
     model_cache_bytes: ByteSize = ByteSize(512 * _MIB)
-    """The total size of their weights. The model last used is kept whatever its size."""
+    """The memory that they take: about six times their files. The model last used is kept
+    whatever its size."""
 
     dataset_ttl_seconds: _Lifetime = 7 * _DAY
     """How long a data set is kept after its last upload or job."""

@@ -39,7 +39,7 @@ def test_an_embedding_table_counts(core):
     embedded = g.Flatten(g.Gather(g.normal(1000, 2), g.input(1, dtype="int64")))
     model = g.model(g.dense(embedded, 2, 2))
     add_model(core, model, name="a"), add_model(core, model, name="b")
-    assert cached_after(limited(core, 15_000), "a", "b") == ["b"]
+    assert cached_after(limited(core, 45_000), "a", "b") == ["b"]
 
 
 def test_a_model_that_an_earlier_release_took_is_shown_with_why_it_is_now_refused(core):

@@ -16,7 +16,7 @@ from pellucid.methods.analysis import Analysis, Part, Progress, ignore_progress
 from pellucid.methods.batch.counts import count, summary
 from pellucid.methods.batch.methods import Fcp, Lines, Shapley
 from pellucid.methods.batch.result import BatchOptions, BatchResult
-from pellucid.methods.batch.table import Layout
+from pellucid.methods.batch.table import BatchTable
 from pellucid.methods.lines import Format, writing
 from pellucid.methods.passes import gather, spans
 from pellucid.methods.pool import Pool
@@ -44,7 +44,7 @@ class Batch(Analysis[BatchOptions, BatchResult]):
     ) -> None:
         super().__init__(network, rows, options, threads)
         self._method = (Fcp if options.method == "fcp" else Shapley)(self.network, rows, options)
-        self._layout = Layout(self._method)
+        self._table = BatchTable(self._method)
         by_time = max(_BLOCK_SECONDS / self._method.seconds, len(rows) / _MOST_BLOCKS)
         self._spans = runs(len(rows), min(by_time, _BLOCK_VALUES / len(self._method.players)))
 
@@ -80,7 +80,7 @@ class Batch(Analysis[BatchOptions, BatchResult]):
         found = [lines for task in done for lines in task] or [self._method.no_lines()]
         lines = Lines(*map(np.concatenate, zip(*found, strict=True)))
         if self.write_lines:
-            self.write_lines(self._layout.table(span, own, lines, failed))
+            self.write_lines(self._table.part(span, own, lines, failed))
         return count(self._method, lines, failed)
 
     def finish(self, parts: Sequence[Part], progress: Progress) -> BatchResult:

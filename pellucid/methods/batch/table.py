@@ -18,7 +18,7 @@ from pellucid.tables import column_cells, find_column
 _SAID = ["name", "value"]
 
 
-class Layout:
+class BatchTable:
     """The raw columns have their own names. Another column gives way, with "_" after its name."""
 
     def __init__(self, method: Method) -> None:
@@ -27,7 +27,7 @@ class Layout:
         for name in self._kept:
             find_column(method.rows, name)
 
-    def table(self, span: slice, part: Rows, lines: Lines, failed: dict[int, str]) -> pa.Table:
+    def part(self, span: slice, part: Rows, lines: Lines, failed: dict[int, str]) -> pa.Table:
         method = self._method
         places = np.full(len(part), -1)
         places[lines.rows - span.start] = np.arange(len(lines.rows))

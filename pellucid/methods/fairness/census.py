@@ -96,7 +96,7 @@ class Census:
         self.typical = np.concatenate(typical)
 
 
-class Source:
+class NamedColumn:
     """A column by name. In a wide table, looking that up takes longer than reading a part."""
 
     def __init__(self, rows: Rows, name: str) -> None:

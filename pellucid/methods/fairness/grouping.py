@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from pellucid.arrays import Floats, Indices
 from pellucid.errors import DataError, OptionError
-from pellucid.methods.fairness.census import MOST_SPELLINGS, Census, Source, Watch
+from pellucid.methods.fairness.census import MOST_SPELLINGS, Census, NamedColumn, Watch
 from pellucid.methods.fairness.protected import (
     NOT_ONE_HOT,
     Protected,
@@ -87,7 +87,7 @@ def _one_hot(network: Network, census: Census, group: Group, cuts: list[float] |
 
 
 def _single(network: Network, census: Census, name: str, cuts: list[float] | None) -> Pending:
-    source = Source(census.rows, name)
+    source = NamedColumn(census.rows, name)
     name, column = source.name, source.column
     ordered = column is None or not is_encoded(network, column)
     if cuts is None:
@@ -122,7 +122,7 @@ def _single(network: Network, census: Census, name: str, cuts: list[float] | Non
     return in_model
 
 
-def _grouped(census: Census, watch: Watch, source: Source, ordered: bool) -> Protected:
+def _grouped(census: Census, watch: Watch, source: NamedColumn, ordered: bool) -> Protected:
     """Without cut points from the request."""
     examples, distinct = watch.examples, watch.distinct
     name, is_input = source.name, source.column is not None
@@ -173,7 +173,7 @@ def _check_not_identifier(name: str, values: int, rows: int, is_quantity: bool) 
         )
 
 
-def _watch_ranges(census: Census, source: Source, cuts: list[float]) -> Pending:
+def _watch_ranges(census: Census, source: NamedColumn, cuts: list[float]) -> Pending:
     if not cuts:
         raise OptionError(f"'cuts' has no cut point for {show(source.name)}.")
     check_count(source.name, len(cuts) + 1)
@@ -181,7 +181,7 @@ def _watch_ranges(census: Census, source: Source, cuts: list[float]) -> Pending:
     return lambda: _ranges(source, watch.examples.to_numpy(), census.size, cuts)
 
 
-def _ranges(source: Source, examples: Floats, sampled: int, cuts: list[float]) -> Protected:
+def _ranges(source: NamedColumn, examples: Floats, sampled: int, cuts: list[float]) -> Protected:
     between = [f"{show(low)} to under {show(high)}" for low, high in pairwise(cuts)]
     labels: list[Label] = [f"under {show(cuts[0])}", *between, f"{show(cuts[-1])} and over"]
     name, codes, medians = source.name, _range(cuts, examples), []
@@ -204,7 +204,7 @@ def _range(cuts: list[float], numbers: Floats) -> Indices:
     return np.searchsorted([*cuts, np.inf], numbers, side="right")  # NaN sorts last
 
 
-def _numbers(source: Source, rows: Rows) -> Floats:
+def _numbers(source: NamedColumn, rows: Rows) -> Floats:
     return _finite(source.name, source.numbers(rows))
 
 

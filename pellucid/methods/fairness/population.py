@@ -11,7 +11,7 @@ import numpy as np
 from pellucid.arrays import Array, Floats, Indices
 from pellucid.errors import DataError, OptionError, cell_error
 from pellucid.methods.audit.labels import find_option, true_values
-from pellucid.methods.fairness.census import Census, Source, Watch
+from pellucid.methods.fairness.census import Census, NamedColumn, Watch
 from pellucid.methods.fairness.grouping import check_count, watch_column
 from pellucid.methods.fairness.options import FairnessOptions, name_of
 from pellucid.methods.fairness.protected import Protected
@@ -34,7 +34,8 @@ class Population:
         names = dict.fromkeys(name for entry in entries for name in entry)
         pending = {n: watch_column(network, census, n, options.cuts_for(n)) for n in names}
         self._label, self._weight = (
-            None if name is None else Source(rows, name) for name in (options.label, options.weight)
+            None if name is None else NamedColumn(rows, name)
+            for name in (options.label, options.weight)
         )
         weights = self._weight and census.watch(Watch(partial(self._weigh, self._weight)))
         census.take([self.truth])
@@ -63,7 +64,7 @@ class Population:
         """Scaled so that their squares cannot overflow."""
         return self._weight.numbers(rows) / self._heaviest if self._weight else np.ones(len(rows))
 
-    def _weigh(self, source: Source, rows: Rows) -> Floats:
+    def _weigh(self, source: NamedColumn, rows: Rows) -> Floats:
         weights = source.numbers(rows)
         if not (valid := np.isfinite(weights) & (weights >= 0)).all():
             row = rows.first_row + int(valid.argmin())

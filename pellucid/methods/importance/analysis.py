@@ -18,7 +18,7 @@ from pellucid.methods.importance.result import (
     ImportanceResult,
     LayerImportance,
 )
-from pellucid.methods.importance.sums import Sums
+from pellucid.methods.importance.sums import CompositionSums
 from pellucid.methods.passes import gather
 from pellucid.methods.pool import Pool
 from pellucid.model.columns import Rows
@@ -131,8 +131,8 @@ class Importance(RowAudit[ImportanceOptions, ImportanceResult]):
         return result
 
     @cached_property
-    def _sums(self) -> Sums:
-        return Sums(self.network)
+    def _sums(self) -> CompositionSums:
+        return CompositionSums(self.network)
 
     @property
     def _neurons(self) -> int:

@@ -10,7 +10,7 @@ from pellucid.model.columns import Rows
 from pellucid.model.network import Network, Trace
 
 
-class Sums:
+class CompositionSums:
     """Sums are [places, 2N + pools], with the columns of the kernel's `Totals`."""
 
     def __init__(self, network: Network) -> None:
