@@ -1,5 +1,7 @@
 """Two ways to rank each bundle's channels, the most needed first."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from pellucid.arrays import Floats, Indices
@@ -13,9 +15,11 @@ from pellucid.model.network import Network
 CVT_ROWS = 2000
 
 
-def cvt_of(network: Network, values: Floats) -> Cvt:
-    rows = Rows(network.columns, np.ascontiguousarray(values[:: -(-len(values) // CVT_ROWS)]))
-    return Cvt(network, rows, CvtOptions(top_k=1, probe_paths=False))
+def cvt_of(network: Network, values: Floats, unknown: Sequence[str]) -> Cvt:
+    values = np.ascontiguousarray(values[:: -(-len(values) // CVT_ROWS)])
+    return Cvt(
+        network, Rows(network.columns, values, unknown), CvtOptions(top_k=1, probe_paths=False)
+    )
 
 
 def by_cvt(cvt: Cvt, channels: Channels, progress: Progress) -> list[Indices]:

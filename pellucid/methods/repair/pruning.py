@@ -81,7 +81,7 @@ class Prune(Repair[PruneOptions, PruneResult]):
         choosing, *trying = Pool(self.threads, progress).stages(self._costs)
         run = Run(self.body, self.sample)
         if chooser == "cvt":
-            cvt = choosers.cvt_of(self.network, self.sample)
+            cvt = choosers.cvt_of(self.network, self.sample, self.rows.unknown)
             orders = choosers.by_cvt(cvt, channels, choosing.progress)
         else:
             orders = choosers.greedily(run, channels, choosing.progress)
@@ -170,7 +170,7 @@ class Prune(Repair[PruneOptions, PruneResult]):
     def _costs(self) -> list[float]:
         """Seconds to choose, and for each size that may be tried."""
         network, channels = self.network, self._channels
-        choosing = choosers.cvt_of(network, self.rows.values[: choosers.CVT_ROWS]).seconds
+        choosing = choosers.cvt_of(network, self.rows[: choosers.CVT_ROWS], ()).seconds
         choosing += 3e-9 * sum(len(bundle.channels) ** 3 for bundle in channels.bundles)
         one = self.options.steps * step_seconds(self.body, refit.BATCH)
         one += 0.1 + (len(self.rows) + 8 * refit.BATCH) * forward_seconds(network)

@@ -119,6 +119,18 @@ def test_any_seed_that_the_options_take_gives_a_comparison():
     assert result.comparison.rows == result.held_out_rows
 
 
+def test_a_word_that_the_model_does_not_know_is_pruned_on():
+    _, network, _, instances = corpus_case("sklearn_ordinal", 80)
+    text = [column.kind for column in network.columns].index("text")
+    for row in instances[::4]:
+        row[text] = "never seen"
+
+    result = pellucid.prune(network, instances, keep=0.6, steps=0)
+
+    assert result.data_gaps[0].examples == result.comparison.data_gaps[0].examples == ["never seen"]
+    assert result.comparison.same_data
+
+
 def test_labels_and_a_threshold_are_used():
     file = nets.mlp([5, 16, 1])
     scores = outputs(file, ROWS)[:, 0]
