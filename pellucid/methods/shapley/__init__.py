@@ -9,11 +9,16 @@ from typing import Any
 import numpy as np
 
 from pellucid.cpus import usable_cpus
-from pellucid.errors import OptionError
 from pellucid.methods.analysis import Progress, ignore_progress
 from pellucid.methods.shapley import chain, kernel
-from pellucid.methods.shapley.explainer import Explainer, about_reference
+from pellucid.methods.shapley.explainer import Explainer
 from pellucid.methods.shapley.options import ShapleyOptions, ShapleyReply
+from pellucid.methods.shapley.reference import (
+    MOST_OWN_ROWS,
+    about_reference,
+    bind_reference,
+    find_reference,
+)
 from pellucid.methods.shapley.result import ShapleyResult
 from pellucid.methods.shapley.tally import tally
 from pellucid.model.columns import Rows
@@ -22,6 +27,7 @@ from pellucid.model.relabel import relabelled
 from pellucid.tables import bind
 
 __all__ = [
+    "MOST_OWN_ROWS",
     "Explainer",
     "ShapleyOptions",
     "ShapleyReply",
@@ -68,24 +74,6 @@ def explain(
     """Shapley values for rows that are known to fit, against `reference` or the network's."""
     network = relabelled(network, rows)
     return Explainer(network, find_reference(network, reference), options).explain(rows, threads)
-
-
-def bind_reference(network: Network, data: Any) -> Rows | None:
-    """Like `bind`, for rows that need not be given."""
-    with about_reference():
-        return None if data is None else bind(network, data)
-
-
-def find_reference(network: Network, given: Rows | None, data: Rows | None = None) -> Rows:
-    """The request's reference rows, else the network's, else `data` unless that is a lone row."""
-    for rows in (given, network.reference, data if data and len(data) > 1 else None):
-        if rows is not None:
-            return rows
-    raise OptionError(
-        "Shapley values compare a row with typical rows, and there are none. Give a 'reference' "
-        "with the request or with the model: a few hundred rows of the training data will do.",
-        code="reference_required",
-    )
 
 
 def warm_up() -> None:

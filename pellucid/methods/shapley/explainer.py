@@ -20,6 +20,7 @@ from pellucid.methods.shapley.game import Game
 from pellucid.methods.shapley.kernel import read_only
 from pellucid.methods.shapley.options import ShapleyOptions
 from pellucid.methods.shapley.players import Players
+from pellucid.methods.shapley.reference import about_reference
 from pellucid.methods.shapley.result import Answer, ShapleyResult
 from pellucid.methods.shapley.sampled import Sampler
 from pellucid.methods.shapley.scores import Score, has_rivals, head_score, neuron_score
@@ -124,7 +125,8 @@ class Explainer:
             score = self._neuron or head_score(
                 self.network, self.head, target, self.options.scale, self._falls(target)
             )
-            self._games[target] = Game(self.network, self.players, score, self._reference[0])
+            reference, strata = self._reference[0], self._plan.strata
+            self._games[target] = Game(self.network, self.players, score, reference, strata)
         return self._games[target]
 
     def _falls(self, target: int) -> bool:
@@ -150,15 +152,6 @@ class Explainer:
     @cached_property
     def _texts(self) -> Array:
         return np.array([column.kind == "text" for column in self.network.columns])
-
-
-@contextmanager
-def about_reference() -> Iterator[None]:
-    """Makes an error say which table it is about. Its row is then no row of the data."""
-    try:
-        yield
-    except DataError as error:
-        raise DataError(f"In the reference rows: {error}", code=error.code) from None
 
 
 @contextmanager

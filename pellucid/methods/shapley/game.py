@@ -4,13 +4,15 @@ from functools import cached_property
 
 import numpy as np
 
-from pellucid.arrays import Floats, runs
+from pellucid.arrays import Array, Floats, Indices, runs
 from pellucid.methods.shapley.mixers import Sums, columns_to
 from pellucid.methods.shapley.players import Players
 from pellucid.methods.shapley.scores import Score
 from pellucid.model.network import Network
 
 _BATCH_VALUES = 3 << 18
+_BY_SCORE = 0.25
+"""The share of the strata that is placed by the gaps between scores, and not by rank."""
 
 
 class Scorer:
@@ -38,7 +40,9 @@ class Scorer:
 class Game(Scorer):
     """A coalition's worth is the mean score of the reference rows, with its columns from a row."""
 
-    def __init__(self, network: Network, players: Players, score: Score, reference: Floats) -> None:
+    def __init__(
+        self, network: Network, players: Players, score: Score, reference: Floats, strata: int
+    ) -> None:
         super().__init__(network, players, score)
         used = [column.used for column in network.columns]
         self.owners = np.where(used, players.owners, len(players))
@@ -46,7 +50,18 @@ class Game(Scorer):
         self.reference, self.starts = reference, self.run(reference)
         self.order = np.argsort(self.starts[1], kind="stable")
         """The reference rows by rising score."""
+        self.edges = _edges(self.starts[0, self.order], strata)
+        """Where each stratum starts in that order, and the last one ends."""
         self.base = float(self.starts[0].mean())
+
+    def varied(self, row: Floats) -> Array:
+        """Which players differ between a row and any of the reference rows."""
+        differs = (self._extremes != row).any(axis=0)
+        return np.bincount(self.owners, differs, len(self.players) + 1)[:-1] > 0
+
+    @cached_property
+    def _extremes(self) -> Floats:
+        return np.array([self.reference.min(axis=0), self.reference.max(axis=0)])
 
     @cached_property
     def shortcut(self) -> Sums | None:
@@ -59,3 +74,15 @@ class Game(Scorer):
     def described(self) -> Floats:
         """The reference rows as the fastest mixer takes them."""
         return (self.shortcut or self.columns).describe(self.reference)
+
+
+def _edges(scores: Floats, strata: int) -> Indices:
+    """Strata are smaller where sorted scores are far apart, by Dalenius and Hodges's rule.
+
+    An outlier then has its own. Among others it could be missed, with no sign in the errors.
+    """
+    places, gaps = np.arange(strata + 1), np.sqrt(np.abs(np.diff(scores, prepend=scores[0])))
+    by_rank = np.arange(len(scores)) / len(scores)
+    by_score = np.nan_to_num(gaps.cumsum() / gaps.sum()) if gaps.any() else by_rank
+    wanted = (by_rank + _BY_SCORE * (by_score - by_rank)).searchsorted(places / max(strata, 1))
+    return places + np.minimum(np.maximum.accumulate(wanted - places), len(scores) - strata)

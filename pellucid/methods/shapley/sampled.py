@@ -31,7 +31,6 @@ class Sampler:
     def __init__(self, game: Game, plan: Plan, row: Floats, end: Floats, seed: int) -> None:
         self._game, self._plan, self._row, self._end = game, plan, row, end
         self._random = np.array([seed << 32 | crc32(row.tobytes())], np.uint64)
-        self._edges = np.arange(plan.strata + 1) * len(game.reference) // plan.strata
         self._single = plan.strata == len(game.reference)
         self._totals = np.zeros((plan.strata, len(game.players), 3))
         self._pairs, self._rounds = np.zeros((plan.strata, 1), np.int64), 0
@@ -43,7 +42,8 @@ class Sampler:
 
     def run(self, error: float, progress: Progress) -> tuple[Floats, Floats]:
         """The contributions and their standard errors."""
-        plan, shares = self._plan, np.diff(self._edges)[:, None] / len(self._game.reference)
+        plan, sizes = self._plan, np.diff(self._game.edges)[:, None]
+        shares = sizes / sizes.sum()
         even = np.ones((plan.strata, 1))
         self._play(plan.least_rounds // 2, even, progress)
         wanted, needs = plan.least_rounds, even
@@ -61,6 +61,10 @@ class Sampler:
                 # The first rounds are the noisiest, so the first forecast is too high.
                 growth = min(excess, 8) ** (0.8 if self._rounds == plan.least_rounds else 1)
                 wanted = min(math.ceil(self._rounds * growth), plan.most_rounds)
+        if not self._single:
+            # A column may differ only in a few rows that were not drawn. Allow for one of them.
+            one = ((sizes > 1) * shares * squares / self._pairs).sum() / self._pairs.sum() ** 2
+            variances += one * self._game.varied(self._row)
         return contributions, np.sqrt(variances)
 
     def _play(self, rounds: int, needs: Floats, progress: Progress) -> None:
@@ -94,7 +98,7 @@ class Sampler:
             game.reference,
             game.owners,
             game.order,
-            self._edges,
+            game.edges,
             strata,
             len(game.players),
         )

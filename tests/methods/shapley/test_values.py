@@ -8,6 +8,7 @@ from scipy.special import logsumexp
 
 import pellucid
 from pellucid.methods.shapley import Explainer, ShapleyOptions, ShapleyReply, cost
+from pellucid.methods.shapley import reference as reference_rows
 from pellucid.structs import to_json
 from pellucid.tables import bind
 from tests import nets
@@ -115,6 +116,33 @@ def test_stated_errors_cover_the_truth_as_often_as_they_claim(last, references, 
     for run in runs:
         assert run.contributions.sum(axis=1) == pytest.approx(run.scores - run.base, abs=1e-12)
         assert (np.linalg.norm(run.errors, axis=1) < 0.033 * np.linalg.norm(truth, axis=1)).all()
+
+
+@pytest.mark.parametrize("error", [0.03, 0.1])
+@pytest.mark.parametrize("odd", ["an outlier", "rare flags"])
+def test_a_few_odd_rows_among_many_do_not_escape_the_errors(odd, error, sampling):
+    model, rows, reference = steep([6, 16, 8, 1], None), normal(4, 6), normal(3000, 6, seed=1)
+    if odd == "an outlier":
+        reference[5, 0] = 99_999
+    else:
+        rows[:, :3], reference[:, :3] = 0, 5 * np.eye(3000, 3)
+    network, run = load(model), runner(model)
+    truth = np.array([by_formula(lambda x: run(x)[:, 0], row, reference) for row in rows])
+    for seed in range(5):
+        found = pellucid.shapley(network, rows, reference, error=error, seed=seed)
+        assert (np.abs(found.contributions - truth) < 5 * found.errors).all()
+        assert found.errors.max() < 2 * error * np.abs(truth).max()
+
+
+def test_a_large_table_is_its_own_reference_by_a_sample(monkeypatch):
+    monkeypatch.setattr(reference_rows, "MOST_OWN_ROWS", 500)
+    network, values = nets.network([300, 2, 2]), normal(3000, 300) + np.arange(3000)[:, None]
+    rows = bind(network, [["?"] * 300, *values[1:].tolist()], lenient=True)
+    found = reference_rows.find_reference(network, None, rows).values
+    assert len(found) in (499, 500)
+    assert found.mean() == pytest.approx(values.mean(), rel=0.08)
+    assert np.isin(found[:, 0], values[1:, 0]).all()
+    assert reference_rows.find_reference(network, rows) is rows
 
 
 def test_an_answer_depends_on_neither_its_batch_nor_the_run():
