@@ -6,8 +6,8 @@ from dataclasses import replace
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
 
-# A feature is called "x0", "x0=red", "x0 is missing" or "x0 & x1", perhaps with "[2]" after it.
-_COLUMN = re.compile(r"(?:^|(?<= & ))[^=]+?(?==| & | is missing|(?:\[\d+\])?$)")
+# A feature is called "x0", "x0=red", "x0 is not red" or "x0 & x1", perhaps with "[2]" after it.
+_COLUMN = re.compile(r"(?:^|(?<= & ))[^=]+?(?==| & | is |(?:\[\d+\])?$)")
 
 
 def relabelled(network: Network, rows: Rows) -> Network:

@@ -19,6 +19,7 @@ from pellucid.model.metadata import Metadata
 from pellucid.model.network import Network
 from pellucid.reader.assembly import assemble
 from pellucid.reader.encoding import write_encoding
+from pellucid.reader.features import check_order
 from pellucid.reader.files import parse, read_file, read_files, stored_metadata, used_sidecars
 from pellucid.reader.interface import with_carried
 from pellucid.reader.lowering import Lowered, lower
@@ -64,6 +65,7 @@ def read_network(
         names = stored_metadata(before.stages[0].model).features
         if given.encoding:
             names = [entry.name for entry in before.inputs]
+            check_order("encoding", names, stored.features or [i.name for i in proto.graph.input])
         stored = stored.model_copy(update={"features": names})
     lowered = lower(proto, given.outputs, before)
     network = assemble(lowered, given, stored)

@@ -9,7 +9,7 @@ from pellucid.arrays import Indices
 from pellucid.errors import ModelError
 from pellucid.model.circuit import Output
 from pellucid.model.columns import Input
-from pellucid.model.program import TEXT
+from pellucid.model.program import TEXT, Program, Step, affine
 from pellucid.phrases import count, listing, show
 
 
@@ -26,7 +26,9 @@ def in_input_order(outputs: Sequence[Output], inputs: Sequence[Input]) -> list[O
     return list(outputs)
 
 
-def handed_over(outputs: Sequence[Output], inputs: Sequence[Input], giver: str) -> Indices:
+def handed_over(
+    program: Program, outputs: Sequence[Output], inputs: Sequence[Input], giver: str
+) -> Indices:
     """The cell that feeds each of the model's own columns."""
     chosen = in_input_order(outputs, inputs)
     gives, takes = [o.step.width for o in chosen], [prod(entry.shape) for entry in inputs]
@@ -42,7 +44,19 @@ def handed_over(outputs: Sequence[Output], inputs: Sequence[Input], giver: str) 
             raise _misfit(
                 f"Input {show(entry.name)} takes {wanted}, which the {giver} does not give."
             )
-    return np.concatenate([output.step.cells for output in chosen])
+    cells = np.concatenate([output.step.cells for output in chosen])
+    for entry in (entry for entry in inputs if np.dtype(entry.dtype).kind in "iub"):
+        if any(_is_scaled(owner, at) for owner, at, _ in program.runs(cells[entry.columns])):
+            raise _misfit(
+                f"Input {show(entry.name)} takes whole numbers, but the {giver} gives it a scaled "
+                "column. Its values must be in the order of the model's inputs."
+            )
+    return cells
+
+
+def _is_scaled(step: Step, columns: Indices) -> bool:
+    parts = affine(step)
+    return parts is not None and bool((np.broadcast_to(parts[0], step.width)[columns] % 1).any())
 
 
 def _misfit(message: str) -> ModelError:

@@ -13,7 +13,7 @@ from pellucid.model.writing import Nodes
 from pellucid.structs import Label
 
 ENCODER = "pellucid encoding"
-_DOUBLE = np.dtype(np.float64)
+_SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
 
 
 def write_encoding(encoding: list[Encoded]) -> onnx.ModelProto:
@@ -38,13 +38,16 @@ def _encode(nodes: Nodes, entry: Encoded, dtype: np.dtype[Any]) -> str:
     if entry.fill is not None:
         absent = nodes.add("Equal", x, _array([""], text)) if text else nodes.add("IsNaN", x)
         x = nodes.add("Where", absent, _array([entry.fill], text), x)
+    levels = _array(entry.levels, text)
     if entry.one_hot:
-        hot = nodes.add("Equal", x, _array(entry.levels, text))
+        if not text and (levels % 1).any():  # 0.1 is one level, as float32 or as float64
+            x, levels = nodes.cast(x, _DOUBLE, _SINGLE), levels.astype(_SINGLE)
+        hot = nodes.add("Equal", x, levels)
         hot = nodes.add("Slice", hot, [0], [len(entry.one_hot)], [1])
         x = nodes.cast(hot, np.dtype(bool), _DOUBLE)
     elif entry.ordinal:
         table = {
-            "keys_tensor": _array(entry.ordinal, text),
+            "keys_tensor": levels,
             "values_tensor": np.arange(len(entry.ordinal), dtype=_DOUBLE),
             "default_tensor": np.array([np.nan]),
         }

@@ -94,17 +94,29 @@ def name_features(
     stored: Metadata,
 ) -> tuple[list[Column], list[str]]:
     """The columns and the features under their final names."""
-    names = given.features
-    if names is None and len(set(stored.features or ())) == len(stored.features or ()) == len(
-        columns
-    ):
-        names = stored.features
+    names, known = given.features, stored.features or []
+    if names is None and not given.axes and len(set(known)) == len(known) == len(columns):
+        names = known
     if names is not None:
         _check_names(names, len(columns), len(origins))
         if len(names) != len(columns):
             return columns, names
+        if given.features:  # scikit-learn's names for a transformer's outputs are like "num__age"
+            bare = [name.rpartition("__")[2] for name in names]
+            check_order("features", bare, [column.name for column in columns if column.named])
         columns = [replace(c, name=n, named=True) for c, n in zip(columns, names, strict=True)]
     return columns, _numbered([_feature_name(origin, columns, words) for origin in origins])
+
+
+def check_order(key: str, given: list[str], own: list[str]) -> None:
+    """Names that the model has too must be in its order, or values would change places."""
+    shared = set(given) & set(own)
+    listed, wanted = ([*dict.fromkeys(n for n in names if n in shared)] for names in (given, own))
+    if listed != wanted:
+        raise invalid_metadata(
+            f"The metadata's `{key}` has the order {listing(listed)}, but the model takes these "
+            f"columns in the order {listing(wanted)}."
+        )
 
 
 def find_groups(
@@ -112,9 +124,25 @@ def find_groups(
 ) -> tuple[Group, ...]:
     """The metadata's groups, and for the other features, one group for each source column."""
     assigned: dict[int, str] = {}
+    by_column: list[list[int]] = [[] for _ in columns]
+    for feature, origin in enumerate(origins):
+        if len(origin.columns) == 1:
+            by_column[origin.column].append(feature)
+    alone = [[feature] for feature in range(len(features))]
+    encoded = given.features is not None and len(given.features) != len(columns)
+    known: dict[str | int, list[int]] = {
+        **dict(enumerate(alone if encoded else by_column)),
+        **{column.name: own for column, own in zip(columns, by_column, strict=True)},
+        **dict(zip(features, alone, strict=True)),
+    }
     for name, members in (given.groups or {}).items():
         for member in members:
-            if assigned.setdefault(_feature_index(member, features), name) != name:
+            if member not in known:
+                raise invalid_metadata(
+                    f"The metadata's `groups` lists {member!r}, which is not a feature or a "
+                    "column of the model."
+                )
+            if any(assigned.setdefault(feature, name) != name for feature in known[member]):
                 raise invalid_metadata(f"The metadata puts feature {member!r} in two groups.")
     groups: dict[str | frozenset[int], list[int]] = {}
     for feature, origin in enumerate(origins):
@@ -169,9 +197,9 @@ def _feature_name(origin: Origin, columns: list[Column], words: list[str]) -> st
     name = _source_name(origin.columns, columns)
     if origin.category is None:
         return name
-    if np.isnan(origin.category):
-        return f"{name} is missing"
-    return f"{name}={label_of(columns[origin.column], origin.category, words)}"
+    missing = np.isnan(origin.category)
+    level = "missing" if missing else label_of(columns[origin.column], origin.category, words)
+    return f"{name}{' is not ' if origin.negated else ' is ' if missing else '='}{level}"
 
 
 def _source_name(sources: frozenset[int], columns: list[Column]) -> str:
@@ -199,13 +227,3 @@ def _check_names(names: list[str], columns: int, features: int) -> None:
         raise invalid_metadata(f"The metadata gives the name '{name}' to {count} features.")
     if not all(name.strip() for name in names):
         raise invalid_metadata("The metadata gives a feature an empty name.")
-
-
-def _feature_index(member: str | int, features: list[str]) -> int:
-    if isinstance(member, str) and member in features:
-        return features.index(member)
-    if isinstance(member, int) and 0 <= member < len(features):
-        return member
-    raise invalid_metadata(
-        f"The metadata's `groups` lists {member!r}, which is not a feature of the model."
-    )

@@ -110,7 +110,8 @@ def _start(
     """A program, and the graph's inputs in it: raw columns, or a preprocessor's outputs."""
     if after:
         giver = "encoding" if after.producer == ENCODER else "preprocessor"
-        program, cells = after.program, handed_over(after.outputs, feed.inputs, giver)
+        program = after.program
+        cells = handed_over(program, after.outputs, feed.inputs, giver)
     else:
         program = Program(feed.inputs[-1].columns.stop)
         cells = program.input.cells

@@ -18,6 +18,8 @@ class Origin:
     """True while the cell is still its column's own value, perhaps imputed."""
     category: float | None = None
     """Set when the cell says whether its column has this value. NaN stands for missing."""
+    negated: bool = False
+    """True when the cell says the opposite: it is the larger when its column has another value."""
     embedded: bool = False
     """True for one of the several cells that a table or a learned curve makes of a column."""
     coded: bool = False
@@ -89,7 +91,7 @@ class Origins:
             return [_combine(step, list(origins)) for origins in cells]
         if affine(step) is None:
             first = [_bent(origin, step) for origin in first]
-        elif step.constants and step.constants[0].ndim and step.inputs[0].repeats:
+        elif step.constants and step.constants[0].ndim and _is_broadcast(step.inputs[0]):
             first = [replace(origin, spread=bool(origin.columns)) for origin in first]
         constants = _cell_constants(step)
         return [_follow(step, *pair) for pair in zip(first, constants.tolist(), strict=True)]
@@ -105,6 +107,11 @@ def _embedding(dense: Step, first: list[Origin]) -> list[Origin]:
         replace(_merge(vector), embedded=any(o.embedded for o in vector)) for vector in vectors
     ]
     return [replace(o, spread=not o.embedded) for o in found for _ in range(columns)]
+
+
+def _is_broadcast(step: Step) -> bool:
+    """Whether it holds copies of its cells, and not just a column that is passed on twice."""
+    return step.op == "Select" and 2 * len(np.unique(step.cells)) <= step.width
 
 
 def _bent(origin: Origin, step: Step) -> Origin:
@@ -125,14 +132,27 @@ def _follow(step: Step, origin: Origin, constant: float) -> Origin:
     if step.op == "Mul" and not step.constants[0].any():
         return Origin(frozenset())
     if step.op in ("Cast", "Rounded") or not origin.verbatim:
-        return origin
+        return replace(origin, negated=not origin.negated) if _negates(step) else origin
     tests = step.op in ("Equal", "IsNaN") or (step.op == "Map" and constant == constant)
     coded = tests or step.op == "Map"
-    return replace(origin, verbatim=False, category=constant if tests else None, coded=coded)
+    category, negated = (constant, _negates(step)) if tests else (None, False)
+    return replace(origin, verbatim=False, category=category, negated=negated, coded=coded)
+
+
+def _negates(step: Step) -> bool:
+    """Whether a step turns a flag round, as `~flag`, `1 - flag` and `where(flag, 0, 1)` do."""
+    if step.op == "Where" and step.operands[0] is step.inputs[0]:
+        return bool(np.less(*step.constants).all())
+    if step.op == "Map":
+        return bool((step.attributes["values"] < step.attributes["default"]).all())
+    return step.op == "Not" or (step.op == "Sub" and step.operands[1] is step.inputs[0])
 
 
 def _combine(step: Step, origins: list[Origin]) -> Origin:
-    merged = _merge([origin for origin in origins if not origin.statistic] or origins)
+    """A column stays itself when it is centred or scaled by a statistic that includes it."""
+    own = _merge([origin for origin in origins if not origin.statistic] or origins)
+    normalised = all(own.columns <= origin.columns for origin in origins if origin.statistic)
+    merged = own if normalised else _merge(origins)
     if len(merged.columns) > 1:
         return merged
     if step.op == "Where" and len(origins) == 2:  # a constant replaces some values: an imputer
@@ -140,7 +160,7 @@ def _combine(step: Step, origins: list[Origin]) -> Origin:
     if step.op == "Or" and step.inputs[1].attributes.get("alias"):
         return origins[0]
     if step.op == "Equal" and step.inputs[0] is step.inputs[1] and origins[0].verbatim:
-        return replace(merged, category=np.nan, coded=True)
+        return replace(merged, category=np.nan, negated=True, coded=True)
     return merged
 
 
