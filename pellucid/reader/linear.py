@@ -76,8 +76,7 @@ class Rules:
             case "Div", [a, b]:
                 return self._normalised(a, b, -1) or self._quotient(step, a, b)
             case "Max" | "Min", [a, b]:
-                first = self._like(step, "Equal", a, step, dtype=bool)
-                return self._choice(first, a, b)
+                return self._winner_of(step, a, b)
             case "Where", [test, *_] if test is step.operands[0]:
                 return self._guarded(step) or self._choice(test, *step.operands[1:])
             case "ArgMax" | "ArgMin", [x]:
@@ -100,6 +99,14 @@ class Rules:
                 columns = order[np.searchsorted(cells, step.cells[places], sorter=order)]
             terms.append((owner, (Take(owner.width, columns, step.width, places),)))
         return Linear(terms, shift)
+
+    def _winner_of(self, step: Step, *sides: Step) -> Linear:
+        """Like `_winner_among`, between the cells of two steps."""
+        tests = (self._like(step, "Equal", x, step, dtype=bool) for x in sides)
+        wins = [self._like(step, "Cast", test) for test in tests]
+        count = self._like(step, "Add", *wins)
+        shares = ((Times(self._like(step, "Div", own, count).cells),) for own in wins)
+        return Linear(list(zip(sides, shares, strict=True)), kind="choice")
 
     def _winner_among(self, step: Step, x: Step) -> Linear:
         """The largest passes with weight 1. Equals share that weight."""

@@ -350,3 +350,13 @@ def test_answers_are_summed_by_either_axis():
         by_axis(network, "year")
     with pytest.raises(ModelError, match=r"one input of shape \[3, 4\]"):
         pellucid.load(path, {"axes": axes[::-1]})
+
+
+@pytest.mark.parametrize(("op", "reduction"), [("Max", "ReduceMax"), ("Min", "ReduceMin")])
+def test_equal_winners_share_the_weight_in_either_spelling(op, reduction):
+    g = Graph()
+    x = g.input(2)
+    a, b = (g.Tanh(g.MatMul(x, np.eye(2)[:, [k]])) for k in (0, 1))
+    for winner in getattr(g, op)(a, b), getattr(g, reduction)(g.Concat(a, b, axis=1), [1]):
+        result = pellucid.fcp(g.network(g.MatMul(winner, [[1.0]])), [[1, 1]])
+        assert result.compositions.tolist() == [[[0.5, 0.5]]]
