@@ -75,10 +75,11 @@ class Metadata(Options):
     classes: list[Label] | dict[str, list[Label]] | None = None
     """The class labels in the order of the outputs; for several heads, keyed by output name."""
     groups: dict[str, list[str | int]] | None = None
-    """One-hot columns to report as one: a name, with its features' names or indices."""
-    task: Task | None = None
+    """Columns to report as one, such as one-hot ones: a name, with their names or indices."""
+    task: Task | dict[str, Task] | None = None
     """Needed only where the file does not show it. Several bare numbers are taken for class
-    scores, one for a regression, and several sigmoids for labels that each hold or not."""
+    scores, one for a regression, and several sigmoids for labels that each hold or not.
+    It is every head's, unless it is keyed by output name."""
     threshold: float | dict[str, float] | None = None
     """For two classes: the second is predicted when its output is above this, whatever label the
     file gives. For several heads, keyed by output name."""
@@ -92,5 +93,6 @@ class Metadata(Options):
     """Columns that are rightly missing, or outside the model's categories, in most rows."""
     outputs: list[str] | None = Field(None, min_length=1)
     """The file's outputs to explain, when not all of them can or should be."""
-    favourable: Label | list[Label] | None = None
-    """The class, or classes, that people want to be given."""
+    favourable: Label | list[Label] | dict[str, Label | list[Label]] | None = None
+    """The class, or classes, that people want to be given. For several heads, keyed by output
+    name; otherwise a class is that of the first head that has it."""

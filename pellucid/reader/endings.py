@@ -67,7 +67,14 @@ def read_ending(algebra: Algebra, name: str, path: list[Step]) -> Ending:
         goes_on = earlier is sums and (earlier.width, step.width) != (1, 2)
         if joins or (goes_on and _is_sum(algebra, step, earlier)):
             sums, drivers = step, _drivers(algebra, step, path[-1])
-    return Ending(name, path, sums, _neurons(algebra, sums, path[path.index(sums) :]))
+    neurons = _neurons(algebra, sums, path[path.index(sums) :])
+    if path[-1].width == 1 < neurons.sums.width:  # one cell of a softmax
+        start = next(
+            k for k, step in enumerate(path) if step.width == 1 and step.order > sums.order
+        )
+        if any(step.op not in ("Cast", "Rounded") for step in path[start + 1 :]):
+            return read_ending(algebra, name, path[start:])  # made into points, or its complement
+    return Ending(name, path, sums, neurons)
 
 
 def is_summary(ending: Ending) -> bool:

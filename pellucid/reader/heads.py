@@ -1,9 +1,13 @@
 """Says what each head predicts and by which rule, from the file and the metadata."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from pellucid.errors import OptionError, invalid_metadata
+import numpy as np
+
+from pellucid.errors import ModelError, OptionError, invalid_metadata
+from pellucid.model.circuit import Output
 from pellucid.model.heads import FileLabel, Head, Task
 from pellucid.model.metadata import Metadata
 from pellucid.phrases import listing, show
@@ -34,19 +38,28 @@ def describe_heads(
 
         asked = _for_head(given.classes, ending, not heads)
         threshold = _for_head(given.threshold, ending, not heads)
-        keys = next((output.keys for output in lowered.outputs if output.name == ending.name), ())
-        named = _for_head(stored.classes, ending, not heads) or list(keys)
-        task = given.task or (decision and decision.task) or kind.task
+        stated = given.task.get(ending.name) if isinstance(given.task, dict) else given.task
+        output = next((one for one in lowered.outputs if one.name == ending.name), None)
+        keys = list(output.keys) if output else []
+        named = _for_head(stored.classes, ending, not heads) or keys
+        if stated == "regression" and not asked:
+            _check_regression(head, threshold)
+        if asked and not decision:
+            _check_places(asked, keys, ending.name)
+        task = stated or (decision and decision.task) or kind.task
+        if task == "multilabel" and len(neurons) == 1 and not decision:
+            task = "classification"
         if asked or threshold is not None:
             task = "classification" if task in (None, "regression") else task
         elif not task:
             fits = len(named) == max(len(neurons), 2)
-            task = "classification" if fits or _are_bare_scores(ending, lowered) else "regression"
+            bare = _are_bare_scores(ending, lowered) and not (output and _is_table(output))
+            task = "classification" if fits or bare else "regression"
         if task != "regression":
             head = _with_classes(head, task, decision, asked, named)
             head = _with_rule(head, decision, threshold, kind)
         heads.append(head)
-    return _with_favourable(heads, given.favourable)
+    return _with_favourable(heads, given)
 
 
 def _after(previous: range, length: int) -> range:
@@ -66,6 +79,39 @@ def _are_bare_scores(ending: Ending, lowered: Lowered) -> bool:
     """Several numbers without an activation; scikit-learn's classifiers all return labels."""
     linear = ending.neurons.activation == "Identity" and not lowered.from_sklearn
     return ending.output.width > ending.neurons.sums.width or (linear and ending.output.width > 1)
+
+
+def _is_table(output: Output) -> bool:
+    """Whether a row's numbers have two axes, as those of each member or each month do."""
+    return bool(np.count_nonzero(np.ptp(output.own.nonzero(), axis=1)) > 1)
+
+
+def _check_regression(head: Head, threshold: float | None) -> None:
+    if threshold is not None:
+        raise invalid_metadata(
+            f"The metadata gives output {show(head.name)} a `threshold`, but its `task` is "
+            "regression. Leave one of them out."
+        )
+    if len(head.outputs) < len(head.neurons):
+        raise invalid_metadata(
+            f"Output {show(head.name)} shows a part of a softmax over classes, so its `task` is "
+            "not regression. Leave that out."
+        )
+
+
+def _check_places(asked: list[Label], own: Sequence[Label], source: str) -> None:
+    """A name that the file gives to one score may not be given to another."""
+    places = {label.casefold(): k for k, label in enumerate(own) if isinstance(label, str)}
+    for k, label in enumerate(map(str, asked)):
+        if places.get(label.casefold(), k) != k and [label] != [*map(str, own[k : k + 1])]:
+            raise _misordered(asked, own, source)
+
+
+def _misordered(asked: list[Label], own: Sequence[Label], source: str) -> ModelError:
+    return invalid_metadata(
+        f"The metadata's `classes` are in the order {listing(asked)}, but the file's output "
+        f"{show(source)} names its scores {listing(own)}."
+    )
 
 
 def _with_classes(
@@ -91,18 +137,18 @@ def _with_classes(
             f"but the metadata gives {asked}."
         )
     classes = [asked[int(index)] for index in own] if indices else asked
-    if decision and task != "multilabel" and set(spelled) == set(known) and spelled != known:
-        if list(map(str, classes)) != known:
-            raise invalid_metadata(
-                f"The metadata's `classes` are in the order {listing(asked)}, but the file's label "
-                f"{show(decision.name)} gives them to its scores as {listing(own)}."
-            )
-    elif spelled == known:
+    if spelled == known:
         classes = asked
+    elif decision and task != "multilabel":
+        _check_places(asked, own, decision.name)
+        if set(spelled) == set(known) and list(map(str, classes)) != known:
+            raise _misordered(asked, own, decision.name)
     return replace(head, task=task, classes=tuple(classes))
 
 
 def _with_rule(head: Head, decision: Decision | None, cut: float | None, scores: Scores) -> Head:
+    if decision and decision.lowest_wins:  # costs are no classes' probabilities, whatever they are
+        head = replace(head, scale="score")
     if decision and head.label:
         label = replace(head.label, gloss=_gloss(head, decision))
         head = replace(head, label=label, lowest_wins=decision.lowest_wins)
@@ -137,16 +183,23 @@ def _gloss(head: Head, decision: Decision) -> str:
     return f"{', else '.join(reversed(bands))}, and {first} otherwise"
 
 
-def _with_favourable(heads: list[Head], given: Label | list[Label] | None) -> tuple[Head, ...]:
-    wanted = [] if given is None else given if isinstance(given, list) else [given]
-    choices = [head.parts[0].classes or () for head in heads]
-    known = [label for classes in choices for label in classes]
-    if unknown := [label for label in wanted if not any(_same(label, k) for k in known)]:
-        has = f"Its classes are {listing(known)}" if known else "It is a regression"
-        raise invalid_metadata(f"The model has no `favourable` class {show(unknown[0])}. {has}.")
+def _with_favourable(heads: list[Head], given: Metadata) -> tuple[Head, ...]:
+    """A class that is not keyed by head is the first's that has it: 1 may be good or bad."""
+    choices = [(head.name, one) for head in heads for one in head.parts[0].classes or ()]
+    keyed = given.favourable if isinstance(given.favourable, dict) else {"": given.favourable}
+    chosen = []
+    for name, wanted in keyed.items():
+        known = [(head, one) for head, one in choices if name in ("", head)]
+        for label in [] if wanted is None else wanted if isinstance(wanted, list) else [wanted]:
+            if not (found := [choice for choice in known if _same(choice[1], label)]):
+                labels = listing([one for _, one in known])
+                has = f"Its classes are {labels}" if known else "It is a regression"
+                raise invalid_metadata(f"The model has no `favourable` class {show(label)}. {has}.")
+            chosen.append(found[0])
+    favoured = [choice for choice in choices if choice in chosen]
     return tuple(
-        replace(head, favourable=tuple(c for c in classes if any(_same(c, w) for w in wanted)))
-        for head, classes in zip(heads, choices, strict=True)
+        replace(head, favourable=tuple(one for name, one in favoured if name == head.name))
+        for head in heads
     )
 
 
@@ -155,7 +208,8 @@ def _same(first: Label, second: Label) -> bool:
 
 
 def _check_keys(metadata: Metadata, names: list[str]) -> None:
-    for key, setting in (("classes", metadata.classes), ("threshold", metadata.threshold)):
+    for key in ("classes", "threshold", "task", "favourable"):
+        setting = getattr(metadata, key)
         if isinstance(setting, dict) and (unknown := set(setting) - set(names)):
             raise invalid_metadata(
                 f"The metadata gives `{key}` for {show(min(unknown))}, but the outputs are "

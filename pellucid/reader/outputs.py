@@ -57,10 +57,15 @@ class Outputs:
             if not any(head.path[0] is paths[name][0] for head in self.heads):
                 raise with_way_out(failure, [head.name for head in self.heads])
             self.left_out[name] = str(failure)
-        # The first head gives the prediction, so scores yield to a label that is made from them.
-        behind = set(ancestors(decision.index for decision in self.decisions.values()))
-        yields = [h for h in self.heads if h not in self.decisions and h.path[0] in behind]
+        yields = [head for head in self.heads if self._yields(head)]
         self.heads.sort(key=lambda head: (head in yields, list(paths).index(head.name)))
+
+    def _yields(self, head: Ending) -> bool:
+        """The first head gives the prediction, which is not in a label's scores or an embedding."""
+        later = [decision.index for decision in self.decisions.values()]
+        if head.output.width > 1 and head.neurons.activation == "Identity":
+            later += [other.path[0] for other in self.heads if other.path[0] is not head.path[0]]
+        return head not in self.decisions and head.path[0] in ancestors(later)
 
     def _paths(self) -> Iterator[tuple[str, list[Step]]]:
         decided = {step for step in self._discrete for step in ancestors(step.inputs)}

@@ -303,3 +303,90 @@ def test_a_rule_that_does_not_fit_is_refused(metadata, cause):
     g, z = sums(1)
     with pytest.raises(ModelError, match=cause):
         read_network(g.model(g.Greater(g.Sigmoid(z), 0.5)), metadata=Metadata(**metadata))
+
+
+@pytest.mark.parametrize("classes", [["Good", "Bad"], ["good", "default"]])
+@pytest.mark.parametrize(
+    "named",
+    [
+        lambda g, z, names: g.ZipMap(g.Softmax(z), classlabels_strings=names, **ML),
+        lambda g, z, names: g.LabelEncoder(
+            g.ArgMax(z, axis=1), keys_int64s=[0, 1], values_strings=names, **ML
+        ),
+    ],
+)
+def test_a_class_of_the_file_is_not_moved_to_another_score(named, classes):
+    g, z = sums(2)
+    output = named(g, z, ["bad", "good"])
+    with pytest.raises(ModelError, match="names its scores 'bad', 'good'"):
+        g.network(output, classes=classes)
+    assert g.network(output, classes=classes[::-1]).head().classes == (*classes[::-1],)
+
+
+def two_heads():
+    g = Graph()
+    hidden = g.Tanh(g.dense(g.input(4), 4, 6))
+    return g, g.dense(hidden, 6, 1), g.dense(hidden, 6, 1)
+
+
+def test_each_head_may_have_its_own_task():
+    g, logit, amount = two_heads()
+    network = g.network(logit, amount, task={logit: "classification"})
+    assert [head.task for head in network.heads] == ["classification", "regression"]
+
+
+def test_a_class_that_is_favourable_for_one_head_is_not_so_for_another():
+    g, *logits = two_heads()
+    repays, fraud = map(g.Sigmoid, logits)
+    for given, expected in [(1, [(1,), ()]), ({repays: 1, fraud: [0]}, [(1,), (0,)])]:
+        heads = g.network(repays, fraud, favourable=given).heads
+        assert [head.favourable for head in heads] == expected
+
+
+def test_one_label_is_two_classes():
+    g, z = sums(1)
+    p = g.Sigmoid(z)
+    found = pellucid.fcp(g.network(p, task="multilabel"), ROWS).predictions
+    assert found == (own(g.model(p), p) > 0.5).ravel().tolist()
+
+
+def test_what_contradicts_a_regression_is_refused():
+    g, z = sums(2)
+    with pytest.raises(ModelError, match="`threshold`, but its `task` is regression"):
+        g.network(z, task="regression", threshold=0.3)
+    with pytest.raises(ModelError, match="part of a softmax"):
+        g.network(g.Gather(g.Softmax(z), [1], axis=1), task="regression")
+
+
+def test_a_number_that_is_made_from_one_cell_of_a_softmax_is_explained_as_that_number():
+    g = Graph()
+    risk = g.Gather(g.Softmax(g.MatMul(g.input(1), [[-1.0, 1.0]])), [1], axis=1)
+    points, safe = g.Sub(850.0, g.Mul(risk, 550.0)), g.Sub(1.0, risk)
+    rows = ROWS[:, :1]
+    result = pellucid.fcp(g.network(points), rows)
+    assert result.predictions == pytest.approx(own(g.model(points), points, rows).ravel())
+    assert (result.compositions == -1).all()
+    assert (
+        predictions(g.network(safe), rows) == (own(g.model(safe), safe, rows) > 0.5)[:, 0].tolist()
+    )
+
+
+def test_a_threshold_of_one_half_keeps_the_decisions_of_the_smaller_risk():
+    g, z = sums(2)
+    label = g.ArgMin(g.Sigmoid(z), axis=1)
+    assert predictions(g.network(label, threshold=0.5)) == own(g.model(label), label)[:, 0].tolist()
+
+
+@pytest.mark.parametrize("shown", ["Identity", "LpNormalization"])
+def test_an_embedding_that_is_returned_first_is_not_the_prediction(shown):
+    g, embedding = sums(5)
+    logits = g.dense(g.Relu(embedding), 5, 2)
+    network = g.network(getattr(g, shown)(embedding), logits, classes=["no", "yes"])
+    expected = np.take(["no", "yes"], own(g.model(logits), logits).argmax(axis=1))
+    assert predictions(network) == expected.tolist()
+
+
+def test_the_scores_of_several_members_are_not_one_set_of_classes():
+    g, z = sums(6)
+    assert g.network(g.Reshape(z, [-1, 3, 2])).head().task == "regression"
+    assert g.network(g.Reshape(z, [-1, 1, 6])).head().task == "classification"
