@@ -90,7 +90,7 @@ class Take(Map):
 
 
 @dataclass(frozen=True, eq=False)
-class Pool(Map):
+class SumPool(Map):
     """Adds up each `size` neighbours, to give `target` cells."""
 
     size: int

@@ -71,6 +71,10 @@ class Network:
         return self.offsets[len(self.layers)]
 
     @property
+    def _labels_offset(self) -> int:
+        return self.offsets[len(self.layers) + 2]
+
+    @property
     def trace_width(self) -> int:
         """How many numbers a run yields for each row."""
         return self.offsets[-1]
@@ -201,7 +205,7 @@ class Network:
         if np.count_nonzero(finite := np.isfinite(values)) < finite.size:  # quicker than `all`
             index = int(finite.all(axis=1).argmin())
             row = first_row + index + 1
-            if finite[index, : self.offsets[-2]].all():
+            if finite[index, : self._labels_offset].all():
                 raise DataError(f"The model gives row {row} a label that is no class.", row=row)
             raise DataError(
                 f"Row {row} makes the model overflow or compute NaN. "

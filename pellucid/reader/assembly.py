@@ -23,7 +23,7 @@ from pellucid.reader.features import (
 )
 from pellucid.reader.heads import describe_heads
 from pellucid.reader.interface import read_interface
-from pellucid.reader.layers import Found, Layers
+from pellucid.reader.layers import Layers, RawLayer
 from pellucid.reader.lowering import Lowered
 from pellucid.reader.names import name_layers
 from pellucid.reader.outputs import Outputs
@@ -117,7 +117,7 @@ def _layers(
     return (layers[0], *later), tuple(gains)
 
 
-def _site(program: Program, found: Found) -> Site:
+def _site(program: Program, found: RawLayer) -> Site:
     neurons = found.neurons
     return Site(
         neurons.source,

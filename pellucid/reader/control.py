@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import onnx
 
-from pellucid.reader.symbolic import Call, Data, moved
+from pellucid.reader.symbolic import Call, Tensor, moved
 
 Enter = Callable[[onnx.GraphProto, Sequence[Any]], list[Any]]
 """Follows a subgraph from its inputs to its outputs."""
@@ -25,7 +25,7 @@ def _loop(call: Call, enter: Enter) -> tuple[Any, ...]:
     carried, turns = call.inputs[2:], list[list[Any]]()
     while len(turns) < most and going:
         going, *results = enter(call.attributes["body"], [np.array(len(turns)), going, *carried])
-        if isinstance(going, Data) or len(turns) == _MOST_TURNS:
+        if isinstance(going, Tensor) or len(turns) == _MOST_TURNS:
             raise call.node.refuse("has no fixed number of turns. Export with a fixed length.")
         carried = results[: len(carried)]
         turns.append(results[len(carried) :])
@@ -64,7 +64,7 @@ def _each(call: Call, enter: Enter) -> tuple[Any, ...]:
 
 
 def _stacked(items: Sequence[Any], axis: int = 0) -> Any:
-    if isinstance(items[0], Data):
+    if isinstance(items[0], Tensor):
         return items[0].moved(np.stack([item.cells for item in items], axis))
     return np.stack(items, axis)
 

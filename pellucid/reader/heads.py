@@ -12,7 +12,7 @@ from pellucid.model.heads import FileLabel, Head, Task
 from pellucid.model.metadata import Metadata
 from pellucid.phrases import listing, show
 from pellucid.reader.endings import Ending
-from pellucid.reader.labels import Decision
+from pellucid.reader.labels import LabelMap
 from pellucid.reader.lowering import Lowered
 from pellucid.reader.outputs import Outputs
 from pellucid.reader.scores import Scores
@@ -115,7 +115,7 @@ def _misordered(asked: list[Label], own: Sequence[Label], source: str) -> ModelE
 
 
 def _with_classes(
-    head: Head, task: Task, decision: Decision | None, asked: list[Label] | None, named: list[Label]
+    head: Head, task: Task, decision: LabelMap | None, asked: list[Label] | None, named: list[Label]
 ) -> Head:
     if decision and decision.task != task:
         raise invalid_metadata(
@@ -146,7 +146,7 @@ def _with_classes(
     return replace(head, task=task, classes=tuple(classes))
 
 
-def _with_rule(head: Head, decision: Decision | None, cut: float | None, scores: Scores) -> Head:
+def _with_rule(head: Head, decision: LabelMap | None, cut: float | None, scores: Scores) -> Head:
     if decision and decision.lowest_wins:  # costs are no classes' probabilities, whatever they are
         head = replace(head, scale="score")
     if decision and head.label:
@@ -167,7 +167,7 @@ def _with_rule(head: Head, decision: Decision | None, cut: float | None, scores:
     return replace(head, threshold=scores.middle)
 
 
-def _gloss(head: Head, decision: Decision) -> str:
+def _gloss(head: Head, decision: LabelMap) -> str:
     """The file's rule in a clause, where it is one of those that a clause can hold."""
     if decision.plain:
         extreme = "smallest" if decision.lowest_wins else "largest"

@@ -32,7 +32,7 @@ class Cut(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Decision:
+class LabelMap:
     """A label output, matched with the neurons of a head."""
 
     name: str
@@ -71,7 +71,7 @@ def is_rounded_number(program: Program, scores: Step, output: Step) -> bool:
     return len(np.unique(values[np.isfinite(values)])) > 2
 
 
-def read_decision(program: Program, name: str, path: list[Step], head: Ending) -> Decision | None:
+def read_decision(program: Program, name: str, path: list[Step], head: Ending) -> LabelMap | None:
     """How the label at the end of `path` follows a head's neurons, if it does."""
     shared = [step for step in head.path[: head.path.index(head.sums) + 1] if step in path]
     if not shared or shared[-1].width != head.sums.width:
@@ -124,7 +124,7 @@ class _Tail:
         sums, scores, labels = np.hsplit(found[finite], [width, 2 * width])
         return _Seen(given[finite], sums * self._neurons.direction, scores, labels)
 
-    def bands(self) -> Decision | None:
+    def bands(self) -> LabelMap | None:
         """A lone neuron: its rise must lead through each class once."""
         values, cuts = self._walk(self._line, 0)
         seen = self.run(self.scattered)
@@ -132,7 +132,7 @@ class _Tail:
             return None
         return self._decision("classification", values, cuts=cuts)
 
-    def flags(self) -> Decision | None:
+    def flags(self) -> LabelMap | None:
         """Several labels: each must turn from 0 to 1 as its own neuron rises."""
         width = self._label.width
         seen = self.run(np.vstack([self.scattered, _along(_SWEEP, self._given.width)]))
@@ -142,7 +142,7 @@ class _Tail:
         alike = len(cuts) == 1 and np.array_equal(seen.scores > cuts[0].score, seen.labels)
         return self._decision("multilabel", [0, 1], cuts=cuts if alike else ())
 
-    def choice(self) -> Decision | None:
+    def choice(self) -> LabelMap | None:
         """Several neurons: each must bring about a class of its own when it is far ahead."""
         steps = ancestors([self._label], until=[self._neurons.values, self._given])
         costs = any(step.op in ("ArgMin", "Neg") for step in steps if step is not self._given)
@@ -195,13 +195,13 @@ class _Tail:
         cuts: tuple[Cut, ...] = (),
         plain: bool = False,
         lowest_wins: bool = False,
-    ) -> Decision:
+    ) -> LabelMap:
         label, words = self._label, list(self._program.words)
         table = {"keys": values, "values": range(len(values)), "default": [np.nan]}
         arrays = {name: np.array(entries, float) for name, entries in table.items()}
         index = self._program.add("Map", [label], label.width, np.dtype("f4"), label.node, **arrays)
         classes = tuple(words[int(v)] if label.dtype == TEXT else as_written(v) for v in values)
-        return Decision(self._name, task, classes, index, cuts, plain, lowest_wins)
+        return LabelMap(self._name, task, classes, index, cuts, plain, lowest_wins)
 
 
 def _rounds(step: Step) -> bool:

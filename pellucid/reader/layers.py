@@ -21,7 +21,7 @@ _Feeds = frozenset[Step | None]
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
+class RawLayer:
     """The neurons of a hidden layer or of a head."""
 
     neurons: Neurons
@@ -30,7 +30,7 @@ class Found:
     """Later steps read `read`, which is the neurons' activations times `scale`."""
 
 
-_Between = tuple[dict[Step, Linear], dict[Step, Found | None]]
+_Between = tuple[dict[Step, Linear], dict[Step, RawLayer | None]]
 
 
 class Layers:
@@ -38,13 +38,13 @@ class Layers:
 
     def __init__(self, algebra: Algebra, outputs: list[Neurons]) -> None:
         self._algebra = algebra
-        self._ends: dict[Step, Found] = {}
+        self._ends: dict[Step, RawLayer] = {}
         self._readers: dict[Step, list[Step | None]] = defaultdict(list)
-        self._between: dict[Found, _Between] = {}
+        self._between: dict[RawLayer, _Between] = {}
         self._explore([neurons.sums for neurons in outputs])
         self._close_linear_layers()
         self.hidden = [self._ends[end] for end in sorted(self._ends, key=lambda step: step.order)]
-        self.heads = [Found(neurons, neurons.values, np.ones(())) for neurons in outputs]
+        self.heads = [RawLayer(neurons, neurons.values, np.ones(())) for neurons in outputs]
 
     @cached_property
     def plain(self) -> bool:
@@ -80,7 +80,7 @@ class Layers:
                 waiting += step.inputs
         return inputs
 
-    def between(self, found: Found) -> _Between:
+    def between(self, found: RawLayer) -> _Between:
         """The linear steps that make some neurons' sums, in running order, and their sources.
 
         A source is a hidden layer, or else (None) a step of preprocessing.
@@ -89,9 +89,9 @@ class Layers:
             self._between[found] = self._walk_back(found)
         return self._between[found]
 
-    def _walk_back(self, found: Found) -> _Between:
+    def _walk_back(self, found: RawLayer) -> _Between:
         steps: dict[Step, Linear] = {}
-        sources: dict[Step, Found | None] = {}
+        sources: dict[Step, RawLayer | None] = {}
         waiting = [found.neurons.sums]
         while waiting:
             if (step := waiting.pop()) in steps or step in sources:
@@ -115,7 +115,7 @@ class Layers:
                 continue
             if self._algebra.bent(step) and not follows_activation(step):
                 neurons, scale = read_activation(self._algebra, step)
-                self._ends[step] = Found(neurons, step, scale)
+                self._ends[step] = RawLayer(neurons, step, scale)
                 waiting.append((neurons.sums, step))
             else:
                 waiting += [(operand, step) for operand, _ in self._linear(step).terms]
@@ -140,7 +140,7 @@ class Layers:
                 self._reads_a_layer(step, *pair) for pair in readers
             ):
                 neurons = Neurons.between(self._algebra.program, step, step)
-                self._ends[step] = Found(neurons, step, np.ones(()))
+                self._ends[step] = RawLayer(neurons, step, np.ones(()))
             else:
                 pending.add(step)
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from pellucid.arrays import Array
-from pellucid.model.maps import Map, Matrix, Mix, Pool, Scale, Softmax, Take, Times
+from pellucid.model.maps import Map, Matrix, Mix, Scale, Softmax, SumPool, Take, Times
 from pellucid.model.program import Program, Step, affine, ancestors
 from pellucid.reader.origins import Origins
 
@@ -54,7 +54,7 @@ class Rules:
             case "Select", _:
                 return self._selected(step)
             case "ReduceSum" | "ReduceMean", [x]:
-                pool = Pool(step.attributes["size"], step.width)
+                pool = SumPool(step.attributes["size"], step.width)
                 share = [Scale(np.array(1 / pool.size))] * (step.op == "ReduceMean")
                 return Linear([(x, (pool, *share))])
             case "ReduceMax" | "ReduceMin", [x]:
@@ -80,7 +80,7 @@ class Rules:
             case "Where", [test, *_] if test is step.operands[0]:
                 return self._guarded(step) or self._choice(test, *step.operands[1:])
             case "ArgMax" | "ArgMin", [x]:
-                pool = Pool(step.attributes["size"], step.width)
+                pool = SumPool(step.attributes["size"], step.width)
                 return Linear([(x, (pool, _NOTHING))], kind="choice")
         if step.cellwise and step.dtype == bool:
             return Linear([(operand, (_NOTHING,)) for operand in step.inputs], kind="choice")
@@ -114,7 +114,7 @@ class Rules:
         wins = self._like(x, "Cast", self._like(x, "Equal", x, self._each(step, size), dtype=bool))
         count = self._program.add("ReduceSum", [wins], step.width, x.dtype, step.node, size=size)
         share = self._like(x, "Div", wins, self._each(count, size))
-        return Linear([(x, (Times(share.cells), Pool(size, step.width)))], kind="choice")
+        return Linear([(x, (Times(share.cells), SumPool(size, step.width)))], kind="choice")
 
     def _quotient(self, step: Step, a: Step, b: Step) -> Linear:
         inverse = self._like(b, "Reciprocal", b)

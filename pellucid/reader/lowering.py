@@ -18,7 +18,7 @@ from pellucid.reader.chain import handed_over
 from pellucid.reader.encoding import ENCODER
 from pellucid.reader.feeds import Feed, possible_feeds
 from pellucid.reader.files import inline
-from pellucid.reader.symbolic import COMPARISONS, Call, Data, carrier
+from pellucid.reader.symbolic import COMPARISONS, Call, Tensor, carrier
 from pellucid.reader.walk import DOMAINS, RANDOM, blame, needed, read_constants, walk
 
 _DECIDING = COMPARISONS | {"ArgMax", "ArgMin", "Binarizer", "Hardmax", "Round", "Sign", "TopK"}
@@ -128,7 +128,7 @@ def _collect(
     """The outputs that were followed, and the reasons for those that can be done without."""
     outputs = []
     for name in names:
-        if isinstance(data := values.get(name), Data):
+        if isinstance(data := values.get(name), Tensor):
             own = data.cells >= 0
             step = program.select(data.cells[own], Node(name, "Output"))
             outputs.append(Output(name, step, own, data.keys))
@@ -148,10 +148,10 @@ def _is_aside(nodes: list[onnx.NodeProto], others: list[Output]) -> bool:
     return bool(operators & RANDOM) or not (follows or operators & _DECIDING)
 
 
-def _enter(call: Call, entry: Input, own: Indices, batch: int | None) -> Data:
+def _enter(call: Call, entry: Input, own: Indices, batch: int | None) -> Tensor:
     cells = np.full((batch or 1, *entry.shape), -1)
     cells[0] = own.reshape(entry.shape)
-    raw = Data(
+    raw = Tensor(
         cells if batch else cells.reshape(entry.shape), call.program.select(own, call.node).dtype
     )
     dtype = np.dtype(entry.dtype)

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from pellucid.model.program import Step
-from pellucid.reader.layers import Found, Layers
+from pellucid.reader.layers import Layers, RawLayer
 from pellucid.reader.linear import Linear
 
 
@@ -24,7 +24,7 @@ def name_layers(layers: Layers) -> list[str]:
     return names
 
 
-def _parts(found: Found, steps: dict[Step, Linear]) -> tuple[str, str]:
+def _parts(found: RawLayer, steps: dict[Step, Linear]) -> tuple[str, str]:
     """The scope of the step that says most about a layer, and what the layer is within it."""
     telling = [s for s, linear in steps.items() if s.op == "Dense" or linear.kind != "sum"]
     main = telling[-1] if telling else found.neurons.values

@@ -17,7 +17,7 @@ from pellucid.reader.endings import (
     read_ending,
     split_output,
 )
-from pellucid.reader.labels import Decision, discrete_steps, is_rounded_number, read_decision
+from pellucid.reader.labels import LabelMap, discrete_steps, is_rounded_number, read_decision
 from pellucid.reader.lowering import Lowered, with_way_out
 
 
@@ -27,7 +27,7 @@ class Outputs:
     def __init__(self, algebra: Algebra, lowered: Lowered) -> None:
         self._algebra, self._lowered = algebra, lowered
         self._discrete = discrete_steps(ancestors(o.step for o in lowered.outputs))
-        self.decisions: dict[Ending, Decision] = {}
+        self.decisions: dict[Ending, LabelMap] = {}
         self.left_out = dict(lowered.left_out)
 
         paths = dict(self._paths())
@@ -127,7 +127,7 @@ class Outputs:
         if scores and scores[-1].width == 1:  # such as one probability of a softmax
             yield self._ending(name, scores[-1:])
 
-    def _second_label(self, head: Ending, first: Decision, second: Decision) -> None:
+    def _second_label(self, head: Ending, first: LabelMap, second: LabelMap) -> None:
         """Two spellings of one rule are one label, and names are better than numbers."""
         rules = {(d.task, d.cuts, d.plain, d.lowest_wins) for d in (first, second)}
         if len(rules) > 1 or not (first.cuts or first.plain):

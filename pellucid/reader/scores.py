@@ -10,7 +10,7 @@ from pellucid.model.heads import Scale, Task
 from pellucid.model.maps import NO_VALUES
 from pellucid.model.program import Program, Step
 from pellucid.reader.activations import GRID
-from pellucid.reader.layers import Found, Layers
+from pellucid.reader.layers import Layers, RawLayer
 from pellucid.reader.linear import Linear
 
 _FAR, _SLACK = 1e12, 2e-3
@@ -26,7 +26,7 @@ class Scores:
 
 
 def read_scores(
-    program: Program, layers: Layers, head: Found, seen: Array, output: Array
+    program: Program, layers: Layers, head: RawLayer, seen: Array, output: Array
 ) -> Scores:
     """`seen` and `output` are the head's activations and its output on some probe rows."""
     neurons, several = head.neurons, head.neurons.sums.width > 1
@@ -59,7 +59,7 @@ def read_scores(
     return Scores(middle=0.0 if odd and (low < 0).all() and (high > 0).all() else None)
 
 
-def _reach(program: Program, layers: Layers, found: Found) -> Array:
+def _reach(program: Program, layers: Layers, found: RawLayer) -> Array:
     """[2, width]: the least and the most that some sums can be, by the range of what they add."""
     steps, sources = layers.between(found)
     known = {step: _range(program, layers, step, source) for step, source in sources.items()}
@@ -68,7 +68,7 @@ def _reach(program: Program, layers: Layers, found: Found) -> Array:
     return known[found.neurons.sums]
 
 
-def _range(program: Program, layers: Layers, step: Step, source: Found | None) -> Array:
+def _range(program: Program, layers: Layers, step: Step, source: RawLayer | None) -> Array:
     if source is None:
         return _unbounded(step)
     if source.neurons.activation == "Identity":
@@ -97,7 +97,7 @@ def _unbounded(step: Step) -> Array:
     return np.repeat([[-_FAR], [_FAR]], step.width, axis=1)
 
 
-def _is_mixture(program: Program, layers: Layers, head: Found) -> bool:
+def _is_mixture(program: Program, layers: Layers, head: RawLayer) -> bool:
     """Whether the sums weigh probabilities by a softmax, as a mixture of experts does."""
     steps, sources = layers.between(head)
     ranges = [_range(program, layers, *source) for source in sources.items()]

@@ -19,7 +19,7 @@ COMPARISONS = {"Equal", "Greater", "GreaterOrEqual", "IsInf", "IsNaN", "Less", "
 
 
 @dataclass(frozen=True, eq=False)
-class Data:
+class Tensor:
     """A tensor that depends on the input.
 
     It holds the ids of the first row's cells, and -1 where the batch's other rows would be.
@@ -34,22 +34,22 @@ class Data:
     def shape(self) -> tuple[int, ...]:
         return self.cells.shape
 
-    def moved(self, cells: Indices) -> "Data":
-        return Data(cells, self.dtype)
+    def moved(self, cells: Indices) -> "Tensor":
+        return Tensor(cells, self.dtype)
 
-    def refilled(self, row: "Data") -> "Data":
+    def refilled(self, row: "Tensor") -> "Tensor":
         """A tensor of this shape whose first row holds other cells."""
         cells = self.cells.copy()
         cells[cells >= 0] = row.cells
         return row.moved(cells)
 
 
-Value = Data | Array
+Value = Tensor | Array
 
 
 def moved(value: Value, move: Callable[[Array], Array]) -> Any:
     """A tensor rearranged, whether it is computed or constant."""
-    return value.moved(move(value.cells)) if isinstance(value, Data) else move(value)
+    return value.moved(move(value.cells)) if isinstance(value, Tensor) else move(value)
 
 
 def carrier(dtype: np.dtype[Any]) -> np.dtype[Any]:
@@ -76,7 +76,7 @@ class Call:
         return default if value is None else value
 
     def constant(self, index: int, default: Any = None) -> Any:
-        if isinstance(value := self.input(index, default), Data):
+        if isinstance(value := self.input(index, default), Tensor):
             raise self.node.refuse(
                 f"computes its input {index} from the instance, and only a constant is supported."
             )
@@ -91,23 +91,23 @@ class Call:
         """Run this very node on arrays."""
         return evaluate(self.proto, inputs, self.opsets)
 
-    def step(self, x: Data) -> Step:
+    def step(self, x: Tensor) -> Step:
         return self.program.select(x.cells[x.cells >= 0], self.node)
 
     def apply(self, op: str, *values: Value | float, **attributes: Any) -> Any:
         """An operator that acts on each cell alone, with NumPy's broadcasting."""
-        data = [value for value in values if isinstance(value, Data)]
+        data = [value for value in values if isinstance(value, Tensor)]
         computed = values[1:] if op == "Where" else values
-        typed = [v.dtype for v in computed if isinstance(v, Data)]
+        typed = [v.dtype for v in computed if isinstance(v, Tensor)]
         typed += [carrier(v.dtype) for v in computed if isinstance(v, np.ndarray)]
         dtypes = [np.dtype(bool)] * (op == "Where") + [typed[0]] * len(computed)
         given = [
-            value if isinstance(value, Data) else self._numbers(value, dtype)
+            value if isinstance(value, Tensor) else self._numbers(value, dtype)
             for value, dtype in zip(values, dtypes, strict=True)
         ]
         if not data:
             node = helper.make_node(op, [], ["y"], **attributes)
-            return evaluate(node, [v for v in given if not isinstance(v, Data)])[0]
+            return evaluate(node, [v for v in given if not isinstance(v, Tensor)])[0]
 
         shape = np.broadcast_shapes(*(value.shape for value in given))
         own = np.broadcast_to(data[0].cells, shape) >= 0
@@ -115,16 +115,16 @@ class Call:
         dtype = np.dtype(bool) if op in COMPARISONS else typed[0]
         return self._place(op, operands, own, dtype, **attributes)
 
-    def cast(self, x: Data, dtype: np.dtype[Any]) -> Data:
+    def cast(self, x: Tensor, dtype: np.dtype[Any]) -> Tensor:
         if x.dtype == dtype:
             return x
         return self._place("Cast", [self.step(x)], x.cells >= 0, dtype)
 
-    def rounded(self, x: Data, value: Data) -> Data:
+    def rounded(self, x: Tensor, value: Tensor) -> Tensor:
         """`value`, marked as a coarser copy of `x`, which the reading of layers looks through."""
         return self._place("Rounded", [self.step(x)], x.cells >= 0, x.dtype, value=self.step(value))
 
-    def map(self, x: Data, keys: Array, values: Array, default: Array) -> Data:
+    def map(self, x: Tensor, keys: Array, values: Array, default: Array) -> Tensor:
         dtype, double = carrier(values.dtype), np.dtype(np.float64)
         keys, values, default = (self._numbers(a, double) for a in (keys, values, default))
         if keys.shape != values.shape:
@@ -132,7 +132,7 @@ class Call:
         table = {"keys": keys, "values": values, "default": default.reshape(1)}
         return self._place("Map", [self.step(x)], x.cells >= 0, dtype, **table)
 
-    def dense(self, x: Data, weights: Array) -> Data:
+    def dense(self, x: Tensor, weights: Array) -> Tensor:
         """The last axis times a constant [from, to] matrix, or times a stack of them."""
         if weights.ndim < 2 or x.shape[-1:] != weights.shape[-2:-1]:
             raise ValueError(f"shapes {x.shape} and {weights.shape} cannot be multiplied")
@@ -158,7 +158,7 @@ class Call:
         y.cells[own] = y.cells[own][np.argsort(order)]
         return y
 
-    def product(self, a: Data, b: Data) -> Data:
+    def product(self, a: Tensor, b: Tensor) -> Tensor:
         """`a @ b` for two computed stacks of matrices."""
         if a.shape[-1] != b.shape[-2]:
             raise ValueError(f"shapes {a.shape} and {b.shape} cannot be multiplied")
@@ -175,7 +175,7 @@ class Call:
         """Cells for constants, so that they can stand among computed ones."""
         return self.program.constant(self._numbers(values, dtype), self.node).cells
 
-    def lookup(self, table: Array, indices: Data) -> Data:
+    def lookup(self, table: Array, indices: Tensor) -> Tensor:
         """`table[indices]`."""
         dtype, rows = carrier(table.dtype), table.reshape(len(table), -1)
         if dtype.kind != "f":
@@ -190,7 +190,7 @@ class Call:
             found = self._place("Curve", [x], own, dtype, value=self.step(found))
         return found.moved(found.cells.reshape(indices.shape + table.shape[1:]))
 
-    def along(self, op: str, x: Data, axes: Sequence[int]) -> Data:
+    def along(self, op: str, x: Tensor, axes: Sequence[int]) -> Tensor:
         """A softmax or a reduction over some axes. A reduction keeps them, with length 1."""
         ends = range(-len(axes), 0)
         cells = np.moveaxis(x.cells, axes, ends)
@@ -209,7 +209,7 @@ class Call:
         own: Array,
         dtype: np.dtype[Any],
         **rest: Any,
-    ) -> Data:
+    ) -> Tensor:
         known = [self.program.value(o) if isinstance(o, Step) else o for o in operands]
         fixed = all(value is not None for value in known)
         if not fixed and op != "Product":
@@ -222,10 +222,10 @@ class Call:
             step = self.program.constant(run(np.zeros((1, self.program.input.width))), self.node)
         cells = np.full(np.shape(own), -1)
         cells[own] = step.cells
-        return Data(cells, dtype)
+        return Tensor(cells, dtype)
 
     def _operand(self, value: Value, own: Array) -> Step | Array:
-        if isinstance(value, Data):
+        if isinstance(value, Tensor):
             cells = np.broadcast_to(value.cells, own.shape)
             self._require_one_row(np.array_equal(cells >= 0, own))
             return self.step(value.moved(cells))

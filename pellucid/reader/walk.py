@@ -16,7 +16,7 @@ from pellucid.model.runtime import RUNTIME_ERRORS, reason
 from pellucid.reader.control import CONTROL
 from pellucid.reader.operators import OPERATORS
 from pellucid.reader.scopes import describe_node
-from pellucid.reader.symbolic import Call, Data
+from pellucid.reader.symbolic import Call, Tensor
 
 DOMAINS = {"", "ai.onnx", "ai.onnx.ml", "com.microsoft"}
 RANDOM = {"Bernoulli", "Multinomial"} | {
@@ -76,7 +76,7 @@ def _follow(
     call = Call(program, node, inputs, opsets)
     if node.op_type in CONTROL:
         return CONTROL[node.op_type](call, partial(_enter, values, program, opsets))
-    if any(isinstance(value, Data | list) for value in inputs):
+    if any(isinstance(value, Tensor | list) for value in inputs):
         return OPERATORS[node.op_type](call)
     if node.op_type == "Constant" and "value" in call.attributes:
         return call.attributes["value"]

@@ -10,7 +10,7 @@ from pellucid.model.blocks import Block, Term
 from pellucid.model.layers import Connection
 from pellucid.model.maps import NO_VALUES, Map, Matrix, Scale, Take, Times, Varying
 from pellucid.model.program import Program, Step
-from pellucid.reader.layers import Found, Layers
+from pellucid.reader.layers import Layers, RawLayer
 
 
 class Weights:
@@ -27,7 +27,7 @@ class Weights:
         self.gains: dict[Step | None, int] = {None: 0}
         """The column of `Trace.gains` for each gain that the matrices so far have."""
 
-    def matrices(self, parts: list[Found]) -> tuple[tuple[Connection, ...], dict[int, Array]]:
+    def matrices(self, parts: list[RawLayer]) -> tuple[tuple[Connection, ...], dict[int, Array]]:
         """A plain layer's connections, and its bias for each gain."""
         width, start = sum(part.neurons.sums.width for part in parts), 0
         matrices: dict[tuple[int, int], Array] = {}
@@ -42,7 +42,7 @@ class Weights:
                 matrices.setdefault(key, empty)[:, place] = matrix
         return tuple(Connection(s, matrices[s, gain], gain) for s, gain in sorted(matrices)), bias
 
-    def block(self, parts: list[Found]) -> Block:
+    def block(self, parts: list[RawLayer]) -> Block:
         """A layer's block. Its varying maps still read cells of the program: see `bound`."""
         width, start = sum(part.neurons.sums.width for part in parts), 0
         stages: list[tuple[Term, ...]] = []
@@ -71,7 +71,7 @@ class Weights:
             start += len(own)
         return Block((*stages, tuple(last)), width)
 
-    def _source(self, step: Step, found: Found | None) -> Term:
+    def _source(self, step: Step, found: RawLayer | None) -> Term:
         if found is None:
             own = np.arange(step.width)
             take = Take(self._wire_count, self._wires[step.cells], step.width, own)
@@ -79,7 +79,7 @@ class Weights:
         scale = () if (found.scale == 1).all() else (Scale(found.scale),)
         return Term(self._indices[found], step.width, scale)
 
-    def _fold(self, found: Found) -> tuple[dict[tuple[int, int], Array], dict[int, Array]]:
+    def _fold(self, found: RawLayer) -> tuple[dict[tuple[int, int], Array], dict[int, Array]]:
         """Pull the identity back from the sums, latest step first, until it reaches layers."""
         steps, sources = self._layers.between(found)
         pulled: dict[Step, dict[Step | None, Array]] = {

@@ -9,7 +9,7 @@ from onnx import helper
 
 from pellucid.model.program import TEXT
 from pellucid.reader.operators.registry import operator
-from pellucid.reader.symbolic import COMPARISONS, Call, Data, carrier
+from pellucid.reader.symbolic import COMPARISONS, Call, Tensor, carrier
 
 _MOST_WEIGHTS = 1 << 24
 
@@ -23,23 +23,23 @@ _MOST_WEIGHTS = 1 << 24
 def cellwise(call: Call) -> Any:
     if len(call.inputs) != onnx.defs.get_schema(call.node.op).max_input:
         raise ValueError(f"it has {len(call.inputs)} inputs")
-    if call.node.op == "Where" and not isinstance(call.input(0), Data) and _is_mask(call):
+    if call.node.op == "Where" and not isinstance(call.input(0), Tensor) and _is_mask(call):
         return _masked(call, *call.inputs)
     return call.apply(call.node.op, *call.inputs, **call.attributes)
 
 
 def _is_mask(call: Call) -> bool:
     """A constant choice among tokens, or between two computed tensors."""
-    data = [value for value in call.inputs if isinstance(value, Data)]
+    data = [value for value in call.inputs if isinstance(value, Tensor)]
     return len(data) == 2 or len(data[0].shape) > 2
 
 
-def _masked(call: Call, test: Any, *sides: Any) -> Data:
-    like = next(side for side in sides if isinstance(side, Data))
+def _masked(call: Call, test: Any, *sides: Any) -> Tensor:
+    like = next(side for side in sides if isinstance(side, Tensor))
     own = np.broadcast_to(like.cells, np.broadcast_shapes(*(v.shape for v in call.inputs))) >= 0
     cells = [
         side.cells
-        if isinstance(side, Data)
+        if isinstance(side, Tensor)
         else np.where(own, call.constant_cells(side, like.dtype).reshape(side.shape), -1)
         for side in sides
     ]
@@ -80,9 +80,9 @@ def swish(call: Call) -> Any:
 @operator("Cast CastLike")
 def cast(call: Call) -> Any:
     x, like = call.input(0), call.input(1)
-    if not isinstance(x, Data):
+    if not isinstance(x, Tensor):
         return x.astype(like.dtype)
-    if isinstance(like, Data):
+    if isinstance(like, Tensor):
         return call.cast(x, like.dtype)
     target = helper.tensor_dtype_to_np_dtype(call.attributes["to"]) if like is None else like.dtype
     if (x.dtype == TEXT) != (carrier(target) == TEXT):
@@ -94,7 +94,7 @@ def cast(call: Call) -> Any:
 
 
 @operator("Softmax LogSoftmax")
-def softmax(call: Call) -> Data:
+def softmax(call: Call) -> Tensor:
     x = call.input(0)
     if call.opsets[""] >= 13:
         return call.along(call.node.op, x, [call.attributes.get("axis", -1)])
@@ -117,7 +117,7 @@ def reduction(call: Call) -> Any:
 
 
 @operator("ArgMax ArgMin")
-def position(call: Call) -> Data:
+def position(call: Call) -> Tensor:
     axis = call.attributes.get("axis", 0)
     result = call.along(call.node.op, call.input(0), [axis])
     call.step(result).attributes["last"] = call.attributes.get("select_last_index", 0)
@@ -127,7 +127,7 @@ def position(call: Call) -> Data:
 
 
 @operator("Hardmax")
-def hardmax(call: Call) -> Data:
+def hardmax(call: Call) -> Tensor:
     x, axis = call.input(0), call.attributes.get("axis", -1 if call.opsets[""] >= 13 else 1)
     if call.opsets[""] < 13:
         x, axis = x.moved(x.cells.reshape(*x.shape[:axis], -1)), -1
@@ -136,7 +136,7 @@ def hardmax(call: Call) -> Data:
 
 
 @operator("TopK")
-def top(call: Call) -> tuple[Data, Data]:
+def top(call: Call) -> tuple[Tensor, Tensor]:
     """The best cell k times, each time without those that were already taken."""
     x, axis = call.input(0), call.attributes.get("axis", -1)
     extreme, taken = ("Max", -np.inf) if call.attributes.get("largest", 1) else ("Min", np.inf)
@@ -153,12 +153,12 @@ def top(call: Call) -> tuple[Data, Data]:
     return best, where
 
 
-def _is_at(call: Call, place: Data, x: Data, axis: int) -> Any:
+def _is_at(call: Call, place: Tensor, x: Tensor, axis: int) -> Any:
     """For each cell of `x`, whether its position on an axis is `place`."""
     return call.apply("Equal", place, np.indices(x.shape, sparse=True)[axis])
 
 
-def reduce_over(call: Call, op: str, x: Data, axes: list[int]) -> Any:
+def reduce_over(call: Call, op: str, x: Tensor, axes: list[int]) -> Any:
     """A reduction that keeps its axes; norms are spelled out so that they look like any other."""
     if op == "ReduceL1":
         return call.along("ReduceSum", call.apply("Abs", x), axes)
@@ -177,7 +177,7 @@ def reduce_over(call: Call, op: str, x: Data, axes: list[int]) -> Any:
     return _as_dense(call, result) if op == "ReduceSum" else result
 
 
-def _as_dense(call: Call, total: Data) -> Data:
+def _as_dense(call: Call, total: Tensor) -> Tensor:
     """`(x * weights).sum()` is a dense layer in another spelling."""
     step = call.step(total)
     (product, columns, _), *others = call.program.runs(step.inputs[0].cells)

@@ -6,7 +6,7 @@ import numpy as np
 
 from pellucid.model.program import TEXT
 from pellucid.reader.operators.registry import operator
-from pellucid.reader.symbolic import Call, Data
+from pellucid.reader.symbolic import Call, Tensor
 
 _DEFAULTS = {"strings": "_Unused", "int64s": -1, "floats": 0.0, "tensor": -1}
 
@@ -23,13 +23,13 @@ def imputer(call: Call) -> Any:
 
 
 @operator("Binarizer")
-def binarizer(call: Call) -> Data:
+def binarizer(call: Call) -> Tensor:
     x = call.input(0)
     return call.cast(call.apply("Greater", x, call.attributes.get("threshold", 0.0)), x.dtype)
 
 
 @operator("OneHotEncoder")
-def one_hot_encoder(call: Call) -> Data:
+def one_hot_encoder(call: Call) -> Tensor:
     x = call.input(0)
     categories = call.attributes["cats_strings" if x.dtype == TEXT else "cats_int64s"]
     hot = _indicators(call, x, categories)
@@ -38,7 +38,7 @@ def one_hot_encoder(call: Call) -> Data:
 
 
 @operator("OneHot")
-def one_hot(call: Call) -> Data:
+def one_hot(call: Call) -> Tensor:
     """A negative index counts from the end, so each level has two names."""
     depth = int(call.constant(1).item())
     hot = _indicators(call, call.input(0), np.arange(depth))
@@ -46,18 +46,18 @@ def one_hot(call: Call) -> Data:
     call.step(wrapped).attributes["alias"] = True
     hot = call.apply("Or", hot, wrapped)
     off, on = call.constant(2).reshape(2, 1)
-    values: Data = call.apply("Where", hot, on, off)
+    values: Tensor = call.apply("Where", hot, on, off)
     return values.moved(np.moveaxis(values.cells, -1, call.attributes.get("axis", -1)))
 
 
 @operator("ZipMap")
-def zip_map(call: Call) -> Data:
+def zip_map(call: Call) -> Tensor:
     keys = call.listed("classlabels_strings", "classlabels_int64s")
-    return Data(call.input(0).cells, call.input(0).dtype, tuple(keys.tolist()))
+    return Tensor(call.input(0).cells, call.input(0).dtype, tuple(keys.tolist()))
 
 
 @operator("LabelEncoder")
-def label_encoder(call: Call) -> Data:
+def label_encoder(call: Call) -> Tensor:
     given = call.attributes
     if "classes_strings" in given:
         return _between_words_and_numbers(call, given["classes_strings"], None)
@@ -70,7 +70,7 @@ def label_encoder(call: Call) -> Data:
 
 
 @operator("CategoryMapper")
-def category_mapper(call: Call) -> Data:
+def category_mapper(call: Call) -> Tensor:
     given = call.attributes
     return _between_words_and_numbers(call, given["cats_strings"], given["cats_int64s"])
 
@@ -79,7 +79,7 @@ def _type(given: dict[str, Any], kind: str) -> Any:
     return np.float32 if kind == "floats" else given[f"values_{kind}"].dtype
 
 
-def _between_words_and_numbers(call: Call, words: Any, numbers: Any) -> Data:
+def _between_words_and_numbers(call: Call, words: Any, numbers: Any) -> Tensor:
     x, given = call.input(0), call.attributes
     numbers = np.arange(len(words)) if numbers is None else numbers
     if x.dtype == TEXT:
@@ -87,8 +87,8 @@ def _between_words_and_numbers(call: Call, words: Any, numbers: Any) -> Data:
     return call.map(x, numbers, words, given.get("default_string", _DEFAULTS["strings"]))
 
 
-def _indicators(call: Call, x: Data, categories: Any) -> Data:
+def _indicators(call: Call, x: Tensor, categories: Any) -> Tensor:
     """A new last axis that says which of the categories each cell is."""
     x = x if x.dtype == TEXT else call.cast(x, np.dtype(np.int64))
-    hot: Data = call.apply("Equal", x.moved(x.cells[..., None]), categories)
+    hot: Tensor = call.apply("Equal", x.moved(x.cells[..., None]), categories)
     return hot

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pellucid.reader.operators.registry import operator
-from pellucid.reader.symbolic import Call, Data
+from pellucid.reader.symbolic import Call, Tensor
 
 
 @operator("LinearRegressor")
@@ -17,7 +17,7 @@ def linear_regressor(call: Call) -> Any:
 
 
 @operator("LinearClassifier")
-def linear_classifier(call: Call) -> tuple[Data, Any]:
+def linear_classifier(call: Call) -> tuple[Tensor, Any]:
     intercepts = call.attributes["intercepts"]
     weights = call.attributes["coefficients"].reshape(len(intercepts), -1)
     mirrored = len(weights) == 2 and not weights.sum(axis=0).any() and not intercepts.sum()
@@ -35,7 +35,7 @@ def linear_classifier(call: Call) -> tuple[Data, Any]:
     return label, _transform(call, _pair(call.apply("Neg", score), score))
 
 
-def _labelled(call: Call, index: Data) -> Data:
+def _labelled(call: Call, index: Tensor) -> Tensor:
     labels = call.listed("classlabels_strings", "classlabels_ints")
     return call.lookup(labels, index.moved(index.cells[:, 0]))
 
@@ -46,7 +46,7 @@ def _scores(call: Call, weights: Any, intercepts: Any) -> Any:
     return call.apply("Add", call.dense(x, weights.T), np.asarray(intercepts))
 
 
-def _transform(call: Call, scores: Data) -> Any:
+def _transform(call: Call, scores: Tensor) -> Any:
     match call.attributes.get("post_transform", "NONE"):
         case "NONE":
             return scores
@@ -58,5 +58,5 @@ def _transform(call: Call, scores: Data) -> Any:
             raise call.node.refuse(f"has the post-transform {other}, which is not supported.")
 
 
-def _pair(first: Data, second: Data) -> Data:
+def _pair(first: Tensor, second: Tensor) -> Tensor:
     return second.moved(np.concatenate([first.cells, second.cells], axis=-1))

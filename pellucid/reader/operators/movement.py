@@ -7,7 +7,7 @@ from onnx import helper
 
 from pellucid.arrays import Array
 from pellucid.reader.operators.registry import operator
-from pellucid.reader.symbolic import Call, Data, moved
+from pellucid.reader.symbolic import Call, Tensor, moved
 
 
 @operator("Identity Dropout")
@@ -32,15 +32,15 @@ def move(call: Call) -> Any:
 
 @operator("Concat")
 def concatenate(call: Call) -> Any:
-    like = next(value for value in call.inputs if isinstance(value, Data))
+    like = next(value for value in call.inputs if isinstance(value, Tensor))
     call.inputs = [
-        value if isinstance(value, Data) or not value.size else _once_a_row(call, value, like)
+        value if isinstance(value, Tensor) or not value.size else _once_a_row(call, value, like)
         for value in call.inputs
     ]
     return _rearrange(call, carrying=tuple(range(len(call.inputs))))
 
 
-def _once_a_row(call: Call, value: Array, like: Data) -> Any:
+def _once_a_row(call: Call, value: Array, like: Tensor) -> Any:
     """A constant among columns is a feature, as a column of ones is. A class token is none."""
     first = like.moved(like.cells.take([0], call.attributes["axis"]))
     if value.ndim <= 2 and value.any():
@@ -60,7 +60,7 @@ def overwrite(call: Call) -> Any:
 @operator("Gather")
 def gather(call: Call) -> Any:
     table, indices = call.inputs
-    if isinstance(table, Data) or call.attributes.get("axis", 0) % table.ndim:
+    if isinstance(table, Tensor) or call.attributes.get("axis", 0) % table.ndim:
         return move(call)
     return call.lookup(table, indices)
 
@@ -69,7 +69,7 @@ def gather(call: Call) -> Any:
 def pick(call: Call) -> Any:
     """Computed indices, as when the best experts are chosen, leave one term of a sum."""
     (x, indices), axis = call.inputs, call.attributes.get("axis", 0)
-    if not isinstance(indices, Data):
+    if not isinstance(indices, Tensor):
         return move(call)
     chosen = call.apply("Equal", moved(indices, lambda v: v[..., None]), np.arange(x.shape[axis]))
     choices = moved(x, lambda cells: cells[..., None].swapaxes(axis % cells.ndim, -1))
@@ -80,7 +80,7 @@ def pick(call: Call) -> Any:
 @operator("ArrayFeatureExtractor")
 def extract(call: Call) -> Any:
     table, indices = call.inputs
-    if isinstance(table, Data) or table.ndim > 1:
+    if isinstance(table, Tensor) or table.ndim > 1:
         return move(call)
     return call.lookup(table, indices.moved(indices.cells.reshape(1, -1)))
 
@@ -112,14 +112,14 @@ def join(call: Call) -> Any:
     items, axis = call.input(0), call.attributes["axis"]
     if call.attributes.get("new_axis"):
         items = [moved(one, lambda cells: np.expand_dims(cells, axis)) for one in items]
-    if not any(isinstance(one, Data) for one in items):
+    if not any(isinstance(one, Tensor) for one in items):
         return np.concatenate(items, axis)
     node = helper.make_node("Concat", [], call.proto.output, call.proto.name, axis=axis)
     return concatenate(Call(call.program, node, items, call.opsets))
 
 
 @operator("FeatureVectorizer")
-def vectorise(call: Call) -> Data:
+def vectorise(call: Call) -> Tensor:
     parts = [call.cast(x, np.dtype(np.float32)) for x in call.inputs]
     return parts[0].moved(np.hstack([x.cells.reshape(x.shape[0], -1) for x in parts]))
 
@@ -133,19 +133,19 @@ def _rearrange(call: Call, carrying: tuple[int, ...]) -> tuple[Any, ...]:
     arrays = [None if i in carrying else call.constant(i) for i in range(len(call.inputs))]
     for index in carrying:
         arrays[index] = _cells(call, call.inputs[index])
-    like = next(call.inputs[i] for i in carrying if isinstance(call.inputs[i], Data))
+    like = next(call.inputs[i] for i in carrying if isinstance(call.inputs[i], Tensor))
     return tuple(
         [_moved(like, part) for part in cells] if isinstance(cells, list) else _moved(like, cells)
         for cells in call.evaluate(arrays)
     )
 
 
-def _moved(like: Data, cells: Array) -> Data:
+def _moved(like: Tensor, cells: Array) -> Tensor:
     return like.moved(cells.astype(np.intp))
 
 
 def _cells(call: Call, value: Any) -> Any:
-    if isinstance(value, Data):
+    if isinstance(value, Tensor):
         return value.cells.astype(float)  # old opsets move only floats
     if value.size == 0:
         return value.astype(float)

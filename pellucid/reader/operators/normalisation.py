@@ -6,7 +6,7 @@ import numpy as np
 
 from pellucid.reader.operators.arithmetic import reduce_over
 from pellucid.reader.operators.registry import operator
-from pellucid.reader.symbolic import Call, Data
+from pellucid.reader.symbolic import Call, Tensor
 
 
 @operator("Scaler")
@@ -73,23 +73,27 @@ def unit_length(call: Call) -> Any:
     return call.apply("Div", x, call.apply("Where", call.apply("Equal", length, 0.0), 1.0, length))
 
 
-def _normalise(call: Call, x: Data, axes: list[int], scale: Any, bias: Any, *, centre: bool) -> Any:
+def _normalise(
+    call: Call, x: Tensor, axes: list[int], scale: Any, bias: Any, *, centre: bool
+) -> Any:
     if centre:
         x = call.apply("Sub", x, call.along("ReduceMean", x, axes))
     variance = call.along("ReduceMean", call.apply("Mul", x, x), axes)
     return _standardise(call, x, variance, scale, bias)
 
 
-def _standardise(call: Call, x: Data, variance: Any, scale: Any, bias: Any) -> Any:
-    if not isinstance(variance, Data):
+def _standardise(call: Call, x: Tensor, variance: Any, scale: Any, bias: Any) -> Any:
+    if not isinstance(variance, Tensor):
         variance = variance.astype(x.dtype)
     sigma = call.apply("Sqrt", call.apply("Add", variance, call.attributes.get("epsilon", 1e-5)))
     y = call.apply("Mul", call.apply("Div", x, sigma), scale)
     return y if bias is None else call.apply("Add", y, bias)
 
 
-def _per_channel(x: Data, value: Any) -> Any:
+def _per_channel(x: Tensor, value: Any) -> Any:
     shape = (-1,) + (1,) * (len(x.shape) - 2)
     return (
-        value.moved(value.cells.reshape(shape)) if isinstance(value, Data) else value.reshape(shape)
+        value.moved(value.cells.reshape(shape))
+        if isinstance(value, Tensor)
+        else value.reshape(shape)
     )

@@ -9,7 +9,7 @@ import numpy as np
 
 from pellucid.reader.operators.arithmetic import reduce_over
 from pellucid.reader.operators.registry import operator
-from pellucid.reader.symbolic import Call, Data, Value, moved
+from pellucid.reader.symbolic import Call, Tensor, Value, moved
 
 
 def product(call: Call, a: Any, b: Any) -> Any:
@@ -18,9 +18,9 @@ def product(call: Call, a: Any, b: Any) -> Any:
         return moved(product(call, a, moved(b, lambda v: v[:, None])), lambda y: y[..., 0])
     if len(a.shape) == 1:
         return moved(product(call, moved(a, lambda v: v[None]), b), lambda y: y[..., 0, :])
-    if not isinstance(b, Data):
-        return call.dense(a, b) if isinstance(a, Data) else a @ b
-    if not isinstance(a, Data):
+    if not isinstance(b, Tensor):
+        return call.dense(a, b) if isinstance(a, Tensor) else a @ b
+    if not isinstance(a, Tensor):
         return transposed(call.dense(transposed(b), a.mT))
     return call.product(a, b)
 
@@ -89,9 +89,9 @@ def _summed(call: Call, x: Any, axes: str, kept: str) -> tuple[Any, str]:
     single = "".join(dict.fromkeys(axes))
     x = moved(x, lambda cells: np.einsum(f"{axes}->{single}", cells))
     gone = tuple(index for index, axis in enumerate(single) if axis not in kept)
-    if gone and isinstance(x, Data):
+    if gone and isinstance(x, Tensor):
         x = moved(reduce_over(call, "ReduceSum", x, list(gone)), lambda v: v.squeeze(gone))
-    return x if isinstance(x, Data) else x.sum(gone), "".join(c for c in single if c in kept)
+    return x if isinstance(x, Tensor) else x.sum(gone), "".join(c for c in single if c in kept)
 
 
 @operator("CumSum")
@@ -105,7 +105,7 @@ def running_sum(call: Call) -> Any:
     return moved(y, lambda v: np.moveaxis(v, -1, axis))
 
 
-def named_activation(call: Call, name: str, x: Data, **attributes: Any) -> Any:
+def named_activation(call: Call, name: str, x: Tensor, **attributes: Any) -> Any:
     known = "Elu HardSigmoid LeakyRelu Relu Selu Sigmoid Softplus Softsign Tanh ThresholdedRelu"
     if name not in known.split():
         raise call.node.refuse(f"has the activation {name}, which is not supported.")

@@ -13,11 +13,11 @@ from onnx import helper
 from pellucid.arrays import Array
 from pellucid.reader.operators.products import product, scaled_product
 from pellucid.reader.operators.registry import operator
-from pellucid.reader.symbolic import Call, Data
+from pellucid.reader.symbolic import Call, Tensor
 
 
 @operator("QuantizeLinear")
-def quantise(call: Call) -> Data:
+def quantise(call: Call) -> Tensor:
     return _requantised(call, call.input(0), 1)
 
 
@@ -27,7 +27,7 @@ def dequantise(call: Call) -> Any:
 
 
 @operator("DynamicQuantizeLinear")
-def quantise_dynamically(call: Call) -> tuple[Data, Array, Array]:
+def quantise_dynamically(call: Call) -> tuple[Tensor, Array, Array]:
     return _own_range(call, call.input(0)), np.ones((), np.float32), np.zeros((), np.uint8)
 
 
@@ -59,7 +59,7 @@ def packed_product(call: Call) -> Any:
 
 
 @operator("QLinearMatMul")
-def static_product(call: Call) -> Data:
+def static_product(call: Call) -> Tensor:
     return _requantised(call, product(call, _real(call, 0), _real(call, 3)), 6)
 
 
@@ -74,25 +74,25 @@ def static_gemm(call: Call) -> Any:
 
 
 @operator("QLinearAdd QLinearMul")
-def static_arithmetic(call: Call) -> Data:
+def static_arithmetic(call: Call) -> Tensor:
     op = call.node.op.removeprefix("QLinear")
     return _requantised(call, call.apply(op, _real(call, 0), _real(call, 3)), 6)
 
 
 @operator("QLinearLeakyRelu QLinearSigmoid")
-def static_activation(call: Call) -> Data:
+def static_activation(call: Call) -> Tensor:
     op = call.node.op.removeprefix("QLinear")
     return _requantised(call, call.apply(op, call.input(0), **call.attributes), 3)
 
 
 @operator("QLinearSoftmax")
-def static_softmax(call: Call) -> Data:
+def static_softmax(call: Call) -> Tensor:
     axis = call.attributes.get("axis", -1)
     return _requantised(call, call.along("Softmax", call.input(0), [axis]), 3)
 
 
 @operator("QLinearConcat")
-def static_concat(call: Call) -> Data:
+def static_concat(call: Call) -> Tensor:
     parts = call.inputs[2::3]
     joined = np.concatenate([part.cells for part in parts], call.attributes["axis"])
     return _requantised(call, parts[0].moved(joined), 0)
@@ -100,7 +100,7 @@ def static_concat(call: Call) -> Data:
 
 def _real(call: Call, index: int, axis: int = -1) -> Any:
     """The numbers behind an input that is followed by its scale and zero point."""
-    if isinstance(value := call.input(index), Data):
+    if isinstance(value := call.input(index), Tensor):
         return value
     scale, zero = call.constant(index + 1), call.constant(index + 2, np.zeros(()))
     shape = [1] * value.ndim
@@ -111,7 +111,7 @@ def _real(call: Call, index: int, axis: int = -1) -> Any:
     )
 
 
-def _requantised(call: Call, x: Data, index: int) -> Data:
+def _requantised(call: Call, x: Tensor, index: int) -> Tensor:
     """`x` on the grid whose scale and zero point are inputs `index` and `index + 1`."""
     dtype = helper.tensor_dtype_to_np_dtype(call.attributes.get("output_dtype") or 2)
     zero = call.constant(index + 1, np.zeros((), dtype))
@@ -119,7 +119,7 @@ def _requantised(call: Call, x: Data, index: int) -> Data:
     return _on_grid(call, x, call.constant(index), limits.min - offset, limits.max - offset)
 
 
-def _own_range(call: Call, x: Data) -> Data:
+def _own_range(call: Call, x: Tensor) -> Tensor:
     row = x.moved(call.step(x).cells)
     low = call.apply("Min", call.along("ReduceMin", row, [0]), 0.0)
     high = call.apply("Max", call.along("ReduceMax", row, [0]), 0.0)
@@ -128,11 +128,11 @@ def _own_range(call: Call, x: Data) -> Data:
     return x.refilled(_on_grid(call, row, scale, first, call.apply("Add", first, 255.0)))
 
 
-def _on_grid(call: Call, x: Data, scale: Any, first: Any, last: Any) -> Data:
+def _on_grid(call: Call, x: Tensor, scale: Any, first: Any, last: Any) -> Tensor:
     steps = call.apply("Round", call.apply("Div", x, scale))
     steps = call.apply("Min", call.apply("Max", steps, first), last)
     return call.rounded(x, call.apply("Mul", steps, scale))
 
 
-def _biased(call: Call, y: Data, index: int) -> Any:
+def _biased(call: Call, y: Tensor, index: int) -> Any:
     return y if call.input(index) is None else call.apply("Add", y, call.input(index))

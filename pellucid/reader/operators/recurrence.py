@@ -10,7 +10,7 @@ import numpy as np
 from pellucid.arrays import Array
 from pellucid.reader.operators.products import named_activation, product
 from pellucid.reader.operators.registry import operator
-from pellucid.reader.symbolic import Call, Data, moved
+from pellucid.reader.symbolic import Call, Tensor, moved
 
 _ACTIVATIONS = {"RNN": ["Tanh"], "GRU": ["Sigmoid", "Tanh"], "LSTM": ["Sigmoid", "Tanh", "Tanh"]}
 _PARAMETERS = {"HardSigmoid": ("alpha", "beta"), "LeakyRelu": ("alpha",), "Elu": ("alpha",)}
@@ -33,7 +33,7 @@ class _Cell:
         self.call.node = replace(self.call.node, role=f"{self.step}.{name}")
         return self.call
 
-    def sums(self, name: str, gate: int, x: Data, h: Any, *more: Any) -> Any:
+    def sums(self, name: str, gate: int, x: Tensor, h: Any, *more: Any) -> Any:
         call = self.part(name)
         terms = [product(call, x, self.inputs[gate]), product(call, h, self.states[gate]), *more]
         return self.clipped(
@@ -46,11 +46,11 @@ class _Cell:
         return self.call.apply("Min", self.call.apply("Max", z, -limit), limit)
 
 
-def _rnn(cell: _Cell, x: Data, h: Any) -> tuple[Any, ...]:
+def _rnn(cell: _Cell, x: Tensor, h: Any) -> tuple[Any, ...]:
     return (cell.activations[0](cell.sums("state", 0, x, h)),)
 
 
-def _gru(cell: _Cell, x: Data, h: Any) -> tuple[Any, ...]:
+def _gru(cell: _Cell, x: Tensor, h: Any) -> tuple[Any, ...]:
     (gate, squash), call = cell.activations, cell.call
     update, reset = gate(cell.sums("update", 0, x, h)), gate(cell.sums("reset", 1, x, h))
     if call.attributes.get("linear_before_reset"):
@@ -68,7 +68,7 @@ def _gru(cell: _Cell, x: Data, h: Any) -> tuple[Any, ...]:
     return (call.apply("Add", call.apply("Mul", rest, candidate), call.apply("Mul", update, h)),)
 
 
-def _lstm(cell: _Cell, x: Data, h: Any, c: Any, peepholes: Array | None) -> tuple[Any, ...]:
+def _lstm(cell: _Cell, x: Tensor, h: Any, c: Any, peepholes: Array | None) -> tuple[Any, ...]:
     (gate, squash, show), call = cell.activations, cell.call
 
     def peep(index: int, state: Any) -> list[Any]:
@@ -103,7 +103,9 @@ def unroll(call: Call) -> tuple[Any, ...]:
     )
 
 
-def _run(call: Call, x: Data, direction: int) -> tuple[list[tuple[Data, ...]], tuple[Data, ...]]:
+def _run(
+    call: Call, x: Tensor, direction: int
+) -> tuple[list[tuple[Tensor, ...]], tuple[Tensor, ...]]:
     """One direction's states at each time, and after its last step."""
     kind, width = call.node.op, call.constant(2).shape[-1]
     cell = _cell(call, direction)

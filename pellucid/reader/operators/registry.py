@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from pellucid.reader.symbolic import Call
 
 Lowering = Callable[[Call], Any]
-"""Returns the node's output, or a tuple of its outputs. Some input of the node is `Data`."""
+"""Returns the node's output, or a tuple of its outputs. Some input of the node is `Tensor`."""
 
 OPERATORS: dict[str, Lowering] = {}
 

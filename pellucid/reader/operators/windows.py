@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from pellucid.arrays import Array
 from pellucid.reader.operators.products import named_activation
 from pellucid.reader.operators.registry import operator
-from pellucid.reader.symbolic import Call, Data
+from pellucid.reader.symbolic import Call, Tensor
 
 
 @operator("Conv FusedConv")
@@ -55,7 +55,7 @@ def transposed_convolution(call: Call) -> Any:
 
 
 @operator("MaxPool")
-def maximum(call: Call) -> Data:
+def maximum(call: Call) -> Tensor:
     sides = call.attributes["kernel_shape"]
     return _pooled(call, "ReduceMax", _windows(call, call.input(0), sides, None), len(sides))
 
@@ -73,7 +73,7 @@ def average(call: Call) -> Any:
 
 
 @operator("GlobalAveragePool GlobalMaxPool")
-def overall(call: Call) -> Data:
+def overall(call: Call) -> Tensor:
     x, op = call.input(0), "ReduceMax" if "Max" in call.node.op else "ReduceMean"
     return call.along(op, x, range(2, len(x.shape)))
 
@@ -92,7 +92,7 @@ def pad(call: Call) -> Any:
     return _padded(call, x, widths + cuts, value)
 
 
-def _windows(call: Call, x: Data, sides: Any, fill: float | None) -> Data:
+def _windows(call: Call, x: Tensor, sides: Any, fill: float | None) -> Tensor:
     """[batch, channels, *places, *sides]. Without a `fill`, the edge is repeated."""
     widths = np.vstack([np.zeros((2, 2), int), sum(_padding(call, x, sides))])
     x = x.moved(np.pad(x.cells, widths, "edge")) if fill is None else _padded(call, x, widths, fill)
@@ -112,7 +112,7 @@ def _every(steps: Any) -> Any:
     return (..., *(slice(None, None, step) for step in steps))
 
 
-def _padding(call: Call, x: Data, sides: Any) -> tuple[Array, Array]:
+def _padding(call: Call, x: Tensor, sides: Any) -> tuple[Array, Array]:
     """[axes, 2]: the padding that the node states, and what `ceil_mode` adds to it."""
     sizes, strides = np.array(x.shape[2:]), _each(call, "strides", sides)
     spans = (np.array(sides) - 1) * _each(call, "dilations", sides) + 1
@@ -130,7 +130,7 @@ def _padding(call: Call, x: Data, sides: Any) -> tuple[Array, Array]:
     return stated, overhang
 
 
-def _padded(call: Call, x: Data, widths: Array, value: float) -> Data:
+def _padded(call: Call, x: Tensor, widths: Array, value: float) -> Tensor:
     if not widths.any():
         return x
     cells = np.pad(x.cells, widths, constant_values=-1)
@@ -139,7 +139,7 @@ def _padded(call: Call, x: Data, widths: Array, value: float) -> Data:
     return x.moved(cells)
 
 
-def _pooled(call: Call, op: str, windows: Data, rank: int) -> Data:
+def _pooled(call: Call, op: str, windows: Tensor, rank: int) -> Tensor:
     axes = tuple(range(len(windows.shape) - rank, len(windows.shape)))
     pooled = call.along(op, windows, axes)
     return pooled.moved(pooled.cells.squeeze(axes))
