@@ -78,6 +78,7 @@ def _for_head(
 def _are_bare_scores(ending: Ending, lowered: Lowered) -> bool:
     """Several numbers without an activation; scikit-learn's classifiers all return labels."""
     linear = ending.neurons.activation == "Identity" and not lowered.from_sklearn
+    linear &= ending.sums.node.op != "CumSum"  # the last of a survival curve would always win
     return ending.output.width > ending.neurons.sums.width or (linear and ending.output.width > 1)
 
 

@@ -14,6 +14,8 @@ from pellucid.reader.layers import Layers, RawLayer
 from pellucid.reader.linear import Linear
 
 _FAR, _SLACK = 1e12, 2e-3
+_MOST_BIAS = 50
+"""Of a logit. It stands for odds of more than 1e21."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,9 @@ def read_scores(
 
     least, most = _reach(program, layers, head)
     linear = neurons.activation == "Identity"
-    if linear and _is_mixture(program, layers, head):
+    if linear and _joins_probabilities(program, layers, head, seen):
+        if not _is_mixture(layers, head):  # it may be a chance, or a share such as a loss rate
+            return Scores("probability", None, 0.5)
         least, most = np.zeros_like(least), np.ones_like(most)
     averages = _near(least, 0) and _near(most, 1)
     tried = np.clip(GRID[:, None], least, most) if averages or linear else GRID[:, None]
@@ -55,7 +59,7 @@ def read_scores(
         return Scores("probability", None, 0.5)
     if _near(high, 0) and (low < -5).all() and (averages or _near(np.exp(at_rest), 0.5)):
         return Scores("log-probability", task, math.log(0.5))
-    odd = linear or np.allclose(low, -high, rtol=1e-3)
+    odd = _may_be_logits(layers, head, seen) if linear else np.allclose(low, -high, rtol=1e-3)
     return Scores(middle=0.0 if odd and (low < 0).all() and (high > 0).all() else None)
 
 
@@ -97,14 +101,32 @@ def _unbounded(step: Step) -> Array:
     return np.repeat([[-_FAR], [_FAR]], step.width, axis=1)
 
 
-def _is_mixture(program: Program, layers: Layers, head: RawLayer) -> bool:
-    """Whether the sums weigh probabilities by a softmax, as a mixture of experts does."""
+def _joins_probabilities(program: Program, layers: Layers, head: RawLayer, seen: Array) -> bool:
+    """Whether some product of probabilities, or choice among them, makes the sums."""
     steps, sources = layers.between(head)
-    ranges = [_range(program, layers, *source) for source in sources.items()]
-    shares = all(_near(low, 0) and _near(high, 1) for low, high in ranges)
+    summed = all(linear.kind == "sum" for linear in steps.values())
+    if summed or any(step.op == "Dense" for step in steps) or not _near(seen.clip(0, 1) - seen, 0):
+        return False
+    ranges = (_range(program, layers, *source) for source in sources.items())
+    return all(_near(low, 0) and _near(high, 1) for low, high in ranges)
+
+
+def _is_mixture(layers: Layers, head: RawLayer) -> bool:
+    """Whether a softmax weighs what is joined, as in a mixture of experts, or one is chosen."""
+    steps, sources = layers.between(head)
     kinds = [linear.kind for step, linear in steps.items() if step.op != "Select"]
     gated = any(s and s.neurons.sums.op == "Softmax" for s in sources.values())
-    return shares and gated and kinds in (["product"], ["product", "sum"])
+    return kinds == ["choice"] or (gated and kinds in (["product"], ["product", "sum"]))
+
+
+def _may_be_logits(layers: Layers, head: RawLayer, seen: Array) -> bool:
+    """Points on a scorecard have an offset, and a product of activations may have one sign."""
+    for step, linear in reversed(layers.between(head)[0].items()):
+        if step.op == "Dense":
+            return True
+        if np.abs(linear.shift).min() > _MOST_BIAS:
+            return False
+    return bool((seen < 0).any())
 
 
 def _ends_in_sigmoid(step: Step) -> bool:

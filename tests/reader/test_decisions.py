@@ -390,3 +390,48 @@ def test_the_scores_of_several_members_are_not_one_set_of_classes():
     g, z = sums(6)
     assert g.network(g.Reshape(z, [-1, 3, 2])).head().task == "regression"
     assert g.network(g.Reshape(z, [-1, 1, 6])).head().task == "classification"
+
+
+@pytest.mark.parametrize(
+    ("join", "task"),
+    [
+        (
+            lambda g, p, q: g.Where(g.Greater(g.Gather("x", [0], axis=1), 0.0), p, q),
+            "classification",
+        ),
+        (lambda g, p, q: g.Max(p, q), "classification"),
+        (lambda g, p, q: g.Mul(p, q), "regression"),
+        (lambda g, p, q: g.Sub(1.0, g.Mul(g.Sub(1.0, p), g.Sub(1.0, q))), "regression"),
+        (lambda g, p, q: g.Div(p, g.Add(p, q)), "regression"),
+    ],
+)
+def test_joined_probabilities_are_not_cut_at_zero(join, task):
+    g, *logits = two_heads()
+    output = join(g, *(g.Sigmoid(g.Mul(z, 3.0)) for z in logits))
+    assert g.network(output).head().task == task
+    found = predictions(g.network(output, classes=[0, 1]))
+    assert found == (own(g.model(output), output) > 0.5).ravel().tolist()
+
+
+@pytest.mark.parametrize(
+    "score",
+    [
+        lambda g, y, z: g.Sub(600.0, g.Mul(z, 20.0)),
+        lambda g, y, z: g.Mul(g.Sigmoid(y), g.Softplus(z)),
+    ],
+)
+def test_points_and_expected_amounts_are_not_cut_at_zero(score):
+    g, y, z = two_heads()
+    with pytest.raises(ModelError, match="Give a `threshold`"):
+        g.network(score(g, y, z), classes=[0, 1])
+
+
+def test_a_choice_among_logits_is_cut_at_zero():
+    g, y, z = two_heads()
+    output = g.Where(g.Greater(g.Gather("x", [0], axis=1), 0.0), y, z)
+    assert g.network(output, classes=[0, 1]).head().threshold == 0
+
+
+def test_a_cumulative_curve_is_not_a_choice_of_its_last_point():
+    g, z = sums(3)
+    assert g.network(g.CumSum(g.Softmax(z), 1)).head().task == "regression"
