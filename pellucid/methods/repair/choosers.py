@@ -16,9 +16,9 @@ CVT_ROWS = 2000
 
 
 def cvt_of(network: Network, values: Floats, unknown: Sequence[str]) -> Cvt:
-    values = np.ascontiguousarray(values[:: -(-len(values) // CVT_ROWS)])
+    some = np.ascontiguousarray(values[:: -(-len(values) // CVT_ROWS)], float)
     return Cvt(
-        network, Rows(network.columns, values, unknown), CvtOptions(top_k=1, probe_paths=False)
+        network, Rows(network.columns, some, unknown), CvtOptions(top_k=1, probe_paths=False)
     )
 
 
