@@ -1,14 +1,15 @@
 """A network's program, and where in it the network's parts are."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from pellucid.arrays import Array, Indices
+from pellucid.arrays import Array
 from pellucid.model.emit import Runner
-from pellucid.model.interface import Interface
+from pellucid.model.metadata import Metadata
 from pellucid.model.program import Program, Step
 from pellucid.structs import Label
 
@@ -18,10 +19,9 @@ class Site:
     """Where some neurons of a layer are computed."""
 
     source: Step
-    columns: Indices
-    direction: Array
+    """The step at which their activation starts."""
     sums: Step
-    """Their weighted sums: those columns of `source`, times `direction`."""
+    """Their weighted sums, with the sign with which the activations rise."""
     values: Step
     read: Step
     scale: Array
@@ -41,6 +41,22 @@ class Output:
 
 
 @dataclass(frozen=True, eq=False)
+class Interface:
+    """What the callers of a file rely on, and a file that takes its place must keep."""
+
+    producer: str
+    """The program that wrote the file. What its outputs mean can depend on that."""
+    batch: int | None
+    """How many rows the file was read with; None when its inputs have no axis for rows."""
+    outputs: Mapping[str, int]
+    """All the file's outputs in order, each with its ONNX element type, or 0 if none is given."""
+    constants: Mapping[str, Array]
+    """The outputs that are the same for every instance."""
+    properties: Mapping[str, str]
+    metadata: Metadata
+
+
+@dataclass(frozen=True, eq=False)
 class Circuit:
     """What runs when a `Network` does."""
 
@@ -53,8 +69,6 @@ class Circuit:
     """One for each hidden layer, then one for each head."""
     outputs: tuple[Output, ...]
     dtype: np.dtype[Any]
-    producer: str
-    """The program that wrote the file. What its outputs mean can depend on that."""
     interface: Interface
 
     @cached_property

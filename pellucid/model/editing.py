@@ -98,13 +98,7 @@ class _Copy:
             traced=traced,
             gains=tuple(map(self, old.gains)),
             sites=tuple(
-                replace(
-                    s,
-                    source=self(s.source),
-                    sums=self(s.sums),
-                    values=self(s.values),
-                    read=self(s.read),
-                )
+                Site(self(s.source), self(s.sums), self(s.values), self(s.read), s.scale)
                 for s in old.sites
             ),
             outputs=tuple(replace(o, step=s) for o, s in zip(old.outputs, outputs, strict=True)),

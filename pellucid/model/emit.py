@@ -9,7 +9,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from pellucid.arrays import Array, Floats, Indices
-from pellucid.model.program import Program, Step
+from pellucid.model.program import Program, Step, reached
 from pellucid.model.runtime import OPSETS, RUNTIME_ERRORS, cannot_run, make_model, start
 from pellucid.model.writing import Nodes
 
@@ -38,7 +38,7 @@ class Runner:
         self._takes = given.dtype if given is program.input else dtype
 
     @cached_property
-    def session(self) -> Any:
+    def _session(self) -> Any:
         nodes = Nodes()
         cells = self._given.cells
         writer = Writer(nodes, self._program, "given", cells, self._takes, exact=self._exact)
@@ -46,15 +46,12 @@ class Runner:
         element = helper.np_dtype_to_tensor_dtype(self._takes)
         given = helper.make_tensor_value_info("given", element, ["rows", self._given.width])
         graph = nodes.graph([given], [onnx.ValueInfoProto(name="wanted")])
-        try:
-            return start(make_model(graph, OPSETS), optimise=True)
-        except RUNTIME_ERRORS as error:
-            raise cannot_run(error) from error
+        return start(make_model(graph, OPSETS), optimise=True)
 
     def __call__(self, values: Floats) -> Floats:
         feed = {"given": np.ascontiguousarray(values, self._takes)}
         try:
-            result: Floats = self.session.run(("wanted",), feed)[0]
+            result: Floats = self._session.run(("wanted",), feed)[0]
         except RUNTIME_ERRORS as error:
             raise cannot_run(error) from error
         return result
@@ -83,8 +80,8 @@ class Writer:
 
     def write(self, wanted: Sequence[Step]) -> list[str]:
         """The name of each step's [rows, width] matrix."""
-        for step in self._needed(wanted):
-            self._names[step] = self._step(step)
+        for step in reached(wanted, self._reads):
+            self._names[step] = self._names.get(step) or self._step(step)
         return [self._names[step] for step in wanted]
 
     def join(self, wanted: Sequence[Step], dtype: np.dtype[Any]) -> str:
@@ -97,18 +94,13 @@ class Writer:
             joined = self._add("Where", anywhere, np.array(np.nan, dtype), joined)
         return joined
 
-    def _needed(self, wanted: Sequence[Step]) -> list[Step]:
-        found, waiting = set(), list(wanted)
-        while waiting:
-            if (step := waiting.pop()) in found or step in self._names:
-                continue
-            found.add(step)
-            if step.op == "Select":
-                rest = step.cells[self._columns[step.cells] < 0]
-                waiting += [owner for owner, _, _ in self._program.owners(rest)]
-            elif not self._is_given(step.cells):
-                waiting += [self._stand_in(step)] if "value" in step.attributes else step.inputs
-        return sorted(found, key=lambda step: step.order)
+    def _reads(self, step: Step) -> list[Step]:
+        if step in self._names or self._is_given(step.cells):
+            return []
+        if step.op == "Select":
+            rest = step.cells[self._columns[step.cells] < 0]
+            return [owner for owner, _, _ in self._program.owners(rest)]
+        return [self._stand_in(step)] if "value" in step.attributes else step.inputs
 
     def _is_given(self, cells: Indices) -> bool:
         return bool((self._columns[cells] >= 0).all())
@@ -214,14 +206,20 @@ class Writer:
         return self._add("Reshape", self._add("Gather", padded, index), [-1, step.width])
 
     def _map(self, step: Step, x: str) -> str:
-        double = np.dtype(np.float64)
+        reads, gives = step.inputs[0].dtype, step.dtype
         table = {
-            f"{name}_tensor": numpy_helper.from_array(step.attributes[name])
-            for name in ("keys", "values", "default")
+            f"{name}_tensor": numpy_helper.from_array(self._entries(step.attributes[name], dtype))
+            for name, dtype in {"keys": reads, "values": gives, "default": gives}.items()
         }
-        x = self._nodes.cast(x, step.inputs[0].dtype, double)
+        x = self._nodes.cast(x, reads, self._in_tables(reads))
         found = self._add("LabelEncoder", x, domain="ai.onnx.ml", **table)
-        return self._nodes.cast(found, double, step.dtype)
+        return self._nodes.cast(found, self._in_tables(gives), gives)
+
+    def _entries(self, values: Array, dtype: np.dtype[Any]) -> Array:
+        return self._constant(values.astype(self._in_tables(dtype)))
+
+    def _in_tables(self, dtype: np.dtype[Any]) -> np.dtype[Any]:
+        return np.dtype(np.float64)
 
     def _along(self, step: Step, x: str) -> str:
         size = step.attributes["size"]

@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
+from onnx import helper
 
 from pellucid.arrays import Array
-from pellucid.model.circuit import Output
+from pellucid.model.circuit import Interface, Output
 from pellucid.model.emit import Writer
-from pellucid.model.interface import METADATA_KEY, Interface
-from pellucid.model.metadata import Metadata
+from pellucid.model.metadata import METADATA_KEY, Metadata
 from pellucid.model.network import Network
 from pellucid.model.program import TEXT, Step
 from pellucid.model.writing import Nodes
@@ -45,7 +44,7 @@ def to_onnx(network: Network, properties: Mapping[str, str] | None = None) -> by
     inputs = [_declare(e.name, np.dtype(e.dtype), [*rows, *e.shape]) for e in network.inputs]
 
     model = _oldest_model(nodes.graph(inputs, results))
-    model.producer_name = circuit.producer
+    model.producer_name = interface.producer
     carried = {METADATA_KEY: carried_metadata(network).model_dump_json(exclude_none=True)}
     helper.set_model_props(model, {**interface.properties, **carried, **(properties or {})})
     data: bytes = model.SerializeToString()
@@ -91,19 +90,8 @@ class _FileWriter(Writer):
     def _lookup(self, step: Step, x: str) -> str:
         return self._add("Reshape", self._add("Gather", step.constants[0], x), [-1, step.width])
 
-    def _map(self, step: Step, x: str) -> str:
-        reads, gives = step.inputs[0].dtype, step.dtype
-        types = {"keys": reads, "values": gives, "default": gives}
-        table = {
-            f"{name}_tensor": numpy_helper.from_array(self._entries(step.attributes[name], dtype))
-            for name, dtype in types.items()
-        }
-        x = x if reads == TEXT else self._nodes.cast(x, reads, _DOUBLE)
-        found = self._add("LabelEncoder", x, domain="ai.onnx.ml", **table)
-        return found if gives == TEXT else self._nodes.cast(found, _DOUBLE, gives)
-
-    def _entries(self, values: Array, dtype: np.dtype[Any]) -> Array:
-        return self._constant(values.astype(TEXT)) if dtype == TEXT else values
+    def _in_tables(self, dtype: np.dtype[Any]) -> np.dtype[Any]:
+        return TEXT if dtype == TEXT else _DOUBLE
 
 
 def _finish(

@@ -10,6 +10,9 @@ from pellucid.model.heads import Task
 from pellucid.phrases import show
 from pellucid.structs import Label, Options
 
+METADATA_KEY = "pellucid.metadata"
+"""The property in which a file that Pellucid wrote carries its metadata."""
+
 
 class Reason(Options):
     """How some columns are cited among a prediction's reasons. They are added up as one."""

@@ -4,7 +4,7 @@ Every number that depends on the instance is a *cell* with an id. An ONNX tensor
 array of ids, so that reshaping, slicing and joining, however they are spelled, cost nothing.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
@@ -210,14 +210,20 @@ def affine(step: Step) -> tuple[Array, Array] | None:
     return None
 
 
-def ancestors(steps: Iterable[Step], until: Iterable[Step] = ()) -> list[Step]:
-    """The steps and all that they depend on, in running order, not looking behind `until`."""
-    found, stops, waiting = set(), set(until), list(steps)
+def reached(steps: Iterable[Step], onward: Callable[[Step], Iterable[Step]]) -> list[Step]:
+    """The steps and all that `onward` leads to from them, in running order."""
+    found, waiting = set(), list(steps)
     while waiting:
         if (step := waiting.pop()) not in found:
             found.add(step)
-            waiting += () if step in stops else step.inputs
+            waiting += onward(step)
     return sorted(found, key=lambda step: step.order)
+
+
+def ancestors(steps: Iterable[Step], until: Iterable[Step] = ()) -> list[Step]:
+    """The steps and all that they depend on, in running order, not looking behind `until`."""
+    stops = set(until)
+    return reached(steps, lambda step: () if step in stops else step.inputs)
 
 
 def dominator(step: Step) -> Step | None:

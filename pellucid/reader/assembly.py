@@ -50,9 +50,7 @@ def assemble(lowered: Lowered, given: Metadata, stored: Metadata) -> Network:
     traced = (*neurons, *gains, *(head.output for head in outputs.heads), *labels)
     sites = tuple(_site(program, one) for one in everyone)
     interface = read_interface(lowered, given)
-    circuit = Circuit(
-        program, traced, gains, sites, tuple(lowered.outputs), dtype, lowered.producer, interface
-    )
+    circuit = Circuit(program, traced, gains, sites, tuple(lowered.outputs), dtype, interface)
 
     columns = read_columns(lowered.inputs, program, algebra.origins, wiring.origins)
     columns = name_by_grid(columns, grid := find_grid(lowered.inputs, given.axes))
@@ -119,15 +117,8 @@ def _layers(
 
 def _site(program: Program, found: RawLayer) -> Site:
     neurons = found.neurons
-    return Site(
-        neurons.source,
-        neurons.columns,
-        neurons.direction,
-        neurons.rising_sums(program),
-        neurons.values,
-        found.read,
-        found.scale,
-    )
+    sums = neurons.rising_sums(program)
+    return Site(neurons.source, sums, neurons.values, found.read, found.scale)
 
 
 def _short(activation: str) -> str:

@@ -4,8 +4,8 @@ import onnx
 from pydantic import ValidationError
 
 from pellucid.errors import invalid_metadata
-from pellucid.model.interface import METADATA_KEY, Interface
-from pellucid.model.metadata import Metadata
+from pellucid.model.circuit import Interface
+from pellucid.model.metadata import METADATA_KEY, Metadata
 from pellucid.reader.files import STORED_NAMES
 from pellucid.reader.lowering import Lowered
 from pellucid.structs import explain_invalid
@@ -18,6 +18,7 @@ def read_interface(lowered: Lowered, given: Metadata) -> Interface:
     first, last = lowered.stages[0], lowered.stages[-1]
     outdated = () if first is last else STORED_NAMES["features"]  # they name encoded features
     return Interface(
+        lowered.producer,
         first.feed.batch,
         {one.name: one.type.tensor_type.elem_type for one in last.model.graph.output},
         last.constants,

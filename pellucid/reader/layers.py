@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from pellucid.arrays import Array
-from pellucid.model.program import Step
+from pellucid.model.program import Step, reached
 from pellucid.reader.activations import Neurons, follows_activation, read_activation
 from pellucid.reader.algebra import Algebra
 from pellucid.reader.linear import Linear
@@ -61,8 +61,7 @@ class Layers:
     def inputs(self) -> list[Step]:
         """The preprocessing that the layers read, and then any that only their choices go by."""
         parts = [self.between(found) for found in (*self.hidden, *self.heads)]
-        ordered = (sorted(sources.items(), key=lambda pair: pair[0].order) for _, sources in parts)
-        inputs = [step for sources in ordered for step, layer in sources if layer is None]
+        inputs = [step for _, sources in parts for step, layer in sources.items() if layer is None]
         read = np.concatenate([step.cells for step in inputs])
         waiting = [one.test for steps, _ in parts for one in steps.values() if one.test]
         seen, program = set(self._readers), self._algebra.program
@@ -90,20 +89,16 @@ class Layers:
         return self._between[found]
 
     def _walk_back(self, found: RawLayer) -> _Between:
-        steps: dict[Step, Linear] = {}
-        sources: dict[Step, RawLayer | None] = {}
-        waiting = [found.neurons.sums]
-        while waiting:
-            if (step := waiting.pop()) in steps or step in sources:
-                continue
-            if self._ends.get(step, found) is not found:
-                sources[step] = self._ends[step]
-            elif self._algebra.origins.is_source(step) and step.op != "Rounded":
-                sources[step] = None
-            else:
-                steps[step] = self._linear(step)
-                waiting += [operand for operand, _ in steps[step].terms]
-        return dict(sorted(steps.items(), key=lambda item: item[0].order)), sources
+        def is_source(step: Step) -> bool:
+            prepared = self._algebra.origins.is_source(step) and step.op != "Rounded"
+            return prepared or self._ends.get(step, found) is not found
+
+        def terms(step: Step) -> list[Step]:
+            return [] if is_source(step) else [x for x, _ in self._linear(step).terms]
+
+        steps = reached([found.neurons.sums], terms)
+        sources = {step: self._ends.get(step) for step in steps if is_source(step)}
+        return {step: self._linear(step) for step in steps if step not in sources}, sources
 
     def _explore(self, outputs: list[Step]) -> None:
         """Walk back to the preprocessing, noting the activations and who reads each step."""

@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from pellucid.arrays import Array
 from pellucid.model.maps import Map, Matrix, Mix, Scale, Softmax, SumPool, Take, Times
-from pellucid.model.program import Program, Step, affine, ancestors
+from pellucid.model.program import Program, Step, affine, ancestors, reached
 from pellucid.reader.origins import Origins
 
 _SUMS = ("ReduceMean", "ReduceSum")
@@ -171,17 +171,12 @@ def _product(sides: list[tuple[Step, Step]]) -> Linear:
 
 def _is_spread(step: Step) -> bool:
     """Whether every cell of a step is a square root of sums over a row, or over a part of one."""
-    rooted, waiting, seen = False, [step], set()
-    while waiting:
-        if (step := waiting.pop()) in seen or step.op in _SUMS:
-            continue
-        seen.add(step)
-        if step.op != "Select" and not (step.cellwise and all(c.size == 1 for c in step.constants)):
-            return False
-        halves = step.op == "Pow" and any(abs(c) == 0.5 for c in step.constants)
-        rooted |= step.op == "Sqrt" or halves
-        waiting += step.inputs
-    return rooted
+    steps = reached([step], lambda one: () if one.op in _SUMS else one.inputs)
+    others = [one for one in steps if one.op not in ("Select", *_SUMS)]
+    powers = [c for one in others if one.op == "Pow" for c in one.constants]
+    return all(one.cellwise and all(c.size == 1 for c in one.constants) for one in others) and (
+        any(one.op == "Sqrt" for one in others) or any(abs(c) == 0.5 for c in powers)
+    )
 
 
 def _unbroadcast(spread: Step) -> Array:

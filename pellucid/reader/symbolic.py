@@ -115,6 +115,10 @@ class Call:
         dtype = np.dtype(bool) if op in COMPARISONS else typed[0]
         return self._place(op, operands, own, dtype, **attributes)
 
+    def plus(self, y: Value, bias: Value | None) -> Any:
+        """`y` with an optional input added."""
+        return y if bias is None else self.apply("Add", y, bias)
+
     def cast(self, x: Tensor, dtype: np.dtype[Any]) -> Tensor:
         if x.dtype == dtype:
             return x

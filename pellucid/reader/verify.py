@@ -1,5 +1,6 @@
 """Checks a reading against onnxruntime on probe rows, so that no explanation is a guess."""
 
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -116,20 +117,12 @@ def _pruned(model: onnx.ModelProto, outputs: list[str]) -> onnx.ModelProto:
         helper.make_node("Identity", node.input, node.output) if node.op_type == "ZipMap" else node
         for node in needed(model.graph.node, outputs)
     ]
-    graph = helper.make_graph(
-        nodes,
-        "original",
-        model.graph.input,
-        [onnx.ValueInfoProto(name=name) for name in outputs],
-        model.graph.initializer,
-        sparse_initializer=model.graph.sparse_initializer,
-    )
-    return helper.make_model(
-        graph,
-        opset_imports=model.opset_import,
-        ir_version=max(model.ir_version, 4),  # before that, every initializer had to be an input
-        functions=model.functions,
-    )
+    pruned = deepcopy(model)
+    del pruned.graph.node[:], pruned.graph.output[:], pruned.graph.value_info[:]
+    pruned.graph.node.extend(nodes)
+    pruned.graph.output.extend(onnx.ValueInfoProto(name=name) for name in outputs)
+    pruned.ir_version = max(model.ir_version, 4)  # before that, every initializer was an input
+    return pruned
 
 
 def _first_row(output: Output, value: Any, program: Program) -> Array:

@@ -3,7 +3,7 @@
 This table is also the allow-list: no other operator is ever run.
 """
 
-from pellucid.reader.operators import (
+from pellucid.reader.operators import (  # noqa: F401  (each registers its own)
     arithmetic,
     attention,
     encoders,
@@ -17,16 +17,4 @@ from pellucid.reader.operators import (
 )
 from pellucid.reader.operators.registry import OPERATORS
 
-__all__ = [
-    "OPERATORS",
-    "arithmetic",
-    "attention",
-    "encoders",
-    "linear_models",
-    "movement",
-    "normalisation",
-    "products",
-    "quantisation",
-    "recurrence",
-    "windows",
-]
+__all__ = ["OPERATORS"]

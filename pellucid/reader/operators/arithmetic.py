@@ -64,16 +64,14 @@ def clip(call: Call) -> Any:
 
 @operator("BiasGelu FastGelu")
 def fused_gelu(call: Call) -> Any:
-    x = call.input(0) if call.input(1) is None else call.apply("Add", *call.inputs)
+    x = call.plus(call.input(0), call.input(1))
     return call.apply("Gelu", x, approximate="tanh" if call.node.op == "FastGelu" else "none")
 
 
 @operator("QuickGelu Swish")
 def swish(call: Call) -> Any:
-    x, alpha = (
-        call.input(0),
-        call.attributes.get("alpha", 1.0 if call.node.op == "Swish" else 1.702),
-    )
+    x = call.input(0)
+    alpha = call.attributes.get("alpha", 1.0 if call.node.op == "Swish" else 1.702)
     return call.apply("Mul", x, call.apply("Sigmoid", call.apply("Mul", x, alpha)))
 
 

@@ -13,8 +13,7 @@ from pellucid.reader.symbolic import Call, moved
 def attention(call: Call) -> Any:
     given = call.attributes
     if call.proto.domain:  # onnxruntime's own, which also holds the three projections
-        joined = product(call, call.input(0), call.constant(1))
-        joined = joined if call.input(2) is None else call.apply("Add", joined, call.input(2))
+        joined = call.plus(product(call, call.input(0), call.constant(1)), call.input(2))
         cuts = np.cumsum(given.get("qkv_hidden_sizes", [joined.shape[-1] // 3] * 3))[:-1]
         parts = [joined.moved(cells) for cells in np.split(joined.cells, cuts, axis=-1)]
         _refuse_inputs(call, 3, 4)

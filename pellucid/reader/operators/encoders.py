@@ -64,19 +64,14 @@ def label_encoder(call: Call) -> Tensor:
     keys = next(given[f"keys_{kind}"] for kind in _DEFAULTS if f"keys_{kind}" in given)
     kind = next(kind for kind in _DEFAULTS if f"values_{kind}" in given)
     default = given.get(f"default_{kind.removesuffix('s')}", _DEFAULTS[kind])
-    return call.map(
-        call.input(0), keys, given[f"values_{kind}"].astype(_type(given, kind)), default
-    )
+    values = np.asarray(given[f"values_{kind}"], np.float32 if kind == "floats" else None)
+    return call.map(call.input(0), keys, values, default)
 
 
 @operator("CategoryMapper")
 def category_mapper(call: Call) -> Tensor:
     given = call.attributes
     return _between_words_and_numbers(call, given["cats_strings"], given["cats_int64s"])
-
-
-def _type(given: dict[str, Any], kind: str) -> Any:
-    return np.float32 if kind == "floats" else given[f"values_{kind}"].dtype
 
 
 def _between_words_and_numbers(call: Call, words: Any, numbers: Any) -> Tensor:

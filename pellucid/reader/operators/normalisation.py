@@ -6,7 +6,7 @@ import numpy as np
 
 from pellucid.reader.operators.arithmetic import reduce_over
 from pellucid.reader.operators.registry import operator
-from pellucid.reader.symbolic import Call, Tensor
+from pellucid.reader.symbolic import Call, Tensor, moved
 
 
 @operator("Scaler")
@@ -54,9 +54,7 @@ def layer_norm(call: Call) -> Any:
 def skip_layer_norm(call: Call) -> tuple[Any, ...]:
     centre = call.node.op == "SkipLayerNormalization"
     call.attributes.setdefault("epsilon", 1e-12)
-    total = call.apply("Add", call.input(0), call.input(1))
-    if (bias := call.input(4 if centre else 3)) is not None:
-        total = call.apply("Add", total, bias)
+    total = call.plus(call.apply("Add", *call.inputs[:2]), call.input(4 if centre else 3))
     shift = call.input(3) if centre else None
     return _normalise(call, total, [-1], call.input(2), shift, centre=centre), None, None, total
 
@@ -86,14 +84,8 @@ def _standardise(call: Call, x: Tensor, variance: Any, scale: Any, bias: Any) ->
     if not isinstance(variance, Tensor):
         variance = variance.astype(x.dtype)
     sigma = call.apply("Sqrt", call.apply("Add", variance, call.attributes.get("epsilon", 1e-5)))
-    y = call.apply("Mul", call.apply("Div", x, sigma), scale)
-    return y if bias is None else call.apply("Add", y, bias)
+    return call.plus(call.apply("Mul", call.apply("Div", x, sigma), scale), bias)
 
 
 def _per_channel(x: Tensor, value: Any) -> Any:
-    shape = (-1,) + (1,) * (len(x.shape) - 2)
-    return (
-        value.moved(value.cells.reshape(shape))
-        if isinstance(value, Tensor)
-        else value.reshape(shape)
-    )
+    return moved(value, lambda v: v.reshape(-1, *[1] * (len(x.shape) - 2)))

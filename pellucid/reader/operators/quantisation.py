@@ -38,13 +38,13 @@ def integer_product(call: Call) -> Any:
 
 @operator("DynamicQuantizeMatMul")
 def dynamic_product(call: Call) -> Any:
-    return _biased(call, product(call, _own_range(call, call.input(0)), _real(call, 1)), 4)
+    return call.plus(product(call, _own_range(call, call.input(0)), _real(call, 1)), call.input(4))
 
 
 @operator("MatMulIntegerToFloat")
 def integer_product_to_float(call: Call) -> Any:
     weights = (call.constant(1).astype(np.float32) - call.constant(5, 0)) * call.constant(3)
-    return _biased(call, product(call, call.input(0), weights), 6)
+    return call.plus(product(call, call.input(0), weights), call.input(6))
 
 
 @operator("MatMulNBits")
@@ -52,10 +52,8 @@ def packed_product(call: Call) -> Any:
     """The node unpacks its own weights when it is given the identity matrix."""
     packed = [call.constant(index) for index in range(1, min(5, len(call.inputs)))]
     identity = np.eye(call.attributes["K"], dtype=call.constant(2).dtype)
-    x = call.input(0)
-    return _biased(
-        call, product(call, call.rounded(x, x), call.evaluate([identity, *packed])[0]), 5
-    )
+    x, weights = call.input(0), call.evaluate([identity, *packed])[0]
+    return call.plus(product(call, call.rounded(x, x), weights), call.input(5))
 
 
 @operator("QLinearMatMul")
@@ -132,7 +130,3 @@ def _on_grid(call: Call, x: Tensor, scale: Any, first: Any, last: Any) -> Tensor
     steps = call.apply("Round", call.apply("Div", x, scale))
     steps = call.apply("Min", call.apply("Max", steps, first), last)
     return call.rounded(x, call.apply("Mul", steps, scale))
-
-
-def _biased(call: Call, y: Tensor, index: int) -> Any:
-    return y if call.input(index) is None else call.apply("Add", y, call.input(index))

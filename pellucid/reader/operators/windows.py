@@ -23,7 +23,7 @@ def convolution(call: Call) -> Any:
     if (bias := call.input(2)) is not None:
         y = call.apply("Add", y, bias.reshape(groups, 1, -1))
     y = y.moved(y.cells.mT.reshape(len(windows), len(kernel), *places))
-    y = y if call.input(3) is None else call.apply("Add", y, call.input(3))
+    y = call.plus(y, call.input(3))
     name = call.attributes.get("activation")
     given = zip(("alpha", "beta"), call.attributes.get("activation_params", ()), strict=False)
     return named_activation(call, name, y, **dict(given)) if name else y
