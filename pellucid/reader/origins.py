@@ -24,7 +24,7 @@ class Origin:
     """True for one of the several cells that a table or a learned curve makes of a column."""
     coded: bool = False
     """True when its column's value was only compared or looked up, and is no amount."""
-    spread: bool = False
+    fanned: bool = False
     """True for one of several scaled and shifted copies of a cell. Those scales are weights."""
     statistic: bool = False
     """True for a summary of several columns, such as the length that a row is divided by."""
@@ -40,7 +40,7 @@ class Origins:
     def __init__(self, program: Program, steps: list[Step]) -> None:
         self._program = program
         self._known: dict[Step, list[Origin]] = {}
-        self._spread: set[Step] = set()
+        self._fanned: set[Step] = set()
         for step in steps:
             if step.op in ("Constant", "Product", "Select") or not all(
                 s in self for s in step.inputs
@@ -49,11 +49,11 @@ class Origins:
             origins = self._derive(step)
             if origins and not any(o.embedded and len(o.columns) > 1 for o in origins):
                 self._known[step] = origins
-                self._spread |= {step} if any(origin.spread for origin in origins) else set()
+                self._fanned |= {step} if any(origin.fanned for origin in origins) else set()
 
     def is_source(self, step: Step) -> bool:
         """Whether a step is preprocessing whose cells can be the input layer's."""
-        return step in self and self._spread.isdisjoint(
+        return step in self and self._fanned.isdisjoint(
             step.inputs if step.op == "Select" else [step]
         )
 
@@ -84,7 +84,7 @@ class Origins:
             size = step.attributes["size"]
             merged = [_merge(first[start : start + size]) for start in range(0, len(first), size)]
             return [replace(origin, statistic=len(origin.columns) > 1) for origin in merged]
-        if "size" in step.attributes and any(o.embedded or o.spread for o in first):
+        if "size" in step.attributes and any(o.embedded or o.fanned for o in first):
             return []
         if len(step.inputs) > 1:
             cells = zip(*(self[operand] for operand in step.inputs), strict=True)
@@ -92,7 +92,7 @@ class Origins:
         if affine(step) is None:
             first = [_bent(origin, step) for origin in first]
         elif step.constants and step.constants[0].ndim and _is_broadcast(step.inputs[0]):
-            first = [replace(origin, spread=bool(origin.columns)) for origin in first]
+            first = [replace(origin, fanned=bool(origin.columns)) for origin in first]
         constants = _cell_constants(step)
         return [_follow(step, *pair) for pair in zip(first, constants.tolist(), strict=True)]
 
@@ -106,7 +106,7 @@ def _embedding(dense: Step, first: list[Origin]) -> list[Origin]:
     found = [
         replace(_merge(vector), embedded=any(o.embedded for o in vector)) for vector in vectors
     ]
-    return [replace(o, spread=not o.embedded) for o in found for _ in range(columns)]
+    return [replace(o, fanned=not o.embedded) for o in found for _ in range(columns)]
 
 
 def _is_broadcast(step: Step) -> bool:
@@ -116,9 +116,9 @@ def _is_broadcast(step: Step) -> bool:
 
 def _bent(origin: Origin, step: Step) -> Origin:
     """A curve through each of a column's scaled copies makes an embedding of it."""
-    if not origin.spread:
+    if not origin.fanned:
         return origin
-    return replace(origin, spread=False, embedded=origin.embedded or step.dtype != bool)
+    return replace(origin, fanned=False, embedded=origin.embedded or step.dtype != bool)
 
 
 def _cell_constants(step: Step) -> Array:
@@ -167,7 +167,7 @@ def _combine(step: Step, origins: list[Origin]) -> Origin:
 def _merge(origins: list[Origin]) -> Origin:
     return Origin(
         frozenset().union(*(origin.columns for origin in origins)),
-        embedded=any(origin.embedded or origin.spread for origin in origins),
+        embedded=any(origin.embedded or origin.fanned for origin in origins),
         coded=all(origin.coded for origin in origins),
         statistic=all(origin.statistic for origin in origins),
     )
