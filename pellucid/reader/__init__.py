@@ -67,7 +67,7 @@ def read_network(
             names = [entry.name for entry in before.inputs]
             check_order("encoding", names, stored.features or [i.name for i in proto.graph.input])
         stored = stored.model_copy(update={"features": names})
-    lowered = lower(proto, given.outputs, before)
+    lowered = lower(proto, given.outputs, before, [len(axis.labels) for axis in given.axes or ()])
     network = assemble(lowered, given, stored)
     if verify:
         rows = probe_rows(network)

@@ -1,6 +1,6 @@
 """A graph's inputs, as far as they can be told without running it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import prod
 
@@ -23,10 +23,11 @@ class Feed:
     """How many rows the inputs' first axis holds; None when they have no such axis."""
 
 
-def possible_feeds(graph: onnx.GraphProto) -> Iterator[Feed]:
+def possible_feeds(graph: onnx.GraphProto, grid: Sequence[int] = ()) -> Iterator[Feed]:
     """The ways to fill in the axes that the graph leaves open, the most telling first.
 
     Two rows show whether a graph mixes them, but some that claim any batch size take only one.
+    `grid` is the size of the metadata's axes, which says how long a sequence of any length is.
     """
     weights = {t.name for t in graph.initializer} | {
         t.values.name for t in graph.sparse_initializer
@@ -41,6 +42,7 @@ def possible_feeds(graph: onnx.GraphProto) -> Iterator[Feed]:
 
     batches: list[int | None] = [2, 1] if None in leading else list(leading)
     shapes = [shape[1:] for shape in shapes] if batched else shapes
+    shapes = [[*grid] if _fits(shape, grid) else shape for shape in shapes]
     for width in _widths(graph) if any(shape[-1:] == [None] for shape in shapes) else [1]:
         inputs, start = [], 0
         for value, shape in zip(values, shapes, strict=True):
@@ -51,6 +53,10 @@ def possible_feeds(graph: onnx.GraphProto) -> Iterator[Feed]:
             raise ModelError(f"The graph's inputs hold {start:,} values a row: not a table's row.")
         for batch in batches if batched else [None]:
             yield Feed(tuple(inputs), batch)
+
+
+def _fits(shape: list[int | None], grid: Sequence[int]) -> bool:
+    return len(shape) == len(grid) and all(a in (None, b) for a, b in zip(shape, grid, strict=True))
 
 
 def _shape(value: onnx.ValueInfoProto) -> list[int | None]:

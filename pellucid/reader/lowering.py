@@ -63,7 +63,10 @@ class Lowered:
 
 
 def lower(
-    model: onnx.ModelProto, wanted: Sequence[str] | None = None, after: Lowered | None = None
+    model: onnx.ModelProto,
+    wanted: Sequence[str] | None = None,
+    after: Lowered | None = None,
+    grid: Sequence[int] = (),
 ) -> Lowered:
     """Lower the nodes that the `wanted` outputs need; by default, all that can be explained."""
     flat = inline(model)
@@ -76,7 +79,7 @@ def lower(
             )
         nodes = needed(flat.graph.node, wanted or names)
         constants = read_constants(flat.graph)
-        feeds = list(possible_feeds(flat.graph))
+        feeds = list(possible_feeds(flat.graph, grid))
     opsets = {"" if o.domain == "ai.onnx" else o.domain: o.version for o in flat.opset_import}
     opsets = {domain: version for domain, version in opsets.items() if domain in DOMAINS}
     failures = []

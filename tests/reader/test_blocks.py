@@ -360,3 +360,13 @@ def test_equal_winners_share_the_weight_in_either_spelling(op, reduction):
     for winner in getattr(g, op)(a, b), getattr(g, reduction)(g.Concat(a, b, axis=1), [1]):
         result = pellucid.fcp(g.network(g.MatMul(winner, [[1.0]])), [[1, 1]])
         assert result.compositions.tolist() == [[[0.5, 0.5]]]
+
+
+def test_the_axes_say_how_long_a_sequence_of_any_length_is():
+    g = Graph()
+    steps = g.Tanh(g.MatMul(g.input("steps", 2), g.normal(2, 3)))
+    output = g.dense(g.ReduceMean(steps, [1], keepdims=0), 3, 1)
+    axes = [{"name": "month", "labels": [*"abcd"]}, {"name": "what", "labels": ["in", "out"]}]
+    rows = g.normal(5, 4, 2)
+    own = onnxruntime.InferenceSession(g.model(output)).run(None, {"x": rows})[0]
+    assert pellucid.fcp(g.network(output, axes=axes), rows).output == pytest.approx(own, abs=1e-6)
