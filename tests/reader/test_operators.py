@@ -3,8 +3,10 @@
 import numpy as np
 import onnxruntime
 import pytest
+from onnxruntime import quantization
 
 import pellucid
+from tests import nets
 from tests.nets import Graph
 
 ML = {"domain": "ai.onnx.ml"}
@@ -73,3 +75,20 @@ def test_moving_cells_works_in_the_oldest_opsets(opset):
     tiled = g.Tile(g.Transpose(g.Unsqueeze(g.input(3), axes=[1]), perm=[0, 2, 1]), [1, 1, 2])
     left, _ = g.Split(g.Flatten(tiled), axis=1, split=[4, 2], outputs=2)
     assert agrees(g, g.MatMul(g.Slice(left, starts=[1], ends=[4], axes=[1]), g.normal(3, 1)))
+
+
+@pytest.mark.parametrize("form", ["QDQ", "QOperator"])
+def test_a_statically_quantised_file_has_its_own_outputs_and_its_sources_layers(form, tmp_path):
+    class Samples(quantization.CalibrationDataReader):
+        feeds = iter([{"x": ROWS}])
+
+        def get_next(self):
+            return next(self.feeds, None)
+
+    source, small = tmp_path / "source.onnx", tmp_path / "small.onnx"
+    source.write_bytes(nets.mlp([3, 5, 2], "Sigmoid"))
+    quantization.quantize_static(source, small, Samples(), quantization.QuantFormat[form])
+    found, exact = (pellucid.fcp(pellucid.load(path), ROWS) for path in (small, source))
+    own = onnxruntime.InferenceSession(small).run(None, {"x": ROWS})[0]
+    assert found.output == pytest.approx(own, abs=0.005)
+    assert found.compositions == pytest.approx(exact.compositions, abs=0.05)
