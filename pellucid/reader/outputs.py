@@ -51,6 +51,13 @@ class Outputs:
             endings.remove(ending)
             self.left_out[ending.name] = "It is one number from several of another output's scores."
         self.heads = distinct(algebra, self._without_columns(endings, labels))
+        shown = {path[0] for path in (*labels.values(), *(head.path for head in self.heads))}
+        for ending in endings:
+            if ending.output.width == 1 and ending.path[0] not in shown:
+                self.left_out[ending.name] = (
+                    "It is a hidden neuron of another output. To explain it, name it alone in the "
+                    "metadata's `outputs`."
+                )
         for name, path in labels.items():
             self._match(name, path)
         for name, failure in unread.items():

@@ -435,3 +435,11 @@ def test_a_choice_among_logits_is_cut_at_zero():
 def test_a_cumulative_curve_is_not_a_choice_of_its_last_point():
     g, z = sums(3)
     assert g.network(g.CumSum(g.Softmax(z), 1)).head().task == "regression"
+
+
+def test_a_probability_that_is_a_factor_of_another_output_is_named_as_left_out():
+    g, y, z = two_heads()
+    chance = g.Sigmoid(y)
+    loss = g.Mul(chance, g.Softplus(z))
+    assert "name it alone" in g.network(chance, loss).left_out[chance]
+    assert g.network(chance, loss, outputs=[chance]).head().threshold == 0.5
