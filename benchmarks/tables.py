@@ -1,4 +1,4 @@
-"""Reading and uploading tables, and the memory that files at the limit take."""
+"""Reading, uploading and binding tables, and the memory that files at the limit take."""
 
 import io
 from functools import partial
@@ -12,6 +12,7 @@ from pyarrow import csv, parquet
 
 import pellucid
 from benchmarks.common import Line, random_rows, wall_time
+from pellucid import tables
 from tests import nets
 from tests.live import Service
 from tests.tables.memory import added_mib, write_zeros
@@ -33,29 +34,37 @@ def _table(rows):
 
 
 def _speeds(service):
-    def upload(content):
+    rows = random_rows(100_000, 90).astype(float)
+    network = pellucid.load(onnx := nets.mlp([90, 2, 2]))
+    model = service.upload(onnx)
+
+    def upload(content, values):
         """Each is deleted, since the same file is not stored twice."""
         seconds, dataset = wall_time(partial(service.upload_data, content), budget=1e-9)
+        query = {"model": model, "offset": len(values) - 50}
+        page = service.get(f"/datasets/{dataset}/instances", params=query).json()
+        assert page["instances"] == values[-50:].tolist()
         assert service.delete(f"/datasets/{dataset}").ok
         return seconds
 
-    def uploads(content):
-        return min(upload(content) for _ in range(3))
-
-    rows = random_rows(100_000, 90).astype(float)
     kinds = {"4 decimals": rows.round(4), "2 decimals": rows.round(2), "0 and 1": 1 * (rows > 1)}
     for kind, values in kinds.items():
         csv.write_csv(table := _table(values), text := io.BytesIO())
         parquet.write_table(table, packed := io.BytesIO())
-        text, packed = text.getvalue(), packed.getvalue()
-        by_pandas, _ = wall_time(lambda text=text: pd.read_csv(io.BytesIO(text)))
-        by_library, _ = wall_time(partial(pellucid.read_table, packed))
-        ours, read = wall_time(partial(pellucid.read_table, text))
-        assert np.array_equal(read.column(-1).cast("double"), values[:, -1])
-        size = f"100,000 x 90, {kind}"
-        yield Line(f"Read CSV, {size}; pandas", ours, by_pandas)
-        yield Line(f"Upload CSV, {size}; pandas", uploads(text), by_pandas)
-        yield Line(f"Upload Parquet, {size}; the library", uploads(packed), by_library)
+        text, packed, size = text.getvalue(), packed.getvalue(), f"100,000 x 90, {kind}"
+        by_pandas, frame = wall_time(lambda text=text: pd.read_csv(io.BytesIO(text)))
+        by_library, unpacked = wall_time(partial(pellucid.read_table, packed))
+        reading, read = wall_time(partial(pellucid.read_table, text))
+        binding, bound = wall_time(partial(tables.bind, network, read))
+        copying, _ = wall_time(bound.values.copy)
+        assert np.allclose(frame, values)
+        assert np.array_equal(bound.values, values)
+        assert unpacked.equals(table)
+        of_text, of_packed = (min(upload(c, values) for _ in range(3)) for c in (text, packed))
+        yield Line(f"Read CSV, {size}; pandas", reading, by_pandas)
+        yield Line(f"Upload CSV, {size}; pandas", of_text, by_pandas)
+        yield Line(f"Upload Parquet, {size}; the library", of_packed, by_library)
+        yield Line(f"Bind what was read from CSV, {size}; copying the rows", binding, copying)
 
 
 def _write_csv(path):
