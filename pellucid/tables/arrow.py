@@ -16,6 +16,8 @@ pa.set_cpu_count(min(pa.cpu_count(), usable_cpus()))
 Cells: TypeAlias = pa.Array | pa.ChunkedArray
 
 BATCH_BYTES = 8 << 20
+WIDE = 500
+"""From this many columns on, what Arrow spends on each counts as much as their cells."""
 _FEWEST_ROWS = 128
 """Each batch costs a few calls for each column, so a wide table gets larger ones."""
 
@@ -62,14 +64,16 @@ def batch_rows(width: int) -> int:
 
 
 def in_batches(pieces: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.Table]:
-    """Pieces of any size as tables of about `rows` rows, or of fewer if those are long."""
+    """Pieces of any size as tables of `rows` rows, or of fewer if those are long."""
     held: list[pa.RecordBatch] = []
     count = size = 0
-    for piece in (p.slice(start, rows) for p in pieces for start in range(0, len(p), rows)):
-        held.append(piece)
-        count, size = count + len(piece), size + piece.get_total_buffer_size()
-        if count >= rows or (count >= _FEWEST_ROWS and size >= 2 * BATCH_BYTES):
-            yield pa.Table.from_batches(held)
-            held, count, size = [], 0, 0
+    for piece in pieces:
+        while len(piece):
+            held.append(taken := piece[: rows - count])
+            piece, count = piece[len(taken) :], count + len(taken)
+            size += taken.get_total_buffer_size()
+            if count == rows or (count >= _FEWEST_ROWS and size >= 2 * BATCH_BYTES):
+                yield pa.Table.from_batches(held)
+                held, count, size = [], 0, 0
     if held:
         yield pa.Table.from_batches(held)

@@ -11,12 +11,15 @@ import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedRandom
+from itertools import groupby
+from operator import attrgetter
 
 import numpy as np
 import pyarrow as pa
 
 from pellucid.arrays import Array
 from pellucid.errors import PellucidError
+from pellucid.tables.arrow import WIDE
 
 MEMORY_BYTES = 80 << 20
 _SHED_SECONDS = 0.005
@@ -95,9 +98,13 @@ class TableSpool:
     def add(self, table: pa.Table) -> None:
         self._held.append(table)
         self._bytes += table.get_total_buffer_size()
-        while self._bytes > MEMORY_BYTES and self._held:
-            with pa.ipc.new_stream(self._spool, self._held[0].schema) as writer:
-                writer.write_table(self._held.pop(0))
+        if self._bytes > MEMORY_BYTES:
+            for schema, run in groupby(self._held, attrgetter("schema")):
+                table = pa.concat_tables(run)
+                with pa.ipc.new_stream(self._spool, schema) as writer:
+                    # Reading back takes some 800 bytes for each chunk of each column.
+                    writer.write_table(table.combine_chunks() if len(schema) >= WIDE else table)
+            self._held, self._bytes = [], 0
 
     def tables(self) -> list[pa.Table]:
         if self._spool.empty:

@@ -35,8 +35,8 @@ def write_stored(
     trial = table.slice(0, max(1, _TRIAL_VALUES // table.num_columns))
     _write(trial, packed := pa.MockOutputStream(), "lz4")
     compression = "lz4" if trial.nbytes > _WORTH_COMPRESSING * packed.size() else None
-    for piece in in_batches(table.to_batches(), batch_rows(table.num_columns)):
-        _write(piece, sink, compression)
+    for piece in in_batches(table.to_reader(), batch_rows(table.num_columns)):
+        _write(piece.combine_chunks(), sink, compression)
         sink.flush()
         ended(len(piece))
         shed()

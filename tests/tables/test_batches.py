@@ -87,6 +87,20 @@ def test_an_array_in_pieces(order):
     assert read(unnamed(6), npy(cube.copy(order))) == cube.reshape(COUNT, 6).tolist()
 
 
+def test_a_wide_table_is_kept_in_few_chunks(monkeypatch):
+    monkeypatch.setattr(spool, "MEMORY_BYTES", 100_000)
+    values = RANDOM.integers(99, size=(200, arrow.WIDE))
+    content = pd.DataFrame(values).add_prefix("c").to_csv(index=False).encode()
+    assert read_table(content).column(0).num_chunks < 25
+    assert read(unnamed(arrow.WIDE), content) == values.tolist()
+
+
+def test_stored_pieces_have_one_size_whatever_the_tables_chunks():
+    table, sizes = read_table(FILES["parquet"]), []
+    tables.write_stored(table, io.BytesIO(), sizes.append)
+    assert sizes == [128] * 5 + [60]
+
+
 def test_a_column_of_lists_in_pieces():
     cube = RANDOM.normal(size=(COUNT, 2, 3))
     content = as_parquet(pa.table({"id": range(COUNT), "input": cube.tolist()}))

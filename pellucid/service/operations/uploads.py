@@ -25,6 +25,7 @@ from pellucid.storage.blobs import Drafts
 from pellucid.storage.catalog import check_name, content_id
 from pellucid.storage.models import model_id
 from pellucid.storage.store import Store
+from pellucid.tables.spool import return_memory
 
 
 class TableFile(NamedTuple):
@@ -111,6 +112,14 @@ class Uploads:
     ) -> tuple[StoredDataset, bool]:
         """Read a table and store it; with `keep`, until it is deleted."""
         check_name(Metadata.of(name=name).name)
+        try:
+            return self._add_dataset(file, name, keep, by)
+        finally:
+            return_memory()  # Arrow's allocator gives back only what the calling thread has freed
+
+    def _add_dataset(
+        self, file: TableFile, name: str | None, keep: bool, by: str | None
+    ) -> tuple[StoredDataset, bool]:
         table, digest, dataset_id = self._read(file, "max_dataset_bytes")
         if known := self._store.datasets.renew(dataset_id, name, keep=keep):
             return known, False

@@ -17,14 +17,12 @@ from pyarrow import csv as arrow_csv
 from pellucid.cpus import usable_cpus
 from pellucid.errors import DataError
 from pellucid.phrases import count, show
-from pellucid.tables.arrow import Cells, blanks, is_text
+from pellucid.tables.arrow import WIDE, Cells, blanks, is_text
 from pellucid.tables.layout import DecimalMark
 from pellucid.tables.numerals import MISSING, parse
 
 PIECE_BYTES = 3 << 20
 """Arrow is quickest on text that stays in the cache."""
-_WIDE = 300
-"""Each piece costs a few calls for each column, so it grows with every so many."""
 _LONGEST_PIECE = 1 << 25
 _MOST_THREADS = 3
 _FLOAT, _TEXT = pa.float64(), pa.string()
@@ -62,9 +60,10 @@ class Body:
 
     def _ahead(self, file: IO[bytes]) -> Iterator[tuple[bytes, Future[_Parsed]]]:
         """Runs of whole rows. Threads parse the next few while one is dealt with."""
-        size = usual = PIECE_BYTES * min(4, 1 + len(self._schema) // _WIDE)
+        size = usual = PIECE_BYTES * min(4, 1 + len(self._schema) // WIDE)
         started: deque[tuple[bytes, Future[_Parsed]]] = deque()
-        with ThreadPoolExecutor(threads := min(usable_cpus(), _MOST_THREADS)) as pool:
+        threads = min(usable_cpus(), _MOST_THREADS if len(self._names) < 4 * WIDE else 1)
+        with ThreadPoolExecutor(threads) as pool:
             while data := file.read(size):
                 end = self._end_of_rows(data) if size == len(data) <= _LONGEST_PIECE else len(data)
                 file.seek(end - len(data), io.SEEK_CUR)
@@ -127,7 +126,7 @@ class Body:
             arrow_csv.ConvertOptions(
                 check_utf8=False,
                 column_types={n: _FLOAT if n in floats else _TEXT for n in self._names},
-                null_values=_NULLS,
+                null_values=_NULLS if floats else [],  # each column gets 8 kB for finding them
                 decimal_point="," if self._decimal == "comma" else ".",
             ),
         )

@@ -54,16 +54,17 @@ def _survey(table: pa.Table, hinted: int) -> tuple[Array, Array, Array, int]:
     They count the cells that only that mark can read (2.5), those that it alone makes thousands of
     (1,234), and those that only it can read and that have thousands (1,234,000).
     """
-    step = -(-table.num_rows // max(_FEWEST_ROWS, _SAMPLE_CELLS // table.num_columns))
-    picked, start = [], 0
-    for batch in table.to_batches():
+    wanted = min(_FEWEST_ROWS, 16 * _SAMPLE_CELLS // table.num_columns)
+    step = -(-table.num_rows // max(wanted, _SAMPLE_CELLS // table.num_columns))
+    picked, places, start = [], [], 0
+    for batch in table.to_reader():
         if len(rows := np.arange(-start % step, len(batch), step)):
-            batch_of_text = pa.record_batch(list(map(plain, batch.columns)), batch.schema.names)
-            picked.append(batch_of_text.take(rows))
+            sample = pa.record_batch(list(map(plain, batch.columns)), batch.schema.names).take(rows)
+            picked.append(pa.concat_arrays([cells.cast(pa.string()) for cells in sample.columns]))
+            places.append(np.arange(table.num_columns).repeat(len(rows)))
             shed()
         start += len(batch)
-    sample = pa.Table.from_batches(picked)
-    cells = pa.concat_arrays([c.cast(pa.string()) for each in sample.columns for c in each.chunks])
+    cells = pa.concat_arrays(picked)
     has = np.array([pc.match_substring(cells, mark).fill_null(False) for mark in ".,"])
     marked = has[_POINT] | has[_COMMA]
     if hinted == _POINT and not has[_COMMA].any():  # nothing is in dispute, so a few will do
@@ -71,10 +72,10 @@ def _survey(table: pa.Table, hinted: int) -> tuple[Array, Array, Array, int]:
     point, comma = read_both_ways(cells.filter(marked))
     valid, size = np.array([point.valid, comma.valid]), np.abs([point.values, comma.values])
     shown = valid & ~valid[::-1]
-    counts = np.zeros((3, 2, len(cells)), np.bool_)
-    counts[..., marked] = shown, size > size[::-1], shown & has[::-1, marked]
-    totals = counts.reshape(3, 2, table.num_columns, -1).sum(axis=3).transpose(0, 2, 1)
-    return totals[0], totals[1], totals[2], len(sample)
+    found = np.array([shown, size > size[::-1], shown & has[::-1, marked]]).transpose(2, 0, 1)
+    counts = np.zeros((table.num_columns, 3, 2), int)
+    np.add.at(counts, np.concatenate(places)[marked], found)
+    return counts[:, 0], counts[:, 1], counts[:, 2], len(cells) // table.num_columns
 
 
 def _decide(hinted: int, own: Array, others: Array, grouped: Array, spelt: Array) -> DecimalMark:
