@@ -1,9 +1,9 @@
 """How a job's time and memory grow with its rows and its workers. SciPy checks the taus."""
 
 import os
-import threading
 import time
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ from benchmarks.service import run_job, running
 from benchmarks.tau import edge_values
 from pellucid.reader import read_network
 from tests import nets
-from tests.live import descendants
+from tests.live import ENDED, descendants, until
 
 
 def proportional_bytes(pids):
@@ -23,29 +23,29 @@ def proportional_bytes(pids):
     return sum(int(text.split("Pss:")[1].split()[0]) * 1024 for text in rollups)
 
 
-def watched(service, kind, **body):
-    """A job's id and seconds, and the peak memory of the worker with all its processes."""
-    worker, peaks, done = service.role_pid("worker"), [0], threading.Event()
+def watched(service, kind, every=0.2, **body):
+    """A job's id and seconds, and the peak memory of the worker with all its processes.
+
+    Looking takes CPU time from the workers, so it is done seldom, and the job tells when it ended.
+    """
+    worker, peaks = service.role_pid("worker"), []
     pids = [worker, *descendants(worker)]
 
-    def watch():
-        while not done.wait(0.25):
-            peaks.append(proportional_bytes(pids))
+    def ended():
+        peaks.append(proportional_bytes(pids))
+        return (job := service.job(job_id))["status"] in ENDED and job
 
-    threading.Thread(target=watch).start()
-    start = time.perf_counter()
-    try:
-        job_id = run_job(service, kind, **body)
-    finally:
-        done.set()
-    seconds = time.perf_counter() - start
-    assert service.job(job_id)["status"] == "succeeded", service.job(job_id)
-    return job_id, seconds, max(peaks)
+    start, job_id = time.time(), service.submit(kind, **body)
+    job = until(ended, 3600, every)
+    assert job["status"] == "succeeded", job
+    return job_id, datetime.fromisoformat(job["finished_at"]).timestamp() - start, max(peaks)
 
 
-def timed_cvt(service, model, rows, dataset, checked):
+def timed_cvt(service, model, rows, dataset, checked, every=0.2):
     """The seconds and the peak memory of a job, of whose edges this many are checked."""
-    job_id, seconds, peak = watched(service, "cvt", model=service.upload(model), dataset=dataset)
+    job_id, seconds, peak = watched(
+        service, "cvt", every, model=service.upload(model), dataset=dataset
+    )
     taus = map(np.array, service.result(job_id, include="correlations")["correlations"])
     ours, pairs, _ = edge_values(read_network(model), rows, list(taus), checked)
     theirs = np.nan_to_num([kendalltau(x, y).statistic for x, y in pairs])
@@ -72,7 +72,10 @@ def second_worker(count=200_000):
                 for thread in Path(f"/proc/{pid}/task").iterdir():
                     with suppress(ProcessLookupError):
                         os.sched_setaffinity(int(thread.name), cores)
-            times.append(timed_cvt(service, model, rows, service.upload_data(as_npy(rows)), 5)[0])
+            dataset = service.upload_data(as_npy(rows))
+            times.append(
+                min(timed_cvt(service, model, rows, dataset, 5, every=1)[0] for _ in range(2))
+            )
     name = f"CVT job, {count:,} rows, {label(MIDDLE, 'Tanh')}, two workers against one"
     return Line(name, *times, f"{times[1] / times[0]:.2f}x")
 
