@@ -29,7 +29,7 @@ from pellucid.methods.cvt.instructions import (
 )
 from pellucid.methods.jit import borrowing, inlined
 
-_SHORT, _GATHERED, _MOST_BITS = 3072, 1024, 32
+_SHORT, _GATHERED, _MOST_BITS = 2048, 1024, 32
 
 
 class Scratch(NamedTuple):
