@@ -127,7 +127,7 @@ class Cvt(Analysis[CvtOptions, CvtResult]):
     @cached_property
     def _plan(self) -> list[Block]:
         """Where the blocks are few, as many as let two workers, and then four, end soonest."""
-        plan = self._blocks_for(self._panels, self._cost.block_edges(self._edge_count))
+        plan = self._blocks_for(self._panels)
         if not self.network.plain or not 1 < len(plan) < ENOUGH_BLOCKS:
             return plan
 
@@ -139,9 +139,10 @@ class Cvt(Analysis[CvtOptions, CvtResult]):
         sizes = [ceil(self._edge_count / count * slack) for count in counts for slack in _SLACKS]
         return min([plan, *(self._blocks_for(self._panels, size) for size in sizes)], key=waiting)
 
-    def _blocks_for(self, panels: Sequence[Panel], edges: int) -> list[Block]:
+    def _blocks_for(self, panels: Sequence[Panel], edges: int = 0) -> list[Block]:
         """The longest first, so that workers end together."""
         variables = block_variables(len(self.rows), self.network.circuit.dtype.itemsize)
+        edges = edges or self._cost.block_edges(self._edge_count)
         blocks = plan_blocks(self.network, panels, edges, variables)
         return sorted(blocks, key=lambda block: -sum(tile.panel.edges for tile in block))
 
@@ -187,7 +188,7 @@ class Cvt(Analysis[CvtOptions, CvtResult]):
     def _add_copulas(self, result: CvtResult, pool: Pool) -> None:
         """The blocks kept only taus, so the few copulas that are reported are fitted now."""
         edges = edges_on(result.paths, self._panels, len(self.network.layers) - 1)
-        blocks = self._blocks_for(edges, self._cost.block_edges(self._edge_count)) if edges else []
+        blocks = self._blocks_for(edges) if edges else []
         for block, stage in zip(blocks, pool.stages([1] * len(blocks)), strict=True):
             drawing, fitting = stage.split(0.5)
             fits = copula.describe_fits(self._draw(block, drawing)[0], self.options, fitting)

@@ -4,7 +4,6 @@ The rates are seconds on one core of a current server, for activations with few 
 tau they lie midway between those of tanh and of ReLU, which takes about half as long.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from pellucid.methods.cost import forward_seconds
@@ -80,7 +79,7 @@ class Cost:
         return min(1 + int(seconds / self.edge), _MOST_EDGES)
 
 
-def shared_seconds(blocks: Iterable[float], workers: int) -> float:
+def shared_seconds(blocks: list[float], workers: int) -> float:
     """Until the last of some workers is done, if each takes the next block when it is free."""
     ends = [0.0] * workers
     for seconds in blocks:

@@ -21,7 +21,7 @@ NODE_WIDTH = 32
 _CACHE_LINE = 64
 _I8, _I32, _I64 = map(ir.IntType, (8, 32, 64))
 _BYTES, _MASK = ir.VectorType(_I8, WORD), ir.VectorType(ir.IntType(1), WORD)
-_SUMS = ir.VectorType(_I32, WORD // 4)
+_SUMS, _PLACES = ir.VectorType(_I32, WORD // 4), _BYTES([*range(WORD)])
 
 
 class _TallyType(types.Type):  # type: ignore[misc]
@@ -36,9 +36,8 @@ def _shuffler() -> str | None:
     """The instruction that reorders bytes, for a processor that has none to pack them."""
     if platform.machine() in ("aarch64", "arm64"):
         return "aarch64.neon.tbl1.v16i8"
-    has = config.CPU_FEATURES or (
-        "" if config.CPU_NAME else binding.get_host_cpu_features().flatten()
-    )
+    host = "" if config.CPU_NAME else binding.get_host_cpu_features().flatten()
+    has = config.CPU_FEATURES or host
     return "x86.ssse3.pshuf.b.128" if "+ssse3" in has and "+avx512vbmi2" not in has else None
 
 
@@ -120,9 +119,7 @@ def add_places(_: Any, tally: Any, mask: Any) -> Any:
     """Add i for each bit i of the mask."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        places = builder.select(
-            builder.bitcast(args[1], _MASK), _BYTES([*range(WORD)]), _BYTES(None)
-        )
+        places = builder.select(builder.bitcast(args[1], _MASK), _PLACES, _BYTES(None))
         in_top_byte = builder.mul(builder.bitcast(places, _SUMS), _SUMS(0x01010101))
         return builder.add(args[0], builder.lshr(in_top_byte, _SUMS(24)))
 
@@ -149,8 +146,7 @@ def pack(_: Any, source: Any, start: Any, shift: Any, mask: Any, target: Any, pl
         values = builder.load(_vector_at(context, builder, source, args[0], args[1], WORD), align=1)
         values = builder.lshr(values, _spread(builder, args[2], values))
         values, place = builder.trunc(values, _BYTES), args[5]
-        pieces = _shuffle if _shuffler() else _compress
-        for piece, count in pieces(context, builder, values, args[3]):
+        for piece, count in _packed(context, builder, values, args[3]):
             at = _vector_at(context, builder, target, args[4], place, piece.type.count)
             builder.store(piece, at, align=1)
             place = builder.add(place, count)
@@ -159,13 +155,12 @@ def pack(_: Any, source: Any, start: Any, shift: Any, mask: Any, target: Any, pl
     return types.int64(source, *[types.int64] * 2, types.uint64, target, types.int64), generate
 
 
-def _compress(_: Any, builder: Any, values: Any, mask: Any) -> Any:
-    args = values, builder.bitcast(mask, _MASK), values
-    yield _call(builder, "experimental.vector.compress.v64i8", _BYTES, *args), builder.ctpop(mask)
-
-
-def _shuffle(context: Any, builder: Any, values: Any, mask: Any) -> Any:
-    """Eight bytes at a time, in an order from a table."""
+def _packed(context: Any, builder: Any, values: Any, mask: Any) -> Any:
+    """Vectors that start with the kept bytes, and their counts: one, or one for each eight."""
+    if not (shuffle := _shuffler()):
+        name, kept = "experimental.vector.compress.v64i8", builder.bitcast(mask, _MASK)
+        yield _call(builder, name, _BYTES, values, kept, values), builder.ctpop(mask)
+        return
     unset = ~np.arange(256)[:, None] >> np.arange(8) & 1
     orders = np.argsort(unset, kind="stable").astype(np.uint8)
     both_halves = np.tile([orders, orders + 8], 2).tobytes()
@@ -175,10 +170,9 @@ def _shuffle(context: Any, builder: Any, values: Any, mask: Any) -> Any:
         piece = builder.shuffle_vector(values, values, lanes)
         own = builder.and_(builder.lshr(mask, _I64(start)), _I64(255))
         entries = builder.bitcast(table, piece.type.as_pointer())
-        order = builder.load(
-            builder.gep(entries, [builder.add(own, _I64(start % 16 * 32))]), align=1
-        )
-        yield _call(builder, str(_shuffler()), piece.type, piece, order), builder.ctpop(own)
+        entry = builder.gep(entries, [builder.add(own, _I64(start // 8 % 2 * 256))])
+        order = builder.load(entry, align=1)
+        yield _call(builder, shuffle, piece.type, piece, order), builder.ctpop(own)
 
 
 @intrinsic

@@ -24,16 +24,16 @@ _TASK_STEPS, _MOST_TASK_PAIRS = 1 << 25, 1 << 16
 
 def kendall(sample: Sample, pool: Pool) -> Floats:
     """Each pair's tau-b; 0 where a variable is constant."""
-    ranking_pool, counting_pool = pool.split(0.15)
+    ranking_pool, weighing_pool, counting_pool = pool.stages([15, 1, 84])
     ranking = rank(sample.values, ranking_pool)
     (firsts, seconds), weights = sample.pairs, sample.weights
-    weighed = None if weights is None else repeats.weigh(ranking, weights)
+    weighed = None if weights is None else repeats.weigh(ranking, weights, weighing_pool)
     untied = np.maximum(ranking.untied, 1).astype(float)
 
     def measure(some: slice) -> Floats:
         x, y = firsts[some].astype(np.intp), seconds[some].astype(np.intp)
         if weighed:
-            signs = repeats.sum_signs(ranking, x, y, *weighed)
+            signs = repeats.sum_signs(ranking, x, y, weighed)
         elif pairwise.is_faster(ranking, x, y):
             signs = pairwise.sum_signs(ranking, x, y)
         else:
@@ -55,29 +55,22 @@ def warm_up() -> None:
     pairwise.sum_signs(ranking, none, none)
     _by_splitting(ranking, none, none)
     repeats.distinct_rows(np.zeros((1 << 10, 1)))
-    repeats.sum_signs(ranking, none, none, *repeats.weigh(ranking, np.ones(2, np.intp)))
+    repeats.sum_signs(ranking, none, none, repeats.weigh(ranking, np.ones(2, np.intp), Pool()))
 
 
 def _by_splitting(ranking: Ranking, firsts: Indices, seconds: Indices) -> Array:
-    """NumPy allocates, because it asks for huge pages."""
-    rows, sums = ranking.ranks.shape[1], np.empty(len(firsts), np.int64)
-    lists, line = tuple(np.empty((4, rows + 1), np.uint32)), np.empty(2 * rows + 1, np.uint32)
-    _sum_signs(ranking, firsts, seconds, lists, line, new_scratch(rows), sums)
-    return sums
+    rows = ranking.ranks.shape[1]  # NumPy allocates, because it asks for huge pages
+    lists = *np.empty((4, rows + 1), np.uint32), np.empty(2 * rows + 1, np.uint32)
+    return _sum_signs(ranking, firsts, seconds, lists, new_scratch(rows))
 
 
 @compiled
 def _sum_signs(
-    ranking: Ranking,
-    firsts: Indices,
-    seconds: Indices,
-    lists: tuple[Array, ...],
-    line: Array,
-    scratch: Scratch,
-    sums: Array,
-) -> None:
+    ranking: Ranking, firsts: Indices, seconds: Indices, lists: tuple[Array, ...], scratch: Scratch
+) -> Array:
     ranks, lengths, levels, _, lowest = ranking
-    (order, sizes, tied, turned), count = lists, int64(0)
+    order, sizes, tied, turned, line = lists
+    sums, count = np.empty(len(firsts), np.int64), int64(0)
     for pair in range(len(firsts)):
         x, y = firsts[pair], seconds[pair]
         if pair == 0 or y != seconds[pair - 1]:
@@ -97,6 +90,7 @@ def _sum_signs(
                 within = sum_signs(ranks[x], tied[:count], lengths[x], scratch)
             within -= sum_signs(ranks[x], turned[:count], lengths[x], scratch)
             sums[pair] += whole - within // 2
+    return sums
 
 
 @borrowing

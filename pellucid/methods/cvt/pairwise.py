@@ -14,7 +14,6 @@ from pellucid.methods.jit import compiled, inlined
 
 _WORDS = 256
 """Of each variable at a time, so that all stay in cache."""
-_MOST_ROWS = 4096
 _EDGE, _VARIABLE = 0.7, 9
 """Nanoseconds for 512 pairs of rows."""
 _PAIR, _LISTED, _SPLIT = 280, 0.2, 0.65
@@ -23,8 +22,7 @@ _PAIR, _LISTED, _SPLIT = 280, 0.2, 0.65
 
 def is_faster(ranking: Ranking, firsts: Indices, seconds: Indices) -> bool:
     """Than splitting."""
-    if (rows := ranking.ranks.shape[1]) > _MOST_ROWS:
-        return False
+    rows = ranking.ranks.shape[1]
     variables = np.count_nonzero(np.bincount(np.append(firsts, seconds)))
     listed = ranking.lengths[seconds] @ (_LISTED + _SPLIT / rows * ranking.lengths[firsts])
     splitting = len(firsts) * _PAIR + listed
@@ -39,23 +37,14 @@ def sum_signs(ranking: Ranking, firsts: Indices, seconds: Indices) -> Array:
     levels = np.zeros((np.count_nonzero(used), 2 * rows + WORD), np.uint16)
     levels[:, :rows] = levels[:, rows : 2 * rows] = ranking.ranks[used]
     tied = np.minimum(ranking.untied[firsts], ranking.untied[seconds]) < pairs
-    sums: Array = np.where(tied, 0, pairs)
-    falls, differs = aligned(2 * len(levels) * _WORDS, np.uint64).reshape(2, -1, _WORDS)
-    _count(levels, rows, places[firsts], places[seconds], tied, falls, differs, sums)
-    return sums
+    planes = aligned(2 * len(levels) * _WORDS, np.uint64).reshape(2, -1, _WORDS)
+    return np.where(tied, 0, pairs) + _count(levels, places[firsts], places[seconds], tied, planes)
 
 
 @compiled
-def _count(
-    levels: Array,
-    rows: int,
-    firsts: Indices,
-    seconds: Indices,
-    tied: Array,
-    falls: Array,
-    differs: Array,
-    sums: Array,
-) -> None:
+def _count(levels: Array, firsts: Indices, seconds: Indices, tied: Array, planes: Array) -> Array:
+    rows, sums = (levels.shape[1] - WORD) // 2, np.zeros(len(firsts), np.int64)
+    falls, differs = planes[0], planes[1]
     distances = _WORDS // ((rows + WORD - 1) // WORD)
     for nearest in range(1, rows // 2 + 1, distances):
         beyond, words = min(nearest + distances, rows // 2 + 1), 0
@@ -73,6 +62,7 @@ def _count(
                 for word in range(uint64(words)):
                     against += bit_count(falls[x, word] ^ falls[y, word])
             sums[pair] += counted - 2 * against
+    return sums
 
 
 @inlined

@@ -65,8 +65,7 @@ def plan_blocks(
 ) -> list[Block]:
     """Blocks that cover every edge once, each with at most this many edges and variables."""
     blocks: list[Block] = [[]]
-    held: set[int] = set()
-    load = 0
+    held, load = set[int](), 0
     waiting = [tile for panel in panels for tile in _tiles(panel, edges, variables)][::-1]
     while waiting:
         whole = waiting.pop()

@@ -14,9 +14,8 @@ from pellucid.methods.cvt import room
 from pellucid.methods.jit import compiled, inlined
 from pellucid.methods.pool import Pool
 
-FEW_LEVELS = 256
+FEW_LEVELS, TASK_VALUES = 256, 1 << 17
 _ROW_BITS = 31
-_TASK_VALUES = 1 << 17
 
 
 class Ranking(NamedTuple):
@@ -36,17 +35,15 @@ def rank(values: Floats, pool: Pool) -> Ranking:
     """Rank [variables, rows]. Single-precision values give up their memory to the ranks."""
     single = values.dtype == np.float32
     ranks = values.view(np.uint32) if single else room.empty(values.shape, np.uint32)
-    lengths, levels, untied = np.empty((3, len(values)), np.int64)
-    ranking = Ranking(
-        ranks, lengths, levels, untied, np.empty((len(values), FEW_LEVELS), np.uint32)
-    )
+    counts, lowest = np.empty((3, len(values)), np.int64), np.empty((len(values), FEW_LEVELS), "u4")
+    ranking = Ranking(ranks, counts[0], counts[1], counts[2], lowest)
 
     def rank_some(some: slice) -> None:
         keys = _single_keys(ranks[some].view(np.int32)) if single else _double_keys(values[some])
         keys.sort(axis=1)
         _read_keys(keys, *(field[some] for field in ranking))
 
-    pool.map(rank_some, runs(len(values), _TASK_VALUES / values.shape[1]))
+    pool.map(rank_some, runs(len(values), TASK_VALUES / values.shape[1]))
     return ranking
 
 

@@ -3,15 +3,18 @@
 import numpy as np
 from numba import uint64
 
-from pellucid.arrays import Array, Indices
+from pellucid.arrays import Array, Indices, runs
 from pellucid.methods.cvt import room
 from pellucid.methods.cvt.instructions import NODE_WIDTH, add_to_node, aligned
-from pellucid.methods.cvt.ranks import Ranking, arrange
+from pellucid.methods.cvt.ranks import TASK_VALUES, Ranking, arrange
 from pellucid.methods.jit import compiled
+from pellucid.methods.pool import Pool
 
 _LEAST_ROWS, _LEAST_REPEATS = 256, 4
 """A weighted row costs about as much as three that are not."""
 _BITS = NODE_WIDTH.bit_length() - 1
+Weighed = tuple[Indices, Array]
+"""The weights, and each row's balance in each variable: the weight below it less that above."""
 
 
 def distinct_rows(values: Array) -> tuple[Indices, Indices] | None:
@@ -50,23 +53,22 @@ def _tally(words: Array, most: int) -> tuple[Indices, Indices]:
     return firsts[:found], counts[:found]
 
 
-def weigh(ranking: Ranking, weights: Indices) -> tuple[Indices, Array]:
-    """The weights, and each row's balance in each variable: the weight below it less that above.
-
-    `ranking.untied` becomes that of all the rows.
-    """
+def weigh(ranking: Ranking, weights: Indices, pool: Pool) -> Weighed:
+    """`ranking.untied` becomes that of all the rows."""
     balances = room.empty(ranking.ranks.shape, np.int32)
-    for variable, ranks in enumerate(ranking.ranks):
-        totals = np.bincount(ranks, weights).astype(np.int64)
-        reached = totals.cumsum()
-        balances[variable] = (2 * reached - totals - reached[-1])[ranks]
-        ranking.untied[variable] = totals @ (reached - totals)
+
+    def weigh_some(some: slice) -> None:
+        for variable, ranks in enumerate(ranking.ranks[some], some.start):
+            totals = np.bincount(ranks, weights).astype(np.int64)
+            reached = totals.cumsum()
+            balances[variable] = (2 * reached - totals - reached[-1])[ranks]
+            ranking.untied[variable] = totals @ (reached - totals)
+
+    pool.map(weigh_some, runs(len(balances), TASK_VALUES / len(weights)))
     return weights, balances
 
 
-def sum_signs(
-    ranking: Ranking, firsts: Indices, seconds: Indices, weights: Indices, balances: Array
-) -> Array:
+def sum_signs(ranking: Ranking, firsts: Indices, seconds: Indices, weighed: Weighed) -> Array:
     """For each pair of variables, the concordant pairs of all rows less the discordant ones."""
     # In this tree a rank's balance is one lookup at each depth: a node holds, for each child, the
     # balance of the other children.
@@ -75,25 +77,19 @@ def sum_signs(
     highest = int(ranking.lengths[firsts].max(initial=1))
     nodes = [1 + (highest >> shift + _BITS) for shift in range(0, highest.bit_length(), _BITS)]
     starts = NODE_WIDTH * np.cumsum([0, *nodes])
-    tree = aligned(starts[-1], np.int32)
-    return _sum_signs(ranking, firsts, seconds, weights, balances, tree, starts[:-1], steps)
+    tree = aligned(starts[-1], np.int32), starts[:-1], steps
+    return _sum_signs(ranking, firsts, seconds, weighed, tree)
 
 
 @compiled
 def _sum_signs(
-    ranking: Ranking,
-    firsts: Indices,
-    seconds: Indices,
-    weights: Indices,
-    balances: Array,
-    tree: Array,
-    starts: Indices,
-    steps: Array,
+    ranking: Ranking, firsts: Indices, seconds: Indices, weighed: Weighed, parts: tuple[Array, ...]
 ) -> Array:
     """Down the order of y, a row is weighed in x against all rows but those already passed.
 
     Those that tie with it in y are among them, and cancel in pairs. So the floor is never walked.
     """
+    (weights, balances), (tree, starts, steps) = weighed, parts
     ranks, sums = ranking.ranks, np.empty(len(firsts), np.int64)
     order, sizes = np.empty(len(weights) + 1, np.uint32), np.empty(len(weights) + 1, np.uint32)
     for pair in range(len(firsts)):

@@ -26,7 +26,7 @@ def empty(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
         return np.empty(shape, dtype)
     with needing_room(), tempfile.TemporaryFile() as file:
         # A sparse file would end the process if the disk filled up later.
-        file.writelines(repeat(bytes(_PIECE), 1 + size // _PIECE))
+        file.writelines(repeat(bytes(min(size, _PIECE)), 1 + size // _PIECE))
         file.flush()
         _mappings.add(mapping := mmap.mmap(file.fileno(), size))
     return np.frombuffer(mapping, dtype).reshape(shape)
