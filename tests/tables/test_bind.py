@@ -148,6 +148,15 @@ def test_unknown_categories_are_kept_or_refused_as_the_graph_does():
     assert refusal(closed, np.array([1, 5, 2])).details["row"] == 3
 
 
+@pytest.mark.parametrize("graphs", [float, np.float32])
+@pytest.mark.parametrize("given", [np.float64, np.float32])
+def test_a_fraction_is_one_category_in_either_precision(graphs, given):
+    known = {rate: float(graphs(rate)) for rate in (0.1, 0.2)}
+    network = model(number("rate", categories=known, closed=True))
+    assert bind(network, np.array([0.2, 0.1], given)).typed(0) == [known[0.2], known[0.1]]
+    assert "not a category" in str(refusal(network, np.array([0.20001], given)))
+
+
 def test_a_number_finds_its_category_only_when_there_is_one():
     assert typed(bind(model(text("c", "01", "2")), pa.table({"c": [1, 2]}))) == [["01"], ["2"]]
     rates = pa.table({"c": pa.array([0.1], pa.float32())})

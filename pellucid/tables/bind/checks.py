@@ -47,6 +47,7 @@ class Checker:
         first_row, self._next_row = self._next_row, self._next_row + len(values)
         if not misfits and self.domain.plainly_fits(values):
             return values
+        values = self.domain.snapped(values)
         merged = heapq.merge(*misfits, self.domain.misfits(values), key=lambda each: each[:2])
         faults = []
         for (row, index), [(_, _, problem), *_] in groupby(merged, lambda each: each[:2]):

@@ -54,6 +54,7 @@ class Domain:
             for index, column in enumerate(columns)
             if column.closed and column.kind != "text"
         }
+        self._fractional = [index for index, known in self._closed.items() if (known % 1).any()]
         self._only_ranges = not (self._whole.any() or self._closed)
 
     def match(self, given: Sequence[str]) -> dict[int, int]:
@@ -72,6 +73,17 @@ class Domain:
         if values.size < _FEW_VALUES:  # these take a fraction of the time to set up
             return bool(low <= values.item(values.argmin()) <= values.item(values.argmax()) <= high)
         return bool(low <= values.min() and values.max() <= high)
+
+    def snapped(self, values: Values) -> Values:
+        """With a category such as 0.1 as the graph has it, in whichever precision it came."""
+        values = values.copy() if self._fractional else values
+        for index in self._fractional:
+            cells, known = values[:, index], self._closed[index]
+            with np.errstate(over="ignore"):
+                single = np.where(np.isin(cells, known), nan, cells).astype(np.float32)
+            for category in known:
+                cells[single == np.float32(category)] = category
+        return values
 
     def misfits(self, values: Values) -> Iterator[Misfit]:
         """The values that the graph does not take, row by row."""
