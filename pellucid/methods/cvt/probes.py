@@ -23,8 +23,8 @@ from pellucid.model.network import Network, Trace
 _HELD_ROWS, _COMPOSED_ROWS, _INGREDIENTS = 10_000, 500, 3
 _SECONDS, _LEAST_ROWS = 5, 100
 """A large network is probed on fewer rows, so that each probe takes about this long."""
-_HOLDING = 2
-"""How much longer than a plain run one with held neurons takes."""
+_HOLDING, _SCORING = 2, 2e-7
+"""How much longer than a plain run one with held neurons takes, and seconds to compare a row."""
 _PLAIN, _STARTING = 0.5, 0.008
 """The share of those times that a plain network takes, and the seconds that any does."""
 _STEADY = 0.8
@@ -37,7 +37,7 @@ class Probes:
         self._network, self._head, self._values, self._seed = network, head, values, options.seed
         paths = min(options.top_k, prod(layer.width + 1 for layer in network.layers[:-1]))
         runs = 1 + paths + min(paths, len(network.features))
-        each = fcp_seconds(network), runs * _HOLDING * forward_seconds(network)
+        each = fcp_seconds(network), runs * (_HOLDING * forward_seconds(network) + _SCORING)
         self._composed, self._held = (
             min(len(values), most, max(_LEAST_ROWS, int(_SECONDS / seconds)))
             for most, seconds in zip((_COMPOSED_ROWS, _HELD_ROWS), each, strict=True)

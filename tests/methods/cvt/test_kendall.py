@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from pellucid.methods.cvt import instructions, kendall, pairwise, ranks, repeats, splitting, warm_up
+from pellucid.methods.cvt import instructions, kendall, pairwise, ranks, repeats, warm_up
 from pellucid.methods.cvt.sample import Sample
 from pellucid.methods.pool import Pool
 from tests.methods.cvt.reference import dependence
@@ -66,14 +66,17 @@ def test_rows_on_either_side_of_a_plane_and_of_a_short_part(rows):
     assert_allclose(taus(values, pairs), expected_taus(values, pairs), 0, 1e-14)
 
 
-def test_ranks_of_four_bytes_count_as_smaller_ones():
-    rng = np.random.default_rng(0)
-    small, order = rng.integers(1, 3000, 7000, np.uint32), np.arange(7000, dtype=np.uint32)
-    large = 2 * np.sort(rng.choice(2**30 - 1, 3000, replace=False) + 1).astype(np.uint32)[small]
-    scratch = splitting.new_scratch(7000)
-    scratch = scratch._replace(planes=np.empty(8 * scratch.half, np.uint8))
-    expected = sum(np.sign(small[i:].astype(int) - small[i]).sum() for i in range(7000))
-    assert splitting.sum_signs(large, order, 2**30 - 1, scratch) == expected
+def test_ranks_of_four_bytes():
+    """x rises with the row, and y is at its floor in all rows but a few."""
+    rows, rng = 2**24 + 2**22, np.random.default_rng(0)
+    above = rng.choice(rows - 1, 5000, replace=False) + 1
+    both = np.zeros((2, rows), np.uint32)
+    both[0], both[1, above] = np.arange(0, 2 * rows, 2, np.uint32), 2 * np.arange(1, 5001)
+    lengths = np.array([rows - 1, 5000])
+    ranking = ranks.Ranking(both, lengths, lengths, lengths, both[:, :2].copy())
+    among = sum(np.sign(above[i:] - above[i]).sum() for i in range(5000))
+    against_floor = (2 * above - (rows - 1)).sum()
+    assert kendall._by_splitting(ranking, np.array([0]), np.array([1])) == [among + against_floor]
 
 
 @pytest.mark.parametrize("features", ["+ssse3", "+sse2"])
