@@ -26,6 +26,13 @@ def describe_heads(
 ) -> tuple[Head, ...]:
     """Lay the heads side by side, and give each its classes and its rule."""
     _check_keys(given, [ending.name for ending in outputs.heads])
+    if _are_joined_chances(lowered, outputs.heads, scores):
+        if isinstance(given.classes, list):
+            raise invalid_metadata(
+                f"One output joins the probabilities {listing([h.name for h in outputs.heads])}, "
+                "which have two classes each. Key the metadata's `classes` by those names."
+            )
+        stored = Metadata() if isinstance(stored.classes, list) else stored
     heads: list[Head] = []
     neurons = numbers = places = range(0)
     for ending, kind in zip(outputs.heads, scores, strict=True):
@@ -60,6 +67,13 @@ def describe_heads(
             head = _with_rule(head, decision, threshold, kind)
         heads.append(head)
     return _with_favourable(heads, given)
+
+
+def _are_joined_chances(lowered: Lowered, heads: list[Ending], scores: list[Scores]) -> bool:
+    """Whether a list of classes could name the heads as well as the first head's classes."""
+    joined = {one.name for one in lowered.outputs}.isdisjoint(head.name for head in heads)
+    lone = all(head.output.width == 1 for head in heads)
+    return joined and lone and all(kind.scale == "probability" for kind in scores)
 
 
 def _after(previous: range, length: int) -> range:

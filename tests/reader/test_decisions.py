@@ -443,3 +443,12 @@ def test_a_probability_that_is_a_factor_of_another_output_is_named_as_left_out()
     loss = g.Mul(chance, g.Softplus(z))
     assert "name it alone" in g.network(chance, loss).left_out[chance]
     assert g.network(chance, loss, outputs=[chance]).head().threshold == 0.5
+
+
+def test_the_names_of_two_joined_probabilities_are_not_taken_for_the_firsts_classes():
+    g, *logits = two_heads()
+    joined = g.Concat(*map(g.Sigmoid, logits), axis=1)
+    with pytest.raises(ModelError, match="Key the metadata's `classes`"):
+        g.network(joined, classes=["churn", "fraud"])
+    heads = g.network(joined, classes={f"{joined}[1]": ["honest", "fraud"]}).heads
+    assert [head.classes for head in heads] == [(0, 1), ("honest", "fraud")]
