@@ -171,11 +171,14 @@ def _product(sides: list[tuple[Step, Step]]) -> Linear:
 
 def _is_spread(step: Step) -> bool:
     """Whether every cell of a step is a square root of sums over a row, or over a part of one."""
-    steps = reached([step], lambda one: () if one.op in _SUMS else one.inputs)
-    others = [one for one in steps if one.op not in ("Select", *_SUMS)]
-    powers = [c for one in others if one.op == "Pow" for c in one.constants]
-    return all(one.cellwise and all(c.size == 1 for c in one.constants) for one in others) and (
-        any(one.op == "Sqrt" for one in others) or any(abs(c) == 0.5 for c in powers)
+
+    def is_uniform(one: Step) -> bool:
+        return one.op == "Select" or (one.cellwise and all(c.size == 1 for c in one.constants))
+
+    steps = reached([step], lambda one: one.inputs if is_uniform(one) else ())
+    return all(is_uniform(one) or one.op in _SUMS for one in steps) and any(
+        one.op == "Sqrt" or (one.op == "Pow" and any(abs(c) == 0.5 for c in one.constants))
+        for one in steps
     )
 
 
