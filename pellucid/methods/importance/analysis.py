@@ -44,7 +44,7 @@ class Importance(RowAudit[ImportanceOptions, ImportanceResult]):
         self.yardstick = Yardstick(self.network, self.head, rows, options)
         self._whole = relabelled(network, rows)
         """With its own groups, whatever `by` says."""
-        self._levels = Levels(self._whole, len(self.head.classes or [None]))
+        self._levels = Levels(self._whole, rows, len(self.head.classes or [None]))
 
     @property
     def seconds(self) -> float:

@@ -6,12 +6,15 @@ import numpy as np
 
 from pellucid.arrays import Floats, Indices
 from pellucid.methods.importance.result import Level
+from pellucid.model.columns import Rows
 from pellucid.model.layers import Group
 from pellucid.model.network import Network
 from pellucid.structs import Label
 
 _MOST_REPORTED, _MOST_COUNTED = 20, 10_000
 """Of one category's levels. With more than that, it is nearly an id, and none are counted."""
+_TRIED = 4096
+"""The first rows, whose values show whether a group of the metadata is one-hot."""
 
 
 class Category:
@@ -19,23 +22,33 @@ class Category:
 
     def __init__(self, group: Group, levels: Mapping[Label, float], start: int) -> None:
         self.group, self.labels = group, sorted(levels, key=levels.__getitem__)
-        self._codes = np.sort(np.fromiter(levels.values(), float))
+        codes = np.sort(np.fromiter(levels.values(), float))
+        self._codes = codes.astype(np.float32) if (codes % 1).any() else codes  # as graphs compare
         self.places = slice(start, start + len(levels))
         """Of its levels in the sums."""
 
     def find(self, values: Floats) -> tuple[Indices, Indices]:
         """For one raw column: the rows that have a level, and its place in the sums."""
-        cells = values[:, self.group.columns[0]]
+        cells = values[:, self.group.columns[0]].astype(self._codes.dtype, copy=False)
         level = self._codes.searchsorted(cells).clip(max=len(self._codes) - 1)
         rows = np.flatnonzero(self._codes[level] == cells)
         return rows, self.places.start + level[rows]
 
 
-def _levels_of(network: Network, group: Group) -> Mapping[Label, float] | None:
+def _is_one_hot(values: Floats) -> bool:
+    """Whether each column has two values at most, and each row one above 0. They may be scaled."""
+    two = (values == values.min(axis=0, initial=np.inf)) | (values == values.max(axis=0, initial=0))
+    return bool(two.all() and ((values > 0).sum(axis=1) <= 1).all())
+
+
+def _levels_of(network: Network, group: Group, rows: Rows) -> Mapping[Label, float] | None:
     """Each with its number in `Rows.values`; None for a quantity."""
     columns = [network.columns[index] for index in group.columns]
     if group.declared:
-        return {column.name: place for place, column in enumerate(columns)}
+        if any(column.categories for column in columns):
+            return {}
+        one_hot = _is_one_hot(rows[:_TRIED][:, list(group.columns)])
+        return {column.name: place for place, column in enumerate(columns)} if one_hot else None
     if len(columns) != 1:
         return None
     [column] = columns
@@ -50,13 +63,13 @@ def _levels_of(network: Network, group: Group) -> Mapping[Label, float] | None:
 class Levels:
     """Sums over rows, for each class and each level of each category."""
 
-    def __init__(self, network: Network, classes: int) -> None:
+    def __init__(self, network: Network, rows: Rows, classes: int) -> None:
         self._categories: dict[int, Category] = {}
         self.quantities: list[int] = []
         """The features that belong to no category."""
         width = 0
         for index, group in enumerate(network.groups):
-            if (levels := _levels_of(network, group)) is None:
+            if (levels := _levels_of(network, group, rows)) is None:
                 self.quantities += group.features
             elif levels:
                 self._categories[index] = Category(group, levels, width)

@@ -40,11 +40,27 @@ def test_an_encoded_column_is_shown_by_level_and_has_no_direction():
     assert "housing" not in plots["directions"].svg()
 
 
-def test_one_hot_columns_that_the_metadata_joins_are_levels():
+@pytest.mark.parametrize("center", [0, 0.3])
+def test_one_hot_columns_that_the_metadata_joins_are_levels(center):
     table = rows_of()
-    wide = table[["age"]].join(pd.get_dummies(table.housing, dtype=float)[HOUSING])
+    wide = table[["age"]].join(pd.get_dummies(table.housing, dtype=float)[HOUSING] - center)
     network = nets.network([4, 6, 2], "Tanh", features=list(wide), groups={"housing": HOUSING})
     assert_levels_are_means_of_fcp(network, wide, "housing", table.housing.to_numpy())
+
+
+@pytest.mark.parametrize(
+    "draw", [lambda r: r.normal(size=(50, 3)), lambda r: r.integers(2, size=(50, 3))]
+)
+def test_a_group_of_quantities_or_of_independent_flags_has_no_levels(draw):
+    network = nets.network([3, 6, 2], "Tanh", groups={"money": [0, 1]})
+    result = pellucid.importance(network, draw(np.random.default_rng(0)))
+    assert (result.levels, result.quantities) == ([], [0, 1, 2])
+
+
+def test_a_level_may_have_a_fraction():
+    network = nets.network([2, 6, 2], "Tanh", encoding=[{"column": "rate", "one_hot": [0.1, 0.2]}])
+    table = pd.DataFrame({"rate": [0.1, 0.2, 0.2]})
+    assert_levels_are_means_of_fcp(network, table, "rate", table.rate.to_numpy())
 
 
 def test_an_embedded_column_has_levels():
