@@ -12,7 +12,7 @@ from pellucid.methods import fcp
 from pellucid.methods.analysis import Progress
 from pellucid.methods.batch.result import BatchOptions
 from pellucid.methods.cost import fcp_seconds
-from pellucid.methods.shapley import Explainer, find_reference
+from pellucid.methods.shapley import MOST_OWN_ROWS, Explainer, find_reference
 from pellucid.methods.shapley.game import Scorer
 from pellucid.methods.shapley.players import Players
 from pellucid.methods.shapley.reasons import Citations, margins
@@ -72,7 +72,8 @@ class Method(ABC):
 class Shapley(Method):
     def __init__(self, network: Network, rows: Rows, options: BatchOptions) -> None:
         super().__init__(network, rows, options)
-        draft = Explainer(network, find_reference(network, None, rows), options)
+        first = None if network.reference else rows.part(0, MOST_OWN_ROWS)
+        draft = Explainer(network, find_reference(network, None, first), options)
         self.labels, self.seconds = list(draft.labels), draft.seconds
         self.citations = Citations(network.reasons, self.players, network.column_names)
 
@@ -107,12 +108,13 @@ class Shapley(Method):
 
     def _usable_rows(self) -> Rows:
         """The data as its own reference, without the rows that the model cannot compute."""
-        usable = self.rows.sound
+        own = find_reference(self.network, None, self.rows)
+        usable = own.sound
         for chunk in self.network.chunks(len(usable)):
             if len(rows := chunk.start + np.flatnonzero(usable[chunk])):
-                trace = self.network.circuit.from_columns(self.rows.values[rows])
+                trace = self.network.circuit.from_columns(own.values[rows])
                 usable[rows] = np.isfinite(trace).all(axis=1)
-        return self.rows if usable.all() else Rows(self.rows.columns, self.rows.values[usable])
+        return own if usable.all() else Rows(own.columns, own.values[usable])
 
 
 class Fcp(Method):
