@@ -53,6 +53,7 @@ class Pool:
     """Runs tasks on `threads` threads while the caller's thread reports progress."""
 
     threads: int = 1
+    """With 0 the caller does the work, for what is so short that starting a thread would show."""
     progress: Progress = ignore_progress
 
     def stages(self, costs: Sequence[float]) -> list["Pool"]:
@@ -71,9 +72,12 @@ class Pool:
 
     def map(self, task: Callable[[ItemT], AnswerT], items: Iterable[ItemT]) -> list[AnswerT]:
         """Every answer, in order. After an error, running tasks are left to end on their own."""
-        executor = ThreadPoolExecutor(self.threads, thread_name_prefix="pellucid")
+        executor = ThreadPoolExecutor(self.threads or 1, thread_name_prefix="pellucid")
         _BLAS.hold()
         try:
+            if not self.threads:
+                self.progress(0.0)
+                return list(map(task, items))
             futures = [executor.submit(task, item) for item in items]
             answers: list[AnswerT] = []
             while len(answers) < len(futures):
