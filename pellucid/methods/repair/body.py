@@ -4,13 +4,13 @@ It is the program's own steps that run, so norms, skips and activations need no 
 """
 
 from collections.abc import Callable, Collection, Mapping
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import chain
 
 import autograd.numpy as anp
 import numpy as np
 
-from pellucid.arrays import Floats, Indices
+from pellucid.arrays import Array, Floats, Indices
 from pellucid.errors import ModelError
 from pellucid.methods.repair.operators import ALONG, CELLWISE, KNOWN, Traced
 from pellucid.model.editing import narrowed
@@ -41,7 +41,7 @@ class Body:
         for step in self.steps:
             if not self.varying.isdisjoint(step.inputs):
                 self.varying.add(step)
-        self.runner = cache(self._runner)
+        self._runners = cache(self._runner)
 
     @cached_property
     def biases(self) -> dict[Step, Step]:
@@ -63,6 +63,11 @@ class Body:
         network, counterpart = narrowed(self.network, dropped, unbiased)
         return Body(network), counterpart
 
+    def preprocessed(self, values: Floats, step: Step) -> Array:
+        """A step that does not vary, for some of `Rows.values`."""
+        found = self._runners(step)(values)
+        return found.astype(bool) if step.dtype == bool else found
+
     def _runner(self, step: Step) -> Runner:
         dtype = np.dtype(float) if step.dtype.kind == "i" else self.network.circuit.dtype
         return Runner(self.program, self.program.input, [step], dtype, exact=True)
@@ -75,11 +80,17 @@ class Run:
         self.body, self.values, self._known = body, values, dict[Step, Traced]()
         self._constants = {} if constants is None else constants
         self._dtype = body.network.circuit.dtype
+        self._fixed: Callable[[Step], Array] = partial(body.preprocessed, values)
+
+    def again(self, constants: Constants, rows: Indices | slice = slice(None)) -> "Run":
+        """On some of these rows with other constants. The preprocessing is not repeated."""
+        run = Run(self.body, self.values[rows], constants)
+        run._fixed = lambda step: self(step)[rows]
+        return run
 
     def __call__(self, wanted: Step) -> Traced:
         if wanted not in self._known and wanted not in self.body.varying:
-            values = self.body.runner(wanted)(self.values)
-            self._known[wanted] = values.astype(bool) if wanted.dtype == bool else values
+            self._known[wanted] = self._fixed(wanted)
         if wanted not in self._known:
             for step in ancestors([wanted], until=self._known):
                 if step in self.body.varying and step not in self._known:
@@ -126,6 +137,8 @@ def select(program: Program, step: Step, value: Callable[[Step], Traced]) -> Tra
 
 
 def along(step: Step, x: Traced) -> Traced:
+    if step.attributes["size"] == step.width == x.shape[-1] > 1:
+        return ALONG[step.op](x)
     lead = x.shape[:-1]
     return ALONG[step.op](x.reshape(*lead, -1, step.attributes["size"])).reshape(*lead, -1)
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import autograd.numpy as anp
 import numpy as np
@@ -12,8 +13,8 @@ from pellucid.arrays import Array, Floats, Indices
 from pellucid.methods.fairness.protected import Protected, features_of
 from pellucid.methods.repair.body import Body, Constants, Run
 from pellucid.methods.repair.compositions import compositions
-from pellucid.methods.repair.operators import Traced
-from pellucid.methods.repair.scores import Smooth, output_layer, squared_error
+from pellucid.methods.repair.operators import Traced, absolute, total
+from pellucid.methods.repair.scores import Forms, Smooth, output_layer, squared_error
 
 BATCH, COMPOSED = 512, 8
 """The rows in a step, and how many of them FCP is computed for."""
@@ -22,9 +23,24 @@ _EVEN_STRENGTH = 5
 """The compositions' weight grows with the strength, or the gap's term would drown theirs."""
 
 
+class _Batch(NamedTuple):
+    """Some rows, and all about them that no change of the weights moves."""
+
+    rows: Indices
+    weights: Floats
+    run: Run
+    """The original's."""
+    forms: list[Forms]
+    """Its outputs, the audited one first."""
+    lead: Floats
+    """What is added to each row's decision, to aim past parity."""
+    halves: Floats
+    """[2, groups, rows]: from the decisions to the groups' gaps, by each half of the rows."""
+
+
 @dataclass(frozen=True, eq=False)
 class FairLoss:
-    """Each call draws a new batch from the `fitted` rows."""
+    """Each call takes all the `fitted` rows if they are few, and else draws a new batch."""
 
     body: Body
     values: Floats
@@ -32,70 +48,70 @@ class FairLoss:
     weights: Floats
     truth: Array | None
     protected: Sequence[Protected]
-    audited: Smooth
-    others: Sequence[Smooth]
+    outputs: Sequence[Smooth]
+    """The audited one first."""
     composition_weight: float
     strength: float
     random: np.random.Generator
 
     def __call__(self, constants: Constants) -> Traced:
-        rows, weights = self._batch()
-        values = self.values[rows]
-        scores = output_layer(Run(self.body, values, constants))
-        original = output_layer(Run(self.body, values))
-        errors = self.audited.drift(scores, original)
+        batch = self._whole if len(self.fitted) <= 2 * BATCH else self._draw()
+        scores, weights = output_layer(batch.run.again(constants)), batch.weights
+        audited, *others = (smooth(scores) for smooth in self.outputs)
+        terms = [
+            audited.drift(batch.forms[0], (1 - self._trust * (self.truth is not None)) * weights)
+        ]
+        terms += [own.drift(old, weights) for own, old in zip(others, batch.forms[1:], strict=True)]
         if self.truth is not None:
-            right = self.truth[rows, None] == np.arange(len(self._favourable))
-            wrong = squared_error(self.audited.chances(scores), right)
-            errors = errors + self._trust * (wrong - errors)
-        errors = sum((one.drift(scores, original) for one in self.others), errors)
-        loss = anp.dot(weights, errors)
+            right = self.truth[batch.rows] == np.arange(len(self._favourable))[:, None]
+            terms.append(squared_error(audited.chances, right, self._trust * weights))
         if self.composition_weight and self._features:
-            few = values[self.random.integers(len(rows), size=COMPOSED)]
-            weight = self.composition_weight * (1 + self.strength / _EVEN_STRENGTH)
-            loss = loss + weight * self._presence(Run(self.body, few, constants))
+            few = self.random.integers(len(weights), size=COMPOSED)
+            terms.append(self._presence(batch.run.again(constants, few)))
         if self.strength:
-            chosen, before = (
-                anp.dot(self.audited.decisions(x), self._favourable) for x in (scores, original)
-            )
-            chosen = chosen + ((getval(chosen) > 0.5) - getval(chosen))  # the slope stays smooth
-            aim = chosen + self._lead * (before > 0.5).astype(before.dtype)
-            relative = aim / max(float(weights @ before), 0.01)
-            gaps = (self._gap(column, rows, weights, relative) for column in self.protected)
-            loss = loss + self.strength * sum(gaps)
-        return loss
+            chosen = anp.dot(self._favourable, audited.decisions)
+            aim = chosen + (batch.lead + (getval(chosen) > 0.5) - getval(chosen))  # a smooth slope
+            first, second = batch.halves
+            terms.append(anp.dot(anp.dot(self.strength * first, aim), anp.dot(second, aim)))
+        return total(terms)
 
     def _presence(self, run: Run) -> Traced:
         """The protected features' absolute share of a neuron: each layer's mean, summed."""
-        return sum(
-            anp.mean(anp.sum(anp.abs(layer[:, self._features]), axis=1))
-            for layer in compositions(run)
-        )
+        layers = compositions(run, self._features)
+        widths = np.array([layer.shape[-1] for layer in layers])
+        weight = self.composition_weight * (1 + self.strength / _EVEN_STRENGTH) / COMPOSED
+        weights = np.repeat(weight / widths, widths).astype(self._favourable.dtype)
+        return anp.sum(absolute(anp.concatenate(layers, axis=-1)) * weights)
 
-    def _gap(self, column: Protected, rows: Indices, weights: Floats, chosen: Traced) -> Traced:
-        """The variance of the groups' means.
+    @cached_property
+    def _whole(self) -> _Batch:
+        return self._batch(self.fitted, self.weights[self.fitted], np.ones((2, 1), bool))
+
+    def _draw(self) -> _Batch:
+        """Small groups are drawn more often, and weigh less."""
+        ends, boosts = self._urn
+        drawn = ends.searchsorted(self.random.random(BATCH) * ends[-1], "right")
+        first = np.arange(BATCH) < BATCH // 2
+        return self._batch(self.fitted[drawn], 1 / boosts[drawn], np.array([first, ~first]))
+
+    def _batch(self, rows: Indices, weights: Floats, halves: Array) -> _Batch:
+        """The gap's term is the variance of the groups' means, relative to the overall mean.
 
         A drawn batch gives it as a product over its two halves. A square would count the batch's
         noise too, and so reward giving everyone the same decision.
         """
-        members = (column.codes[rows] == np.arange(len(column.labels))[:, None]) * weights
-        first = np.arange(len(rows)) < len(rows) // 2
-        halves = [members] * 2 if rows is self.fitted else [members * first, members * ~first]
-        present = np.logical_and(*(half.any(axis=1) for half in halves))
-        if present.sum() < 2:
-            return 0
-        means = [anp.dot(h[present] / h[present].sum(1, keepdims=True), chosen) for h in halves]
-        return anp.mean((means[0] - anp.mean(means[0])) * (means[1] - anp.mean(means[1])))
-
-    def _batch(self) -> tuple[Indices, Floats]:
-        """All the rows if they are few. Else small groups are drawn more often, and weigh less."""
-        if len(self.fitted) <= 2 * BATCH:
-            rows, weights = self.fitted, self.weights[self.fitted]
-        else:
-            ends, boosts = self._urn
-            drawn = ends.searchsorted(self.random.random(BATCH) * ends[-1], "right")
-            rows, weights = self.fitted[drawn], 1 / boosts[drawn]
-        return rows, (weights / weights.sum()).astype(self.body.network.circuit.dtype)
+        run, dtype = Run(self.body, self.values[rows]), self._favourable.dtype
+        weights, scores = (weights / weights.sum()).astype(dtype), output_layer(run)
+        forms = [smooth(scores) for smooth in self.outputs]
+        before, gaps = self._favourable @ forms[0].decisions, [np.zeros((2, 0, len(rows)), dtype)]
+        for column in self.protected:
+            members = column.codes[rows] == np.arange(len(column.labels))[:, None]
+            means = members * (weights * halves)[:, None]
+            if (means := means[:, means.any(axis=2).all(axis=0)]).size:
+                means /= means.sum(axis=2, keepdims=True)
+                gaps.append((means - means.mean(axis=1, keepdims=True)) / means.shape[1] ** 0.5)
+        lead, rate = self._lead * (before > 0.5).astype(dtype), max(float(weights @ before), 0.01)
+        return _Batch(rows, weights, run, forms, lead, np.concatenate(gaps, axis=1) / rate)
 
     @property
     def _trust(self) -> float:
@@ -123,7 +139,7 @@ class FairLoss:
 
     @cached_property
     def _favourable(self) -> Floats:
-        head = self.audited.head
+        head = self.outputs[0].head
         wanted = [one in head.favourable for one in head.classes or ()]
         return np.array(wanted, self.body.network.circuit.dtype)
 

@@ -17,6 +17,7 @@ from pellucid.methods.fairness.tallies import taken_from
 from pellucid.methods.passes import gather, spans, sweep
 from pellucid.methods.pool import Pool
 from pellucid.methods.repair.base import Repair, closeness, same_head, share, tried_in
+from pellucid.methods.repair.body import Run
 from pellucid.methods.repair.fair_loss import BATCH, COMPOSED, FairLoss
 from pellucid.methods.repair.options import MitigateOptions
 from pellucid.methods.repair.result import ColumnOutcome, GroupOutcome, MitigateResult, Tuned
@@ -84,6 +85,7 @@ class Mitigate(Repair[MitigateOptions, MitigateResult]):
 
     def attempt(self, block: int, progress: Progress) -> tuple[bytes, list[Tuned]]:
         options, trace = self.options, self.network.run(self.sample)
+        others = [part for part in self.parts if part.name != self.head.name]
         loss = FairLoss(
             self.body,
             self.rows.values,
@@ -91,14 +93,13 @@ class Mitigate(Repair[MitigateOptions, MitigateResult]):
             self._weights,
             self._truth,
             self._protected,
-            Smooth(self.head, trace),
-            [Smooth(part, trace) for part in self.parts if part.name != self.head.name],
+            [Smooth(part, trace) for part in (self.head, *others)],
             options.composition_weight,
             options.strengths[block],
             np.random.default_rng(options.seed),
         )
         tuning, measuring = Pool(self.threads, progress).stages(self._costs)
-        dials = Dials(self.body, self.sample)
+        dials = Dials(Run(self.body, self.sample))
         constants = dials.descend(loss, options.steps, _RATE, _ANCHOR, tuning.progress)
         file, network = self.written(self.body, constants)
         return file, [self._measure(network, options.strengths[block], measuring)]

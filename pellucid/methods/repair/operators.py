@@ -1,6 +1,7 @@
 """ONNX's operators, written so that autograd can differentiate them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import reduce
 from typing import Any
 
 import autograd.numpy as anp
@@ -19,6 +20,16 @@ def _erf(x: Traced) -> Traced:
 
 def _sigmoid(x: Traced) -> Traced:
     return anp.exp(-_softplus(-x))
+
+
+def absolute(x: Traced) -> Traced:
+    """The slope of autograd's own allows for complex numbers, and takes four passes more."""
+    return x * np.sign(getval(x))
+
+
+def total(terms: Iterable[Traced]) -> Traced:
+    """`sum` would add an operation for its 0."""
+    return reduce(anp.add, terms)
 
 
 def _log_sum_exp(x: Traced) -> Traced:
@@ -56,16 +67,13 @@ def _shrink(x: Traced, bias: float = 0.0, lambd: float = 0.5) -> Traced:
     return (x - bias) * (x > lambd) + (x + bias) * (x < -lambd)
 
 
-def log_softmax(x: Traced) -> Traced:
-    return x - _log_sum_exp(x)
-
-
-def softmax(x: Traced) -> Traced:
-    return anp.exp(log_softmax(x))
+def softmax(x: Traced, axis: int = -1) -> Traced:
+    weights = anp.exp(x - getval(x).max(axis, keepdims=True))
+    return weights / anp.sum(weights, axis, keepdims=True)
 
 
 CELLWISE: dict[str, Callable[..., Traced]] = {
-    "Abs": anp.abs,
+    "Abs": absolute,
     "Add": anp.add,
     "And": np.logical_and,
     "Asinh": anp.arcsinh,
@@ -98,7 +106,7 @@ CELLWISE: dict[str, Callable[..., Traced]] = {
     "PRelu": _leaky,
     "Pow": anp.power,
     "Reciprocal": anp.reciprocal,
-    "Relu": lambda x: x * (x > 0),
+    "Relu": lambda x: x * (getval(x) > 0),
     "Round": lambda x: x,  # of a regression's output, which is fitted as it was before
     "Rounded": lambda x: x,
     "Selu": _selu,
@@ -118,7 +126,7 @@ CELLWISE: dict[str, Callable[..., Traced]] = {
 """Each takes its step's operands, and its attributes by name."""
 
 ALONG: dict[str, Callable[[Traced], Traced]] = {
-    "LogSoftmax": log_softmax,
+    "LogSoftmax": lambda x: x - _log_sum_exp(x),
     "ReduceLogSumExp": _log_sum_exp,
     "ReduceMax": lambda x: anp.max(x, axis=-1),
     "ReduceMean": lambda x: anp.mean(x, axis=-1),

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-import autograd.numpy as anp
 import numpy as np
 
 from pellucid.arrays import Floats, Indices
 from pellucid.methods.analysis import Progress
 from pellucid.methods.repair.body import Body, Constants, Run
-from pellucid.methods.repair.operators import Traced
-from pellucid.methods.repair.scores import Smooth, output_layer
+from pellucid.methods.repair.operators import Traced, total
+from pellucid.methods.repair.scores import Forms, Smooth, output_layer
 from pellucid.methods.repair.tuning import Dials
 from pellucid.model.program import Step
 
@@ -47,14 +46,18 @@ def distil(
     progress: Progress,
 ) -> Constants:
     """Descend on the squared error against the original's outputs, where that lowers it."""
-    random, values, wanted = np.random.default_rng(seed), original.values, output_layer(original)
+    random, values = np.random.default_rng(seed), original.values
+    run, wanted = Run(body, values, start), [own(output_layer(original)) for own in outputs]
 
     def error(constants: Constants, rows: Indices | slice = slice(None)) -> Traced:
-        scores = output_layer(Run(body, values[rows], constants))
-        return sum(anp.mean(output.drift(scores, wanted[rows])) for output in outputs)
+        scores = output_layer(run.again(constants, rows))
+        return total(
+            smooth(scores).drift(Forms(*(form[:, rows] for form in forms)), 1 / len(scores))
+            for smooth, forms in zip(outputs, wanted, strict=True)
+        )
 
     def loss(constants: Constants) -> Traced:
         return error(constants, random.integers(len(values), size=BATCH))
 
-    tuned = Dials(body, values, start).descend(loss, steps, _RATE, _ANCHOR, progress)
+    tuned = Dials(run).descend(loss, steps, _RATE, _ANCHOR, progress)
     return min(start, tuned, key=error)

@@ -1,7 +1,10 @@
 """A head's scores and decisions in a smooth form, whatever the file's own form and rule."""
 
+from typing import NamedTuple
+
 import autograd.numpy as anp
 import numpy as np
+from autograd.tracer import getval
 
 from pellucid.arrays import Array, Floats
 from pellucid.methods.repair.body import Run
@@ -14,8 +17,25 @@ _LEAST_SPREAD = 1.0
 """Logits that vary less than this are stretched, or no decision would stand out in the loss."""
 
 
+class Forms(NamedTuple):
+    """Each is [classes, rows], since NumPy is slow along a short last axis."""
+
+    chances: Traced
+    """Each class's probability, or a regression's number."""
+    decisions: Traced
+    """Like `chances`, but the largest is the class that is predicted."""
+
+    def drift(self, original: "Forms", weights: Floats | float) -> Traced:
+        """The weighted squared error against the original's."""
+        error = squared_error(self.chances, original.chances, weights)
+        if self.decisions is self.chances:
+            return error
+        return (error + squared_error(self.decisions, original.decisions, weights)) / 2
+
+
 def output_layer(run: Run) -> Traced:
-    return anp.concatenate([run(step) for step in run.body.scores], axis=1)
+    first, *others = map(run, run.body.scores)
+    return anp.concatenate([first, *others], axis=1) if others else first
 
 
 class Smooth:
@@ -25,54 +45,51 @@ class Smooth:
         self.head, scores = head, trace.layer(-1)
         self._unit = float(head.scores(trace).std()) or 1.0
         self._shift = self._cut = np.zeros((), scores.dtype)
+        self._own = np.eye(len(head.neurons), scores.shape[1], head.neurons.start, scores.dtype)
         if head.classes is None:
             return
         logits, decided = self._logits(scores), head.predict(trace)
-        spread = float((logits - logits.mean(axis=1, keepdims=True)).std(axis=0).mean())
+        spread = float((logits - logits.mean(axis=0)).std(axis=1).mean())
         self._sharpness = max(1.0, _LEAST_SPREAD / (spread or 1.0))
         if len(head.neurons) > 2:
             return
-        rise = logits[:, 1] - logits[:, 0]
+        rise = logits[1] - logits[0]
         cuts = [
             _between(rise[decided < k], rise[decided >= k]) for k in range(1, len(head.classes))
         ]
-        self._cut = np.cumsum([0, *cuts]).astype(scores.dtype)
+        self._cut = np.cumsum([0, *cuts]).astype(scores.dtype)[:, None]
         if len(head.neurons) == 1 and (head.scale == "score" or len(cuts) > 1):
             self._shift = self._cut
 
-    def chances(self, scores: Traced) -> Traced:
-        """From the output layer, each class's probability, or a regression's number."""
+    def __call__(self, scores: Traced) -> Forms:
+        """From the output layer."""
         if self.head.classes is None:
-            return scores[:, self.head.neurons.start : self.head.neurons.stop] / (2 * self._unit)
-        return softmax(self._logits(scores) - self._shift)
-
-    def decisions(self, scores: Traced) -> Traced:
-        """Like `chances`, but the largest is the class that is predicted."""
-        if self.head.classes is None:
-            return self.chances(scores)
-        return softmax((self._logits(scores) - self._cut) * self._sharpness)
-
-    def drift(self, scores: Traced, original: Floats) -> Traced:
-        """Each row's squared error against the original's output layer."""
-        forms = self.chances, self.decisions
-        return sum(squared_error(form(scores), form(original)) for form in forms) / 2
+            return Forms(*[anp.dot(self._own / (2 * self._unit), scores.T)] * 2)
+        logits = self._logits(scores)
+        chances = softmax(logits - self._shift if self._shift.any() else logits, 0)
+        if self._sharpness == 1 and self._shift is self._cut:
+            return Forms(chances, chances)
+        return Forms(chances, softmax((logits - self._cut) * self._sharpness, 0))
 
     def _logits(self, scores: Traced) -> Traced:
-        head = self.head
-        own = scores[:, head.neurons.start : head.neurons.stop]
+        head, own = self.head, anp.dot(self._own, scores.T)
         if len(head.neurons) > 1:
-            own = anp.log(anp.maximum(own, 0) + _FLOOR) if head.scale == "probability" else own
+            own = (
+                anp.log(own + (_FLOOR - np.minimum(getval(own), 0)))
+                if head.scale == "probability"
+                else own
+            )
             return -own if head.lowest_wins else own
         if head.scale == "score":
             rise = own * (2 / self._unit)
         else:
             chance = anp.clip(own if head.scale == "probability" else anp.exp(own), 0, 1)
-            rise = anp.log(chance + _FLOOR) - anp.log(1 - chance + _FLOOR)
-        return rise * np.arange(len(head.classes or ()), dtype=self._cut.dtype)
+            rise = anp.log((chance + _FLOOR) / (1 + _FLOOR - chance))
+        return rise * np.arange(len(head.classes or ()), dtype=self._cut.dtype)[:, None]
 
 
-def squared_error(found: Traced, wanted: Array) -> Traced:
-    return anp.sum((found - wanted) ** 2, axis=1)
+def squared_error(found: Traced, wanted: Array, weights: Floats | float) -> Traced:
+    return anp.sum(anp.square(found - wanted) * weights)
 
 
 def _between(below: Floats, above: Floats) -> float:

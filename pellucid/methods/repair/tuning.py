@@ -1,6 +1,6 @@
 """Gradient descent on a network's weights, from where they are."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import autograd.numpy as anp
 import numpy as np
@@ -24,8 +24,8 @@ class Dials:
     learning rate suits raw amounts, 0/1 flags and folded BatchNorms alike.
     """
 
-    def __init__(self, body: Body, sample: Floats, start: Constants | None = None) -> None:
-        run, dtype = Run(body, sample, start), body.network.circuit.dtype
+    def __init__(self, run: Run) -> None:
+        body = run.body
         self._body, self._means = body, dict[Step, Floats]()
         self._start, self._units = dict[Step, Floats](), dict[Step, Floats]()
         for step in body.dense:
@@ -41,12 +41,11 @@ class Dials:
         for step in body.tables:
             table = self._start[step] = run.constant(step)
             self._units[step] = np.abs(table) + table.std()
-        self._units = {step: unit.astype(dtype) for step, unit in self._units.items()}
 
-    def constants(self, changes: list[Traced]) -> dict[Step, Traced]:
+    def constants(self, given: Sequence[Traced]) -> dict[Step, Traced]:
         """A change of a matrix leaves its step's mean as it is, and one of two opposite columns,
         as in scikit-learn's logistic regression, leaves them opposite."""
-        moves = {s: unit * x for (s, unit), x in zip(self._units.items(), changes, strict=True)}
+        moves = dict(zip(self._units, given, strict=True))
         for step, bias in self._body.biases.items():
             moves[bias] = moves[bias] - anp.dot(self._means[step], moves[step])
             if step.width == 2 and not self._start[step].sum(axis=1).any():
@@ -63,27 +62,24 @@ class Dials:
         progress: Progress,
     ) -> dict[Step, Floats]:
         """Adam, at a rate that falls to 0. `anchor` weighs the squared changes."""
-
-        def objective(changes: list[Traced]) -> Traced:
-            return loss(self.constants(changes))
-
-        gradient = grad(objective)
-        changes, first, second = (
-            [np.zeros_like(u) for u in self._units.values()] for _ in range(3)
-        )
+        gradient = grad(lambda moves: loss(self.constants(moves)))
+        flat, dtype = np.concatenate, self._body.network.circuit.dtype
+        units = flat([unit.ravel() for unit in self._units.values()]).astype(dtype)
+        change, mean, square, moved = np.zeros((4, len(units)), dtype)
+        parts = np.split(moved, np.cumsum([unit.size for unit in self._units.values()])[:-1])
+        moves = [x.reshape(unit.shape) for x, unit in zip(parts, self._units.values(), strict=True)]
         for done in range(1, steps + 1):
             size = rate * min(done / _WARM_UP, 1) * (1 - done / (steps + 1))
             size *= (1 - _MEMORY**done) ** 0.5 / (1 - _MOMENTUM**done)
             with np.errstate(all="ignore"):
-                slopes = gradient(changes)
-            if all(np.isfinite(slope).all() for slope in slopes):
-                for change, mean, square, own in zip(changes, first, second, slopes, strict=True):
-                    slope = own + 2 * anchor * change
-                    mean += (1 - _MOMENTUM) * (slope - mean)
-                    square += (1 - _MEMORY) * (slope * slope - square)
-                    change -= size * mean / (np.sqrt(square) + 1e-9)
+                slope = units * flat(gradient(moves), axis=None, dtype=dtype) + 2 * anchor * change
+            if np.isfinite(slope).all():
+                mean += (1 - _MOMENTUM) * (slope - mean)
+                square += (1 - _MEMORY) * (slope * slope - square)
+                change -= size * mean / (np.sqrt(square) + 1e-9)
+                np.multiply(units, change, out=moved)
             progress(done / steps)
-        return self.constants(changes)
+        return self.constants(moves)
 
 
 def step_seconds(body: Body, rows: int) -> float:

@@ -52,7 +52,8 @@ def test_scores_and_compositions_are_the_networks(name):
     run = Run(repairable(network), values)
 
     assert output_layer(run) == pytest.approx(trace.layer(-1), abs=1e-4)
-    found = np.concatenate(compositions(run), axis=2).transpose(0, 2, 1)
+    layers = compositions(run, [*range(len(network.features))])
+    found = np.concatenate(layers, axis=2).transpose(1, 2, 0)
     assert found == pytest.approx(compose(trace, range(1, len(network.layers))), abs=1e-4)
 
 
