@@ -48,11 +48,13 @@ def spreads_differ(gap: Floats, samples: Sequence[Spread]) -> Floats:
 
 def shares_differ(marked: Indices, lengths: Sequence[int], moved: Indices | None) -> float:
     """Fisher's exact test, or McNemar's given how many paired rows lost the mark and gained it."""
-    from scipy.stats import binomtest, fisher_exact
+    if moved is not None:
+        from scipy.special import bdtr  # importing scipy.stats takes longer than a small repair
 
-    if moved is None:
-        return float(fisher_exact(np.column_stack([marked, lengths - marked])).pvalue)
-    return float(binomtest(int(moved[0]), int(moved.sum())).pvalue) if moved.any() else 1.0
+        return min(1.0, 2 * float(bdtr(moved.min(), moved.sum(), 0.5)))
+    from scipy.stats import fisher_exact
+
+    return float(fisher_exact(np.column_stack([marked, lengths - marked])).pvalue)
 
 
 def columns_differ(first: Array, second: Array, coded: bool) -> tuple[float, float, str]:

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from scipy.stats import ks_2samp
+from scipy.stats import binomtest, ks_2samp
 
 import pellucid
 from pellucid.cli import main
 from pellucid.errors import OptionError
 from pellucid.methods import passes
 from pellucid.methods.compare import CompareResult
+from pellucid.methods.compare.significance import shares_differ
 from tests import nets
 from tests.figures.shown import collisions
 from tests.methods.audits.models import leaves, linear
@@ -272,3 +273,9 @@ def test_a_bias_in_the_last_digit_is_no_change():
     result = pellucid.compare(one, normal(200, 2), against_model=other, shapley_rows=10)
     assert result.decisions[0].values[0] < result.decisions[0].values[1]
     assert not result.changed
+
+
+@pytest.mark.parametrize("moved", [(0, 0), (0, 9), (7, 7), (31, 12), (500_000, 503_000)])
+def test_mcnemars_test_is_scipys_binomial_one(moved):
+    wanted = binomtest(moved[0], sum(moved)).pvalue if any(moved) else 1
+    assert shares_differ(np.zeros(2), [0, 0], np.array(moved)) == pytest.approx(wanted, rel=1e-4)
