@@ -16,7 +16,7 @@ def compositions(run: Run, features: Sequence[int]) -> list[Traced]:
     """[features, rows, width] for each hidden layer, and then for each head."""
     push, found, circuit = _Push(run), [], run.body.network.circuit
     for site in circuit.sites:
-        raw = push(site.sums)
+        raw: Traced = push(site.sums)
         total = anp.sum(absolute(raw), axis=0) + _TINY
         found.append(raw[features] / total)
         if site.values not in run.body.scores:

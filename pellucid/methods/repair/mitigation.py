@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from pellucid.arrays import Array
+from pellucid.arrays import Array, Floats
 from pellucid.errors import DataError, OptionError
 from pellucid.methods.analysis import Part, Progress, ignore_progress
 from pellucid.methods.cost import fcp_seconds, forward_seconds
@@ -14,7 +15,7 @@ from pellucid.methods.fairness.population import Population
 from pellucid.methods.fairness.protected import Protected
 from pellucid.methods.fairness.survey import Survey
 from pellucid.methods.fairness.tallies import taken_from
-from pellucid.methods.passes import gather, spans, sweep
+from pellucid.methods.passes import gather, sample, spans, sweep
 from pellucid.methods.pool import Pool
 from pellucid.methods.repair.base import Repair, closeness, same_head, share, tried_in
 from pellucid.methods.repair.body import Run
@@ -29,7 +30,7 @@ from pellucid.model.network import Network
 from pellucid.phrases import count, show
 
 _RATE, _ANCHOR = 0.03, 2e-3
-_LEAST_IN_GROUP = 10
+_LEAST_IN_GROUP, _COMPOSED_ROWS = 10, 4096
 
 
 class Mitigate(Repair[MitigateOptions, MitigateResult]):
@@ -123,25 +124,18 @@ class Mitigate(Repair[MitigateOptions, MitigateResult]):
         protected = [self._for(network, column).among(held) for column in self._protected]
         values, head = self.recoded(network, self.held_out), same_head(network, self.head)
         survey = Survey(network, head, self._favourable, values[:1])
-
-        def visit(span: slice) -> Part:
-            found = survey.visit(values[span], span.start, [one.among(span) for one in protected])
-            return {  # a prediction for each row and group would take much room
-                name: (own != own[:, :1]).any(axis=1) if name.startswith("flipped") else own
-                for name, own in found.items()
-            }
-
-        surveying, rest = pool.split(0.9)
-        found = gather(sweep(surveying, visit, spans(len(held), survey.row_seconds(protected))))
+        flipping, rest, *composing = pool.stages([3, 1, *[3] * len(protected)])
+        found = _surveyed(survey, values, [replace(p, features=()) for p in protected], flipping)
         outputs = zip(
             self.parts, self.predictions(network, rest.progress), self.before, strict=True
         )
         pairs = {part.name: (part, new, old) for part, new, old in outputs}
         _, after, before = pairs.pop(head.name)
         decisions = Decisions(after, None, self._weights[held], self._favourable)
+        shares = map(partial(self._composition, survey, values), protected, composing)
         columns = [
-            self._outcome(column, decisions, before, taken_from(found, place))
-            for place, column in enumerate(protected)
+            self._outcome(column, decisions, before, taken_from(found, place), own)
+            for place, (column, own) in enumerate(zip(protected, shares, strict=True))
         ]
         right = after == (before if self._truth is None else self._truth[held])
         rate = float(np.average(self._favourable[after], weights=decisions.weights))
@@ -155,8 +149,25 @@ class Mitigate(Repair[MitigateOptions, MitigateResult]):
             others={name: closeness(*pair) for name, pair in pairs.items()},
         )
 
+    def _composition(
+        self, survey: Survey, values: Floats, column: Protected, pool: Pool
+    ) -> float | None:
+        """Of a sample, since FCP on many rows would take longer than the tuning."""
+        weights = self._weights[self.split[1]] * column.known
+        if not column.features:
+            return None
+        counted = np.flatnonzero(weights)
+        few = counted[sample(len(counted), _COMPOSED_ROWS, self.options.seed)]
+        found = taken_from(_surveyed(survey, values[few], [column.among(few)], pool), 0)
+        return float(np.average(abs(found["in predicted"]), weights=weights[few]))
+
     def _outcome(
-        self, column: Protected, decisions: Decisions, before: Array, found: Part
+        self,
+        column: Protected,
+        decisions: Decisions,
+        before: Array,
+        found: Part,
+        composition: float | None,
     ) -> ColumnOutcome:
         confidence, weights = self.options.confidence, decisions.weights * column.known
         outcomes = Outcomes(
@@ -173,12 +184,11 @@ class Mitigate(Repair[MitigateOptions, MitigateResult]):
             )
             for code, label in enumerate(column.labels)
         ]
-        own_share = found.get("in predicted")
         return ColumnOutcome(
             name=column.name,
             impact_ratio=outcomes.widest().impact_ratio,
             flips=share(found["flipped"], confidence, weights) if column.columns else None,
-            composition=None if own_share is None else np.average(abs(own_share), weights=weights),
+            composition=composition,
             groups=groups,
         )
 
@@ -204,7 +214,20 @@ class Mitigate(Repair[MitigateOptions, MitigateResult]):
         survey = Survey(self.network, self.head, None, self.rows[:1])
         step = 2 * step_seconds(self.body, BATCH) + 20 * COMPOSED * fcp_seconds(self.network)
         held = len(self.rows) * self.options.holdout
-        return [self.options.steps * step, 0.1 + held * survey.row_seconds(self._protected)]
+        flips = held * survey.row_seconds([replace(p, features=()) for p in self._protected])
+        shares = min(held, _COMPOSED_ROWS) * sum(survey.row_seconds([p]) for p in self._protected)
+        return [self.options.steps * step, 0.1 + flips + shares]
+
+
+def _surveyed(survey: Survey, values: Floats, protected: list[Protected], pool: Pool) -> Part:
+    def visit(span: slice) -> Part:
+        found = survey.visit(values[span], span.start, [one.among(span) for one in protected])
+        return {  # a prediction for each row and group would take much room
+            name: (own != own[:, :1]).any(axis=1) if name.startswith("flipped") else own
+            for name, own in found.items()
+        }
+
+    return gather(sweep(pool, visit, spans(len(values), survey.row_seconds(protected))))
 
 
 def mitigate(
@@ -214,7 +237,8 @@ def mitigate(
 
     The options are those of `MitigateOptions`.
 
-    >>> result = pellucid.mitigate(network, iris, protected="sepal_width", favourable="setosa")
+    >>> result = pellucid.mitigate(network, iris, protected="sepal_width", favourable="setosa",
+    ...                            strengths=[10], steps=50)
     >>> result.options.protected
     ['sepal_width']
     """

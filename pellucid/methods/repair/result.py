@@ -72,7 +72,7 @@ class ColumnOutcome(Struct):
     flips: Estimate | None
     """The share of rows whose class changes with this column alone; null if it is no input."""
     composition: float | None
-    """Its mean absolute composition in the neuron of the predicted class."""
+    """Its mean absolute composition in the neuron of the predicted class, on up to 4,096 rows."""
     groups: list[GroupOutcome]
 
 

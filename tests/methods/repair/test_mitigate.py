@@ -6,7 +6,7 @@ from fairlearn.metrics import demographic_parity_ratio
 
 import pellucid
 from pellucid.errors import PellucidError
-from pellucid.methods.repair import MitigateResult
+from pellucid.methods.repair import MitigateResult, mitigation
 from pellucid.model.export import to_onnx
 from pellucid.reader import read_network
 from tests import nets
@@ -49,6 +49,20 @@ def test_the_figures_are_the_files_on_the_held_out_rows(result):
     assert found.changed_decisions == result.comparison.changed_decisions == changed
     assert sum(group.gained + group.lost for group in sex.groups) == changed
     assert result.comparison.same_data
+
+
+def test_a_composition_is_that_of_a_sample_of_many_rows(result, monkeypatch):
+    held, network = TABLE.iloc[result.held_out], loans.network()
+    explained = pellucid.fcp(network, held)
+    own = explained.grouped[:, [group.name for group in network.groups].index("sex")]
+    whole = np.average(abs(own), weights=held["weight"])
+    monkeypatch.setattr(mitigation, "_COMPOSED_ROWS", 500)
+
+    sampled = mitigate(label="repaid", weight="weight", strengths=[0], steps=1).original
+
+    assert result.original.protected[0].composition == pytest.approx(whole, rel=1e-4)
+    assert 0 < abs(sampled.protected[0].composition / whole - 1) < 0.1
+    assert sampled.protected[0].flips == result.original.protected[0].flips
 
 
 def test_the_most_accurate_clear_candidate_is_fair_on_new_rows(result):
