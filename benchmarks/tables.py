@@ -35,8 +35,7 @@ def _table(rows):
 
 def _speeds(service):
     rows = random_rows(100_000, 90).astype(float)
-    network = pellucid.load(onnx := nets.mlp([90, 2, 2]))
-    model = service.upload(onnx)
+    network, model = nets.network([90, 2, 2]), service.upload(nets.mlp([90, 2, 2]))
 
     def upload(content, values):
         """Each is deleted, since the same file is not stored twice."""
