@@ -26,6 +26,7 @@ from pellucid.model.relabel import relabelled
 
 _SLACKS = 1.01, 1.04, 1.1
 """A block cannot be filled to the last edge."""
+_THREADED_SECONDS = 0.004
 
 
 class Cvt(Analysis[CvtOptions, CvtResult]):
@@ -76,10 +77,9 @@ class Cvt(Analysis[CvtOptions, CvtResult]):
         return len(self._plan) if len(self._plan) > 1 else 0
 
     def compute(self, block: int, progress: Progress) -> Part:
-        drawing, *others = self._stages(self._plan[block])
-        first, rest = Pool(self.threads, room.shedding(progress)).split(
-            drawing / (drawing + sum(others))
-        )
+        drawing, *_ = stages = self._stages(self._plan[block])
+        threads = self.threads if sum(stages) > _THREADED_SECONDS else 0
+        first, rest = Pool(threads, room.shedding(progress)).split(drawing / sum(stages))
         sample, varies = self._draw(self._plan[block], first)
         return {"edges": self._measure(sample, rest).astype(self._dtype), "varies": varies}
 
