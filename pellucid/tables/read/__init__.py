@@ -4,7 +4,6 @@ import codecs
 import csv
 import gzip
 import hashlib
-import io
 import os
 import re
 import zipfile
@@ -60,7 +59,7 @@ def read_table(
                     )
                 )
             name, source = name or path.name, stack.enter_context(opened(path))
-        file = io.BytesIO(source) if isinstance(source, bytes) else source
+        file = pa.BufferReader(source) if isinstance(source, bytes) else source
         if not file.seekable():
             file = stack.enter_context(copied(file, allowance))
         allowance.check(file.seek(0, os.SEEK_END))

@@ -4,10 +4,11 @@ import csv
 import io
 import re
 from collections import deque
-from collections.abc import Collection, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import IO
+from functools import partial
+from typing import IO, NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
@@ -34,6 +35,11 @@ _Parsed = tuple[pa.Table, int | None]
 """A piece's rows that are not empty, and the place of the first that is."""
 
 
+class _Piece(NamedTuple):
+    text: pa.Buffer
+    quoted: bool
+
+
 class Body:
     """Reads the part of a file below its header. A column that does not fit `schema` is text."""
 
@@ -49,7 +55,7 @@ class Body:
         rows = 0
         for piece, parsed in self._ahead(file):
             try:
-                part, empty = parsed.result()
+                part, empty = parsed()
             except pa.ArrowInvalid as error:
                 unexplained = DataError(f"The file is not a table: {error}.")
                 raise self._find_fault(piece, rows) or unexplained from None
@@ -58,34 +64,48 @@ class Body:
             rows += part.num_rows
             yield part
 
-    def _ahead(self, file: IO[bytes]) -> Iterator[tuple[bytes, Future[_Parsed]]]:
-        """Runs of whole rows. Threads parse the next few while one is dealt with."""
-        size = usual = PIECE_BYTES * min(4, 1 + len(self._schema) // WIDE)
-        started: deque[tuple[bytes, Future[_Parsed]]] = deque()
+    def _ahead(self, file: IO[bytes]) -> Iterator[tuple[_Piece, Callable[[], _Parsed]]]:
+        """Threads parse the next few pieces while one is dealt with."""
+        started: deque[tuple[_Piece, Callable[[], _Parsed]]] = deque()
         threads = min(usable_cpus(), _MOST_THREADS if len(self._names) < 4 * WIDE else 1)
         with ThreadPoolExecutor(threads) as pool:
-            while data := file.read(size):
-                end = self._end_of_rows(data) if size == len(data) <= _LONGEST_PIECE else len(data)
-                file.seek(end - len(data), io.SEEK_CUR)
-                size = usual if end else size + usual
-                if piece := data[:end]:
-                    started.append((piece, pool.submit(self._parse, piece)))
+            for piece in self._pieces(file):
+                work = partial(self._parse, piece)
+                is_small = not started and len(piece.text) < PIECE_BYTES // 2  # not worth a thread
+                started.append((piece, work if is_small else pool.submit(work).result))
                 if len(started) > threads:
                     yield started.popleft()
             yield from started
 
-    def _end_of_rows(self, data: bytes) -> int:
+    def _pieces(self, file: IO[bytes]) -> Iterator[_Piece]:
+        """Runs of whole rows. They pass through one buffer, since new memory is slow to get."""
+        start, last, data = file.tell(), file.seek(0, io.SEEK_END), bytearray()
+        size = usual = PIECE_BYTES * min(4, 1 + len(self._names) // WIDE)
+        while end := min(size, last - file.seek(start)):
+            data = data if len(data) == end else bytearray(end)
+            if cast(io.BufferedIOBase, file).readinto(data) != end:
+                raise EOFError("it became shorter while it was read")
+            if start + end < last and size <= _LONGEST_PIECE:
+                end = self._end_of_rows(data)
+            start, size = start + end, usual if end else size + usual
+            if text := memoryview(data)[:end]:
+                if not data.isascii():
+                    str(text, "utf-8")  # checks it far sooner than Arrow does, cell by cell
+                # One of Arrow's threads can be the last to let go of a source. For Python's bytes
+                # that takes the GIL, which aborts an interpreter that is shutting down.
+                memoryview(copy := pa.allocate_buffer(end)).cast("B")[:] = text
+                yield _Piece(copy, data.find(b'"', 0, end) >= 0)
+
+    def _end_of_rows(self, data: bytearray) -> int:
         end = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
         if b'"' in data and data.count(b'"', 0, end) % 2:  # that line end may be in a cell
             cells = re.match(_CELLS.replace(b"D", self._delimiter.encode()), data[:end])
             return max(0, cells.end(1)) if cells else 0
         return end
 
-    def _parse(self, piece: bytes) -> _Parsed:
-        if len(piece) > _LONGEST_PIECE:
+    def _parse(self, piece: _Piece) -> _Parsed:
+        if len(piece.text) > _LONGEST_PIECE:
             raise pa.ArrowInvalid(f"a row is longer than {_LONGEST_PIECE >> 20} MiB")
-        if not piece.isascii():
-            piece.decode()  # checks it far sooner than Arrow does, cell by cell
         table = None
         with suppress(pa.ArrowInvalid):
             table = self._table(piece, self._floats)
@@ -108,18 +128,15 @@ class Body:
             return field, digits
         return pa.field(field.name, _TEXT), cells
 
-    def _table(self, piece: bytes, floats: Collection[str]) -> pa.Table:
-        # One of Arrow's threads can be the last to let go of a source. For Python's bytes that
-        # takes the GIL, which aborts an interpreter that is shutting down.
-        memoryview(copy := pa.allocate_buffer(len(piece))).cast("B")[:] = piece
+    def _table(self, piece: _Piece, floats: Collection[str]) -> pa.Table:
         table = arrow_csv.read_csv(
-            pa.BufferReader(copy),
+            pa.BufferReader(piece.text),
             arrow_csv.ReadOptions(
-                use_threads=False, block_size=len(piece) + 1, column_names=self._names
+                use_threads=False, block_size=len(piece.text) + 1, column_names=self._names
             ),
             arrow_csv.ParseOptions(
                 delimiter=self._delimiter,
-                newlines_in_values=(quoted := b'"' in piece),
+                newlines_in_values=piece.quoted,
                 ignore_empty_lines=len(self._names) > 1,  # in a lone column, that is an empty cell
                 invalid_row_handler=_skip_blank,
             ),
@@ -131,13 +148,13 @@ class Body:
             ),
         )
         # Arrow lets a quote that is never closed swallow the rows below it.
-        if quoted and _has_line_breaks(table) and self._find_fault(piece, 0):
+        if piece.quoted and _has_line_breaks(table) and self._find_fault(piece, 0):
             raise pa.ArrowInvalid("a quote is left open")
         return table
 
-    def _find_fault(self, piece: bytes, rows_above: int) -> DataError | None:
+    def _find_fault(self, piece: _Piece, rows_above: int) -> DataError | None:
         """Arrow does not say where a piece goes wrong, so go through it again, slowly."""
-        text = piece.decode(errors="replace")
+        text = str(piece.text, "utf-8")
         lines = csv.reader(io.StringIO(text, newline=""), delimiter=self._delimiter, strict=True)
         row, width = rows_above, len(self._schema)
         try:
@@ -149,7 +166,7 @@ class Body:
                         row=row,
                     )
         except csv.Error:
-            fault = "a quote that is not closed properly" if '"' in text else "too long a cell"
+            fault = "a quote that is not closed properly" if piece.quoted else "too long a cell"
             return DataError(f"Row {row + 1} has {fault}.", row=row + 1)
         return None
 

@@ -128,10 +128,10 @@ def _check_footer(facts: parquet.FileMetaData, size: int) -> None:
 
 
 def _open(source: IO[bytes], **options: object) -> parquet.ParquetFile:
-    """To be read a page at a time, however large its groups of rows."""
+    """Unless it is in memory, it is read a page at a time, however large its groups of rows."""
     return parquet.ParquetFile(
         source,
-        buffer_size=_BUFFER_BYTES,
+        buffer_size=0 if isinstance(source, pa.BufferReader) else _BUFFER_BYTES,
         pre_buffer=False,
         page_checksum_verification=True,
         **options,
