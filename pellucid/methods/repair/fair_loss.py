@@ -65,7 +65,7 @@ class FairLoss:
         if self.truth is not None:
             right = self.truth[batch.rows] == np.arange(len(self._favourable))[:, None]
             terms.append(squared_error(audited.chances, right, self._trust * weights))
-        if self.composition_weight and self._features:
+        if self.features:
             few = self.random.integers(len(weights), size=COMPOSED)
             terms.append(self._presence(batch.run.again(constants, few)))
         if self.strength:
@@ -77,7 +77,7 @@ class FairLoss:
 
     def _presence(self, run: Run) -> Traced:
         """The protected features' absolute share of a neuron: each layer's mean, summed."""
-        layers = compositions(run, self._features)
+        layers = compositions(run, self.features)
         widths = np.array([layer.shape[-1] for layer in layers])
         weight = self.composition_weight * (1 + self.strength / _EVEN_STRENGTH) / COMPOSED
         weights = np.repeat(weight / widths, widths).astype(self._favourable.dtype)
@@ -144,7 +144,10 @@ class FairLoss:
         return np.array(wanted, self.body.network.circuit.dtype)
 
     @cached_property
-    def _features(self) -> list[int]:
+    def features(self) -> list[int]:
+        """Those whose compositions are penalised."""
+        if not self.composition_weight:
+            return []
         network = self.body.network
         own = (features_of(network, k) for column in self.protected for k in column.columns)
         return sorted(set[int]().union(*own, *(column.features for column in self.protected)))

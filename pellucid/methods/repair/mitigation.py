@@ -100,7 +100,7 @@ class Mitigate(Repair[MitigateOptions, MitigateResult]):
             np.random.default_rng(options.seed),
         )
         tuning, measuring = Pool(self.threads, progress).stages(self._costs)
-        dials = Dials(Run(self.body, self.sample))
+        dials = Dials(Run(self.body, self.sample), loss.features)
         constants = dials.descend(loss, options.steps, _RATE, _ANCHOR, tuning.progress)
         file, network = self.written(self.body, constants)
         return file, [self._measure(network, options.strengths[block], measuring)]

@@ -24,8 +24,11 @@ class Dials:
     learning rate suits raw amounts, 0/1 flags and folded BatchNorms alike.
     """
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, loose: Sequence[int] = ()) -> None:
+        """The weights that leave the `loose` features are not drawn back to their first values."""
         body = run.body
+        cells = body.wires.cells[np.isin(body.network.wires, loose)]
+        self._held = {step: ~np.isin(step.inputs[0].cells, cells)[:, None] for step in body.dense}
         self._body, self._means = body, dict[Step, Floats]()
         self._start, self._units = dict[Step, Floats](), dict[Step, Floats]()
         for step in body.dense:
@@ -65,6 +68,8 @@ class Dials:
         gradient = grad(lambda moves: loss(self.constants(moves)))
         flat, dtype = np.concatenate, self._body.network.circuit.dtype
         units = flat([unit.ravel() for unit in self._units.values()]).astype(dtype)
+        held = [np.broadcast_to(self._held.get(s, True), u.shape) for s, u in self._units.items()]
+        pulls = 2 * anchor * flat(held, axis=None, dtype=dtype)
         change, mean, square, moved = np.zeros((4, len(units)), dtype)
         parts = np.split(moved, np.cumsum([unit.size for unit in self._units.values()])[:-1])
         moves = [x.reshape(unit.shape) for x, unit in zip(parts, self._units.values(), strict=True)]
@@ -72,7 +77,7 @@ class Dials:
             size = rate * min(done / _WARM_UP, 1) * (1 - done / (steps + 1))
             size *= (1 - _MEMORY**done) ** 0.5 / (1 - _MOMENTUM**done)
             with np.errstate(all="ignore"):
-                slope = units * flat(gradient(moves), axis=None, dtype=dtype) + 2 * anchor * change
+                slope = units * flat(gradient(moves), axis=None, dtype=dtype) + pulls * change
             if np.isfinite(slope).all():
                 mean += (1 - _MOMENTUM) * (slope - mean)
                 square += (1 - _MEMORY) * (slope * slope - square)

@@ -89,6 +89,21 @@ def test_the_papers_loss_alone_stops_flips_and_leaves_the_proxy():
     assert "no new model" in pellucid.report(result).html
 
 
+def test_a_wide_network_lets_go_of_a_column_too():
+    """Each of the column's many weights has little to gain, and must not be held back."""
+    layers = [(2 * weights, bias) for weights, bias in nets.random_layers([40, 256, 16, 1])]
+    layers[0][0][0] *= 3
+    rows = np.random.default_rng(0).normal(size=(3000, 40))
+    rows[:, 0] = rows[:, 0] > 0
+    network = read_network(nets.chain(layers, last="Sigmoid"))
+
+    result = pellucid.mitigate(network, rows, protected="x0", favourable=1, strengths=[3])
+
+    [before], [after] = result.original.protected, result.candidates[0].protected
+    assert after.composition < before.composition / 20
+    assert after.flips.value < before.flips.value / 3
+
+
 def test_an_intersection_with_a_column_that_is_no_input():
     result = mitigate(protected=["region", ["sex", "region"]], strengths=[30], min_ratio=0.7)
 
