@@ -20,7 +20,7 @@ from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import Line, duration, label
-from pellucid.methods.shapley import ShapleyOptions, explain, warm_up
+from pellucid.methods.shapley import Explainer, ShapleyOptions, warm_up
 from pellucid.model.runtime import start
 from pellucid.reader import read_network
 from pellucid.tables import bind
@@ -68,7 +68,7 @@ class Contest:
 
     def _ours(self, options):
         rows, reference = (bind(self.network, data) for data in (self.rows, self.reference))
-        return explain(self.network, rows, options, reference)
+        return Explainer(self.network, reference, options).explain(rows)
 
     def measure(self, work, *arguments):
         """Seconds a row, and the error."""

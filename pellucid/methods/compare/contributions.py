@@ -1,21 +1,17 @@
 """Both sides' Shapley values, for one score and against the same reference rows."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from pellucid.arrays import Array, Floats
 from pellucid.errors import OptionError
-from pellucid.methods.analysis import Progress
 from pellucid.methods.compare.result import CompareOptions
 from pellucid.methods.compare.sides import Side
-from pellucid.methods.passes import sample, spans
+from pellucid.methods.passes import sample
 from pellucid.methods.pool import Pool
 from pellucid.methods.shapley import Explainer, ShapleyOptions
-from pellucid.methods.shapley.explainer import abandoning
-from pellucid.methods.shapley.result import Answer
 from pellucid.methods.shapley.scores import has_rivals, is_graded
 from pellucid.model.columns import Rows
 from pellucid.phrases import show
@@ -65,14 +61,13 @@ class Contributions:
                 f"The models' outputs are a {first.head.scale} and a {second.head.scale}, and one "
                 "has no log-odds, so their columns' contributions have no scale in common."
             ) from None
-        self._row_seconds = [draft.seconds for draft in drafts]
-        affordable = int(np.clip(_BUDGET_SECONDS / sum(self._row_seconds), _LEAST_ROWS, _MOST_ROWS))
+        affordable = int(
+            np.clip(_BUDGET_SECONDS / sum(d.seconds for d in drafts), _LEAST_ROWS, _MOST_ROWS)
+        )
         self.chosen = [
             sample(len(s.rows), options.shapley_rows or affordable, options.seed) for s in sides
         ]
-        self.costs = [
-            len(rows) * cost for rows, cost in zip(self.chosen, self._row_seconds, strict=True)
-        ]
+        self.costs = [len(rows) * d.seconds for rows, d in zip(self.chosen, drafts, strict=True)]
 
     def values(self, chosen: Sequence[Array], typical: Sequence[Array], pool: Pool) -> list[Values]:
         """Given both sides' values of those rows."""
@@ -88,21 +83,16 @@ class Contributions:
         own, rows, judge = self._sides[side], self.chosen[side], 0 if self._same_data else side
         decided = self._sides[judge].predict(self._sides[0], chosen[judge])[1]
         targets = decided if self._target is None else np.full(len(rows), self._target)
-        explainers = {t: self._explainer(side, t, typical) for t in np.unique(targets).tolist()}
-
-        def work(span: slice, tick: Progress) -> list[Answer]:
-            each = zip(chosen[side][span], rows[span].tolist(), targets[span].tolist(), strict=True)
-            return [explainers[target].answer(values, row, tick) for values, row, target in each]
-
-        with abandoning() as tick:
-            parts = pool.map(partial(work, tick=tick), spans(len(rows), self._row_seconds[side]))
-        answers = [answer for part in parts for answer in part]
         contributions, errors = np.zeros((2, len(rows), len(self.names)))
         places = [self.names.index(name) for name in own.players.names]
-        contributions[:, places] = [answer.contributions for answer in answers]
-        errors[:, places] = [answer.errors for answer in answers]
+        classes, counts = np.unique(targets, return_counts=True)
+        for target, stage in zip(classes.tolist(), pool.stages(counts.tolist()), strict=True):
+            explainer, its = self._explainer(side, target, typical), targets == target
+            answers = explainer.answers(chosen[side][its], rows[its].tolist(), stage)
+            contributions[np.ix_(its, places)] = [answer.contributions for answer in answers]
+            errors[np.ix_(its, places)] = [answer.errors for answer in answers]
         kind = "log-odds" if self._scale == "log_odds" else own.head.scale
-        name = answers[0].score_name if len(explainers) == 1 else f"the {kind} of each row's class"
+        name = answers[0].score_name if len(classes) == 1 else f"the {kind} of each row's class"
         return Values(contributions, errors, name)
 
     def _explainer(self, side: int, target: int, typical: Sequence[Array]) -> Explainer:

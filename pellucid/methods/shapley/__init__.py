@@ -21,7 +21,6 @@ from pellucid.methods.shapley.reference import (
 )
 from pellucid.methods.shapley.result import ShapleyResult
 from pellucid.methods.shapley.tally import tally
-from pellucid.model.columns import Rows
 from pellucid.model.network import Network
 from pellucid.model.relabel import relabelled
 from pellucid.tables import bind
@@ -34,7 +33,6 @@ __all__ = [
     "ShapleyResult",
     "about_reference",
     "bind_reference",
-    "explain",
     "find_reference",
     "shapley",
     "warm_up",
@@ -62,18 +60,6 @@ def shapley(
     network = relabelled(network, rows)
     typical = find_reference(network, bind_reference(network, reference), rows)
     return Explainer(network, typical, chosen).explain(rows, usable_cpus(), progress=progress)
-
-
-def explain(
-    network: Network,
-    rows: Rows,
-    options: ShapleyOptions,
-    reference: Rows | None = None,
-    threads: int = 1,
-) -> ShapleyResult:
-    """Shapley values for rows that are known to fit, against `reference` or the network's."""
-    network = relabelled(network, rows)
-    return Explainer(network, find_reference(network, reference), options).explain(rows, threads)
 
 
 def warm_up() -> None:

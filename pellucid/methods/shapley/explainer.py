@@ -1,6 +1,6 @@
 """Shapley values for any rows, against one set of reference rows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import cached_property, partial
@@ -65,11 +65,14 @@ class Explainer:
         self, rows: Rows, threads: int = 1, first_row: int = 0, progress: Progress = ignore_progress
     ) -> ShapleyResult:
         """Errors count rows from `first_row`."""
-        answers = self._answers(rows.values, Pool(threads, progress), first_row)
-        later: Callable[[], ShapleyResult] | None = None
-        if self.rivals:
-            later = partial(self.rivals.explain, rows, threads, first_row)
-        return ShapleyResult.of(self, rows, answers, later)
+        indices = range(first_row, first_row + len(rows))
+        answers = self.answers(rows.values, indices, Pool(threads, progress))
+        predicted, targets, names, *numbers = zip(*answers, strict=True)
+        about = self.network, rows, self.options, self.head, self.players, len(self.reference)
+        said = np.array(predicted), [self.labels[target] for target in targets], list(names)
+        scores, base, contributions, errors = map(np.array, numbers)
+        later = partial(self.rivals.explain, rows, threads, first_row) if self.rivals else None
+        return ShapleyResult(*about, *said, scores, base, contributions, errors, later)
 
     def answer(self, values: Floats, index: int, progress: Progress = ignore_progress) -> Answer:
         """One row of `Rows.values`, always run alone so that no batch can change a digit."""
@@ -95,11 +98,9 @@ class Explainer:
         predicted = self.head.predict(trace)[0]
         return Answer(predicted, target, game.score.name, end[0], game.base, contributions, errors)
 
-    def _answers(self, values: Floats, pool: Pool, first_row: int) -> list[Answer]:
+    def answers(self, values: Floats, indices: Sequence[int], pool: Pool) -> list[Answer]:
         def work(span: slice, tick: Progress) -> list[Answer]:
-            return [
-                self.answer(values[i], first_row + i, tick) for i in range(span.start, span.stop)
-            ]
+            return list(map(partial(self.answer, progress=tick), values[span], indices[span]))
 
         tasks = spans(len(values), self._plan.seconds)
         if len(tasks) == 1:  # a thread would cost a tenth of a small request

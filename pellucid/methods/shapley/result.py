@@ -1,9 +1,9 @@
 """The arrays of Shapley values, and their reading in the user's terms."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,9 +14,6 @@ from pellucid.methods.shapley.reasons import Citations, margins
 from pellucid.model.columns import Mark, Rows
 from pellucid.model.heads import Head
 from pellucid.model.network import Network
-
-if TYPE_CHECKING:
-    from pellucid.methods.shapley.explainer import Explainer
 
 
 class Answer(NamedTuple):
@@ -56,20 +53,6 @@ class ShapleyResult:
     rivals: Callable[[], "ShapleyResult"] | None = None
     """Where the score has rivals, as a logit does: the same on the log-odds scale."""
 
-    @classmethod
-    def of(
-        cls,
-        by: "Explainer",
-        rows: Rows,
-        answers: Sequence[Answer],
-        rivals: Callable[[], "ShapleyResult"] | None,
-    ) -> "ShapleyResult":
-        predicted, targets, names, *numbers = zip(*answers, strict=True)
-        about = by.network, rows, by.options, by.head, by.players, len(by.reference)
-        scores, base, contributions, errors = map(np.array, numbers)
-        said = np.array(predicted), [by.labels[target] for target in targets], list(names)
-        return cls(*about, *said, scores, base, contributions, errors, rivals)
-
     def __repr__(self) -> str:
         return f"ShapleyResult(contributions={list(self.contributions.shape)})"
 
@@ -77,11 +60,6 @@ class ShapleyResult:
     def columns(self) -> tuple[str, ...]:
         """The C raw columns. Those of a group in the metadata are one, under its name."""
         return self.players.names
-
-    @property
-    def members(self) -> tuple[tuple[int, ...], ...]:
-        """For each of `columns`, its indices in `Network.columns`."""
-        return self.players.members
 
     @property
     def predictions(self) -> list[Any]:
