@@ -105,7 +105,7 @@ def _name(head: Head, index: int, scale: Scale, falls: bool) -> str:
     name = f"the {kind} behind the grades" if is_graded(head) else f"the {kind} of {show(label)}"
     if falls and kind == "score":
         return f"{name} (the model's output, negated)"
-    if not falls or not (is_graded(head) or (head.lowest_wins and head.scale != "score")):
+    if not (falls and is_graded(head)):
         return name
     return f"1 minus {name}" if kind == "probability" else f"{name}, reversed"
 

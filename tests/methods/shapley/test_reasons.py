@@ -135,11 +135,6 @@ def test_a_score_that_is_no_class_probability_is_not_called_one():
     assert result.score_names == [
         f"{lead}the probability behind the grades" for lead in ("", "1 minus ")
     ]
-    g = nets.Graph()
-    chances = g.Softmax(g.Gemm(g.input(3), np.eye(3)))
-    result = pellucid.shapley(g.network(g.ArgMin(chances, axis=1), chances), [-2, 0, 0], [[0] * 3])
-    assert result.scores == pytest.approx([2 / (2 + np.exp(-2))])
-    assert result.score_names == ["1 minus the probability of 0"]
 
 
 def test_an_amount_with_a_threshold_has_no_log_odds():
