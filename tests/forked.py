@@ -15,7 +15,7 @@ _CONTEXT = multiprocessing.get_context("forkserver")
 def start_forkserver(folder):
     """Unless it runs, and with the variables that `pellucid serve` sets before its imports."""
     early = {"PYTHONPATH": str(Path(__file__).parent.parent), "OPENBLAS_NUM_THREADS": "1"}
-    early |= {"PROMETHEUS_MULTIPROC_DIR": str(folder), "ARROW_DEFAULT_MEMORY_POOL": "system"}
+    early |= {"PROMETHEUS_MULTIPROC_DIR": str(folder)}
     _CONTEXT.set_forkserver_preload(["tests.forked_imports"])
     with mock.patch.dict(os.environ, early):
         forkserver.ensure_running()

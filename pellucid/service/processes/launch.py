@@ -43,8 +43,6 @@ def launch(settings: Settings, *, api: bool, worker: bool, demo: bool = False) -
     clean_up = partial(shutil.rmtree, scratch, ignore_errors=True)
     # prometheus_client reads this when it is imported, which is why the imports below are late.
     os.environ["PROMETHEUS_MULTIPROC_DIR"] = scratch
-    # Arrow's own allocator keeps what each thread has freed; the system's can be made to return it.
-    os.environ["ARROW_DEFAULT_MEMORY_POOL"] = "system"
     gc.disable()  # the imports leave little garbage, and looking for it would double their time
     try:
         from pellucid.service.processes.kernels import load_if_cached
