@@ -191,3 +191,17 @@ def test_names_stay_text(me):
     for place in ("#why", "#network"):
         expect(page.locator(place)).to_contain_text("<b>年齢")
     expect(page.locator("main img, main u")).to_have_count(0)
+
+
+def test_each_output_keeps_its_own_favourable_class(me):
+    g = nets.Graph()
+    hidden = g.Tanh(g.dense(g.input(3), 3, 4))
+    two = g.model(*(g.Sigmoid(g.dense(hidden, 4, 1)) for _ in range(2)))
+    names = {"features": ["age", "income", "debt"]}
+    page = me.open(model=me.store("model", "two.onnx", two, names), view="model")
+    for place, label in enumerate("10"):
+        ticks = page.get_by_label("Favourable", exact=True).nth(place)
+        ticks.get_by_label(label, exact=True).click()
+    me.click("Save")
+    expect(page.get_by_text("Saved as a new model")).to_be_visible()
+    assert [head["favourable"] for head in me.chosen_model()["heads"]] == [[1], [0]]

@@ -43,9 +43,8 @@ export function decisionsOf({ heads, metadata }, drafts) {
       .filter(([, value]) => value !== undefined);
     return !given.length ? undefined : heads.length > 1 ? Object.fromEntries(given) : given[0][1];
   };
-  const favourable = drafts.flatMap(({ favoured }, place) =>
-    favoured.map((index) => (heads[place].task === "multilabel" ? index : labels[place][index])),
-  );
+  const labelsAt = (indices, place) =>
+    indices.map((index) => (heads[place].task === "multilabel" ? index : labels[place][index]));
   return {
     classes: byHead(({ was }, place) =>
       labels[place].some((label, index) => label !== was[index])
@@ -58,7 +57,9 @@ export function decisionsOf({ heads, metadata }, drafts) {
       if (problem) throw new Error(`Threshold: ${problem}`);
       return value;
     }),
-    favourable: favourable.length ? favourable : undefined,
+    favourable: byHead(({ favoured }, place) =>
+      favoured.length ? labelsAt(favoured, place) : undefined,
+    ),
   };
 }
 
