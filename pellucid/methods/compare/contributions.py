@@ -99,6 +99,7 @@ class Contributions:
         own, options = self._sides[side], self._options
         chosen = ShapleyOptions.of(
             head=own.head.name,
+            threshold=own.head.threshold,
             target=self._sides[0].labels[target],
             scale=self._scale,
             error=_ERROR,

@@ -23,7 +23,7 @@ from pellucid.methods.shapley.players import Players
 from pellucid.methods.shapley.reference import about_reference
 from pellucid.methods.shapley.result import Answer, ShapleyResult
 from pellucid.methods.shapley.sampled import Sampler
-from pellucid.methods.shapley.scores import Score, has_rivals, head_score, neuron_score
+from pellucid.methods.shapley.scores import Score, deciding, has_rivals, head_score, neuron_score
 from pellucid.model.columns import Rows
 from pellucid.model.grid import by_axis
 from pellucid.model.network import Network
@@ -37,13 +37,14 @@ class Explainer:
         network = by_axis(network, options.by)
         self.network, self.reference, self.options = network, reference, options
         self.head, self.players = options.find_head(network), Players.of(network)
+        self._scored = deciding(network, self.head)
         self._labels = self.head.classes or range(len(self.head.outputs))
         self._neuron, self._asked = self._find_target(options.target)
         self.labels: Sequence[Any] = [options.target] if self._neuron else self._labels
         """What each target is called."""
         self._games: dict[int, Game] = {}
         if self._neuron is None:
-            head_score(network, self.head, 0, options.scale, falls=False)
+            head_score(network, self._scored, 0, options.scale, falls=False)
         steep = not self._neuron and options.scale == "output" and self.head.scale == "probability"
         self._plan = plan(network, len(self.players), len(reference), options.error, steep)
 
@@ -56,7 +57,7 @@ class Explainer:
     def rivals(self) -> "Explainer | None":
         """A column can raise a class's score and its rival's more. The log-odds show that."""
         own_output = not self._neuron and self.options.scale == "output"
-        if not (own_output and has_rivals(self.network, self.head)):
+        if not (own_output and has_rivals(self.network, self._scored)):
             return None
         options = self.options.model_copy(update={"scale": "log_odds"})
         return Explainer(self.network, self.reference, options)
@@ -124,7 +125,7 @@ class Explainer:
     def _game(self, target: int) -> Game:
         if target not in self._games:
             score = self._neuron or head_score(
-                self.network, self.head, target, self.options.scale, self._falls(target)
+                self.network, self._scored, target, self.options.scale, self._falls(target)
             )
             reference, strata = self._reference[0], self._plan.strata
             self._games[target] = Game(self.network, self.players, score, reference, strata)
@@ -132,7 +133,7 @@ class Explainer:
 
     def _falls(self, target: int) -> bool:
         """Whether it is by falling that its neuron leads from the reference rows to a class."""
-        if len(self.head.neurons) > 1 or self.head.task != "classification":
+        if len(self._scored.neurons) > 1 or self.head.task != "classification":
             return self.head.lowest_wins
         return target < len(self._labels) - 1 and (target == 0 or target < self._reference[1])
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -92,6 +92,13 @@ def has_rivals(network: Network, head: Head) -> bool:
         return False
     cells = head.scores(_cells(network))[0].astype(np.intp)
     return all(_source(network.circuit.program, cell)[0].op == "Sigmoid" for cell in cells)
+
+
+def deciding(network: Network, head: Head) -> Head:
+    """The head without a neuron that has no say: a threshold reads the second of two sigmoids."""
+    if head.threshold is not None and head.scale == "probability" and has_rivals(network, head):
+        return replace(head, neurons=head.neurons[1:])
+    return head
 
 
 def is_graded(head: Head) -> bool:

@@ -120,6 +120,16 @@ def test_what_raises_a_sigmoid_but_its_rival_more_is_no_reason():
     assert [[reason["name"] for reason in one.reasons()[0]] for one in (own, odds)] == [["x0"]] * 2
 
 
+def test_with_a_threshold_only_the_second_of_two_sigmoids_gives_reasons():
+    g = nets.Graph()
+    chances = g.Sigmoid(g.Gemm(g.input(2), np.eye(2)))
+    network = g.network(g.ArgMax(chances, axis=1), chances)
+    result = pellucid.shapley(network, [3, -2], [[0, 0]], threshold=0.3)
+    assert result.predictions == [0]
+    assert result.contributions[0] == pytest.approx([0, 0.5 - 1 / (1 + np.exp(2))], abs=1e-6)
+    assert [reason["name"] for reason in result.reasons()[0]] == ["x1"]
+
+
 def test_two_opposite_sigmoids_have_the_log_odds_of_one():
     network = load(nets.chain([(np.array([[-2.0, 2]]), [0.0, 0])], last="Sigmoid"))
     result = pellucid.shapley(network, [1.5], [[0]], scale="log_odds")
