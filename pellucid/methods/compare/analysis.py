@@ -8,7 +8,7 @@ from pellucid.methods.analysis import Part, Progress, describe_input, ignore_pro
 from pellucid.methods.audit.base import RowPass
 from pellucid.methods.compare.changes import find_changes, input_drifts
 from pellucid.methods.compare.contributions import Contributions
-from pellucid.methods.compare.decisions import Decisions
+from pellucid.methods.compare.decisions import PredictionTally
 from pellucid.methods.compare.dependences import DependenceTest
 from pellucid.methods.compare.picks import Picks
 from pellucid.methods.compare.result import CompareOptions, CompareResult
@@ -58,7 +58,7 @@ class Compare(RowPass[CompareOptions, CompareResult]):
         )
         self._contributions = Contributions(self._sides, options, self._same_model, self._same_data)
         self._protected = self._find_protected()
-        self._decisions = Decisions(self.head, [len(rows), len(against[1])], self._same_data)
+        self._decisions = PredictionTally(self.head, [len(rows), len(against[1])], self._same_data)
         self._samples = {
             "chosen": self._contributions.chosen,
             "typical": self._contributions.typical,

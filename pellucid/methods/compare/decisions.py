@@ -17,7 +17,7 @@ _ROUNDING = 1e-6
 """Of a regression's values. With many rows, a test would find a bias in their last digit."""
 
 
-class Decisions:
+class PredictionTally:
     """Tallies both sides' predictions, which have their classes in one order, and reads that."""
 
     def __init__(self, head: Head, lengths: Sequence[int], paired: bool) -> None:

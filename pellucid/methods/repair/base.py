@@ -18,9 +18,9 @@ from pellucid.methods.compare import Compare, CompareOptions
 from pellucid.methods.fairness.intervals import Means
 from pellucid.methods.fairness.result import Estimate
 from pellucid.methods.passes import sample, traces
-from pellucid.methods.repair.body import Body, repairable
 from pellucid.methods.repair.options import MitigateOptions, PruneOptions
 from pellucid.methods.repair.result import RepairResult
+from pellucid.methods.repair.trunk import Trunk, repairable
 from pellucid.model.columns import Rows
 from pellucid.model.editing import with_constants
 from pellucid.model.export import to_onnx
@@ -43,7 +43,7 @@ class Repair(Analysis[OptionsT, ResultT]):
 
     def __init__(self, network: Network, rows: Rows, options: OptionsT, threads: int = 1) -> None:
         super().__init__(network, rows, options, threads)
-        self.body = repairable(network).without(np.zeros(0, np.intp))[0]
+        self.trunk = repairable(network).without(np.zeros(0, np.intp))[0]
         own = {part.name: part for part in self.head.parts}
         self.parts = [own.get(part.name, part) for head in network.heads for part in head.parts]
         """Each decision or number that the model gives, under the request's rule."""
@@ -110,13 +110,13 @@ class Repair(Analysis[OptionsT, ResultT]):
             progress(rows.stop / len(values))
         return [np.concatenate(own) for own in zip(*found, strict=True)]
 
-    def written(self, body: Body, constants: Mapping[Step, Floats]) -> tuple[bytes, Network]:
+    def written(self, trunk: Trunk, constants: Mapping[Step, Floats]) -> tuple[bytes, Network]:
         """A candidate's file, and that file as an upload is read and checked."""
         origin = {"kind": self.kind, "version": __version__, "options": self.options.model_dump()}
-        edited = with_constants(body.network, constants)
+        edited = with_constants(trunk.network, constants)
         file = to_onnx(edited, {"pellucid.repair": to_json(origin).decode()})
         network = read_network(file)
-        if _outline(network) != _outline(body.network):
+        if _outline(network) != _outline(trunk.network):
             raise ModelError(
                 "The repaired file does not read as the original does, so it is not kept. Export "
                 "the model again without graph optimisation, or report this.",

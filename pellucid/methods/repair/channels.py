@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pellucid.arrays import Array, Indices
-from pellucid.methods.repair.body import Body
+from pellucid.methods.repair.trunk import Trunk
 from pellucid.model.program import Step, ancestors
 
 _NORMS = ("ReduceMean", "ReduceSum")
@@ -32,31 +32,31 @@ class Bundle:
 class Channels:
     """A network's channels, and those among them that may be dropped."""
 
-    def __init__(self, body: Body) -> None:
-        circuit = body.network.circuit
-        ends = [*body.scores, *(output.step for output in circuit.outputs)]
-        steps = [step for step in ancestors([*ends, *body.steps]) if step.op != "Select"]
-        spreads, dense = set(ancestors(circuit.gains)), set(body.dense)
+    def __init__(self, trunk: Trunk) -> None:
+        circuit = trunk.network.circuit
+        ends = [*trunk.scores, *(output.step for output in circuit.outputs)]
+        steps = [step for step in ancestors([*ends, *trunk.steps]) if step.op != "Select"]
+        spreads, dense = set(ancestors(circuit.gains)), set(trunk.dense)
         ties: list[Indices] = [np.zeros((2, 0), np.intp)]
         fixed, normalised = [*ends], list[Step]()
         for step in steps:
             if step.op == "Constant" or step in dense:
                 continue
-            if step in body.varying and step.cellwise:
+            if step in trunk.varying and step.cellwise:
                 for operand in step.inputs:
                     ties.append(np.array([step.cells, operand.cells])[:, ~_repeated(operand)])
                 continue
             is_norm = step.op in _NORMS and step.width == 1 and step in spreads
             fixed += [step] if is_norm else [step, *step.inputs]
             normalised += step.inputs * is_norm
-        self.of = _components(np.hstack(ties), body.program.size)
+        self.of = _components(np.hstack(ties), trunk.program.size)
         """Each cell's channel."""
 
-        self.hidden = circuit.traced[1 : len(body.network.layers) - 1]
+        self.hidden = circuit.traced[1 : len(trunk.network.layers) - 1]
         self.neurons = sum(step.width for step in self.hidden)
         held = self._in(self.hidden)
-        free = np.setdiff1d(held, self._in([*fixed, *(s for s in body.steps if s.repeats)]))
-        routes = np.array([np.isin(free, self.of[step.cells]) for step in body.steps])
+        free = np.setdiff1d(held, self._in([*fixed, *(s for s in trunk.steps if s.repeats)]))
+        routes = np.array([np.isin(free, self.of[step.cells]) for step in trunk.steps])
         marks = np.vstack([routes, np.bincount(held)[free]])
         kinds = np.unique(marks, axis=1, return_inverse=True)[1]
         self.bundles = []

@@ -7,8 +7,8 @@ import numpy as np
 from pellucid.arrays import Floats, Indices
 from pellucid.methods.analysis import Progress
 from pellucid.methods.cvt import Cvt, CvtOptions
-from pellucid.methods.repair.body import Run
 from pellucid.methods.repair.channels import Bundle, Channels
+from pellucid.methods.repair.trunk import Run
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
 
@@ -36,7 +36,7 @@ def greedily(run: Run, channels: Channels, progress: Progress) -> list[Indices]:
     for bundle in channels.bundles:
         readers = [
             _Reader(run(step.inputs[0]), step.constants[0], own, bundle)
-            for step in run.body.dense
+            for step in run.trunk.dense
             if np.isin(own := channels.of[step.inputs[0].cells], bundle.channels).any()
         ]
         order: list[int] = []

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import autograd.numpy as anp
 import numpy as np
 
-from pellucid.methods.repair.body import Run, along, select
 from pellucid.methods.repair.operators import Traced, absolute
+from pellucid.methods.repair.trunk import Run, along, select
 from pellucid.model.program import Step
 
 _TINY = 1e-12
@@ -14,12 +14,12 @@ _TINY = 1e-12
 
 def compositions(run: Run, features: Sequence[int]) -> list[Traced]:
     """[features, rows, width] for each hidden layer, and then for each head."""
-    push, found, circuit = _Push(run), [], run.body.network.circuit
+    push, found, circuit = _Push(run), [], run.trunk.network.circuit
     for site in circuit.sites:
         raw: Traced = push(site.sums)
         total = anp.sum(absolute(raw), axis=0) + _TINY
         found.append(raw[features] / total)
-        if site.values not in run.body.scores:
+        if site.values not in run.trunk.scores:
             size = _times(absolute(run(site.values)), site.scale.astype(circuit.dtype))
             push.known[site.read] = raw * (size / total)
     return found
@@ -37,10 +37,10 @@ class _Push:
     """
 
     def __init__(self, run: Run) -> None:
-        self._run, self._wires, network = run, run.body.wires, run.body.network
+        self._run, self._wires, network = run, run.trunk.wires, run.trunk.network
         self.known: dict[Step, Traced | None] = {}
         self._features, self._count = network.wires, len(network.features)
-        self._places = np.full(run.body.program.size, -1)
+        self._places = np.full(run.trunk.program.size, -1)
         self._places[self._wires.cells] = np.arange(self._wires.width)
         wires, embedded = run(self._wires), np.isin(network.wires, list(network.embedded))
         self._sizes = anp.where(embedded, wires, absolute(wires))
@@ -62,7 +62,7 @@ class _Push:
                 product = anp.dot(pushed.reshape(-1, x.width), self._run.constant(step))
                 return product.reshape(self._count, -1, step.width)
             case "Select", owners if any(self(owner) is not None for owner in owners):
-                return select(self._run.body.program, step, self._or_zeros)
+                return select(self._run.trunk.program, step, self._or_zeros)
             case "ReduceMean" | "ReduceSum", [x] if (pushed := self(x)) is not None:
                 return along(step, pushed)
             case "Cast" | "Rounded" | "Neg" | "Add" | "Sub" | "Mul" | "Div" | "Where", _:

@@ -11,10 +11,10 @@ from autograd.tracer import getval
 
 from pellucid.arrays import Array, Floats, Indices
 from pellucid.methods.fairness.protected import Protected, features_of
-from pellucid.methods.repair.body import Body, Constants, Run
 from pellucid.methods.repair.compositions import compositions
 from pellucid.methods.repair.operators import Traced, absolute, total
 from pellucid.methods.repair.scores import Forms, Smooth, output_layer, squared_error
+from pellucid.methods.repair.trunk import Constants, Run, Trunk
 
 BATCH, COMPOSED = 512, 8
 """The rows in a step, and how many of them FCP is computed for."""
@@ -42,7 +42,7 @@ class _Batch(NamedTuple):
 class FairLoss:
     """Each call takes all the `fitted` rows if they are few, and else draws a new batch."""
 
-    body: Body
+    trunk: Trunk
     values: Floats
     fitted: Indices
     weights: Floats
@@ -100,7 +100,7 @@ class FairLoss:
         A drawn batch gives it as a product over its two halves. A square would count the batch's
         noise too, and so reward giving everyone the same decision.
         """
-        run, dtype = Run(self.body, self.values[rows]), self._favourable.dtype
+        run, dtype = Run(self.trunk, self.values[rows]), self._favourable.dtype
         weights, scores = (weights / weights.sum()).astype(dtype), output_layer(run)
         forms = [smooth(scores) for smooth in self.outputs]
         before, gaps = self._favourable @ forms[0].decisions, [np.zeros((2, 0, len(rows)), dtype)]
@@ -116,7 +116,7 @@ class FairLoss:
     @property
     def _trust(self) -> float:
         """The labels' share of the error. A few rows alone would undo what the model has learnt."""
-        return len(self.fitted) / (len(self.fitted) + sum(self.body.network.weight_counts))
+        return len(self.fitted) / (len(self.fitted) + sum(self.trunk.network.weight_counts))
 
     @property
     def _lead(self) -> float:
@@ -141,13 +141,13 @@ class FairLoss:
     def _favourable(self) -> Floats:
         head = self.outputs[0].head
         wanted = [one in head.favourable for one in head.classes or ()]
-        return np.array(wanted, self.body.network.circuit.dtype)
+        return np.array(wanted, self.trunk.network.circuit.dtype)
 
     @cached_property
     def features(self) -> list[int]:
         """Those whose compositions are penalised."""
         if not self.composition_weight:
             return []
-        network = self.body.network
+        network = self.trunk.network
         own = (features_of(network, k) for column in self.protected for k in column.columns)
         return sorted(set[int]().union(*own, *(column.features for column in self.protected)))

@@ -18,11 +18,11 @@ from pellucid.methods.fairness.tallies import taken_from
 from pellucid.methods.passes import gather, sample, spans, sweep
 from pellucid.methods.pool import Pool
 from pellucid.methods.repair.base import Repair, closeness, same_head, share, tried_in
-from pellucid.methods.repair.body import Run
 from pellucid.methods.repair.fair_loss import BATCH, COMPOSED, FairLoss
 from pellucid.methods.repair.options import MitigateOptions
 from pellucid.methods.repair.result import ColumnOutcome, GroupOutcome, MitigateResult, Tuned
 from pellucid.methods.repair.scores import Smooth
+from pellucid.methods.repair.trunk import Run
 from pellucid.methods.repair.tuning import Dials, step_seconds
 from pellucid.methods.repair.verdicts import choose_tuned
 from pellucid.model.columns import Rows
@@ -88,7 +88,7 @@ class Mitigate(Repair[MitigateOptions, MitigateResult]):
         options, trace = self.options, self.network.run(self.sample)
         others = [part for part in self.parts if part.name != self.head.name]
         loss = FairLoss(
-            self.body,
+            self.trunk,
             self.rows.values,
             self.split[0],
             self._weights,
@@ -100,9 +100,9 @@ class Mitigate(Repair[MitigateOptions, MitigateResult]):
             np.random.default_rng(options.seed),
         )
         tuning, measuring = Pool(self.threads, progress).stages(self._costs)
-        dials = Dials(Run(self.body, self.sample), loss.features)
+        dials = Dials(Run(self.trunk, self.sample), loss.features)
         constants = dials.descend(loss, options.steps, _RATE, _ANCHOR, tuning.progress)
-        file, network = self.written(self.body, constants)
+        file, network = self.written(self.trunk, constants)
         return file, [self._measure(network, options.strengths[block], measuring)]
 
     def finish(self, parts: Sequence[Part], progress: Progress) -> MitigateResult:
@@ -212,7 +212,7 @@ class Mitigate(Repair[MitigateOptions, MitigateResult]):
     def _costs(self) -> list[float]:
         """Seconds to tune one candidate, and to measure it."""
         survey = Survey(self.network, self.head, None, self.rows[:1])
-        step = 2 * step_seconds(self.body, BATCH) + 20 * COMPOSED * fcp_seconds(self.network)
+        step = 2 * step_seconds(self.trunk, BATCH) + 20 * COMPOSED * fcp_seconds(self.network)
         held = len(self.rows) * self.options.holdout
         flips = held * survey.row_seconds([replace(p, features=()) for p in self._protected])
         shares = min(held, _COMPOSED_ROWS) * sum(survey.row_seconds([p]) for p in self._protected)

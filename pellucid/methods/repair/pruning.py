@@ -14,7 +14,6 @@ from pellucid.methods.cost import forward_seconds
 from pellucid.methods.pool import Pool
 from pellucid.methods.repair import choosers, refit
 from pellucid.methods.repair.base import Repair, closeness, share, tried_in
-from pellucid.methods.repair.body import Body, Run
 from pellucid.methods.repair.channels import Channels
 from pellucid.methods.repair.options import PruneOptions
 from pellucid.methods.repair.result import (
@@ -26,6 +25,7 @@ from pellucid.methods.repair.result import (
     Size,
 )
 from pellucid.methods.repair.scores import Smooth
+from pellucid.methods.repair.trunk import Run, Trunk
 from pellucid.methods.repair.tuning import step_seconds
 from pellucid.methods.repair.verdicts import choose_pruned
 from pellucid.model.columns import Rows
@@ -50,7 +50,7 @@ class Prune(Repair[PruneOptions, PruneResult]):
         self, network: Network, rows: Rows, options: PruneOptions, threads: int = 1
     ) -> None:
         super().__init__(network, rows, options, threads)
-        channels = self._channels = Channels(self.body)
+        channels = self._channels = Channels(self.trunk)
         if channels.least == channels.neurons:
             tied = "its hidden layers are as narrow as can be, or tied to its inputs or outputs"
             why = tied if channels.neurons else "it has no hidden layer"
@@ -79,7 +79,7 @@ class Prune(Repair[PruneOptions, PruneResult]):
     def attempt(self, block: int, progress: Progress) -> tuple[bytes, list[Pruned]]:
         chooser, channels, wanted = _CHOOSERS[block], self._channels, self.options.wanted
         choosing, *trying = Pool(self.threads, progress).stages(self._costs)
-        run = Run(self.body, self.sample)
+        run = Run(self.trunk, self.sample)
         if chooser == "cvt":
             cvt = choosers.cvt_of(self.network, self.sample, self.rows.unknown)
             orders = choosers.by_cvt(cvt, channels, choosing.progress)
@@ -118,13 +118,13 @@ class Prune(Repair[PruneOptions, PruneResult]):
         options, (fitting, measuring) = self.options, pool.split(0.9)
         sizes = self._channels.sizes(neurons)
         dropped = np.concatenate([order[size:] for order, size in zip(orders, sizes, strict=True)])
-        body, start = refit.least_squares(run, self._channels.cells(dropped))
+        trunk, start = refit.least_squares(run, self._channels.cells(dropped))
         trace = self.network.run(self.sample)
         outputs = [Smooth(part, trace) for part in self.parts]
         constants = refit.distil(
-            run, body, start, outputs, options.steps, options.seed, fitting.progress
+            run, trunk, start, outputs, options.steps, options.seed, fitting.progress
         )
-        file, network = self.written(body, constants)
+        file, network = self.written(trunk, constants)
         after = self.predictions(network, measuring.progress)
         agreements = list(map(self._agreement, self.parts, after, self.before))
         return file, Pruned(
@@ -140,7 +140,7 @@ class Prune(Repair[PruneOptions, PruneResult]):
             own = predictions[[part.name for part in self.parts].index(head.name)]
             accuracy = closeness(head, own, self._truth[self.split[1]])
         widths = [layer.width for layer in network.layers[1:-1]]
-        work = sum(step.constants[0].size for step in Body(network).dense)
+        work = sum(step.constants[0].size for step in Trunk(network).dense)
         return Size(widths=widths, multiply_adds=work, accuracy=accuracy)
 
     def _agreement(self, head: Head, after: Array, before: Array) -> OutputAgreement:
@@ -172,7 +172,7 @@ class Prune(Repair[PruneOptions, PruneResult]):
         network, channels = self.network, self._channels
         choosing = choosers.cvt_of(network, self.rows[: choosers.CVT_ROWS], ()).seconds
         choosing += 3e-9 * sum(len(bundle.channels) ** 3 for bundle in channels.bundles)
-        one = self.options.steps * step_seconds(self.body, refit.BATCH)
+        one = self.options.steps * step_seconds(self.trunk, refit.BATCH)
         one += 0.1 + (len(self.rows) + 8 * refit.BATCH) * forward_seconds(network)
         sizes = 1 if self.options.keep else ceil(log2(channels.neurons - channels.least + 1))
         return [choosing, *[one] * sizes]

@@ -6,9 +6,9 @@ import numpy as np
 
 from pellucid.arrays import Floats, Indices
 from pellucid.methods.analysis import Progress
-from pellucid.methods.repair.body import Body, Constants, Run
 from pellucid.methods.repair.operators import Traced, total
 from pellucid.methods.repair.scores import Forms, Smooth, output_layer
+from pellucid.methods.repair.trunk import Constants, Run, Trunk
 from pellucid.methods.repair.tuning import Dials
 from pellucid.model.program import Step
 
@@ -16,14 +16,14 @@ BATCH = 256
 _RIDGE, _RATE, _ANCHOR = 1e-4, 0.03, 1e-6
 
 
-def least_squares(original: Run, dropped: Indices) -> tuple[Body, dict[Step, Floats]]:
-    """The narrowed body, with each matrix in turn fitted to the sums that it gave before."""
-    body, counterpart = original.body.without(dropped)
+def least_squares(original: Run, dropped: Indices) -> tuple[Trunk, dict[Step, Floats]]:
+    """The narrowed trunk, with each matrix in turn fitted to the sums that it gave before."""
+    trunk, counterpart = original.trunk.without(dropped)
     constants: dict[Step, Floats] = {}
-    run = Run(body, original.values, constants)
-    for old in original.body.dense:
+    run = Run(trunk, original.values, constants)
+    for old in original.trunk.dense:
         step, kept = counterpart(old), ~np.isin(old.cells, dropped)
-        x, bias = run(step.inputs[0]).astype(float), body.biases[step]
+        x, bias = run(step.inputs[0]).astype(float), trunk.biases[step]
         if np.array_equal(x, original(old.inputs[0])):
             continue
         missing = original(old)[:, kept] - x @ step.constants[0]
@@ -33,12 +33,12 @@ def least_squares(original: Run, dropped: Indices) -> tuple[Body, dict[Step, Flo
         constants[step] = (step.constants[0] + change).astype(step.dtype)
         shift = (missing - x @ change).mean(axis=0)
         constants[bias] = (bias.constants[0] + shift).astype(bias.dtype)
-    return body, constants
+    return trunk, constants
 
 
 def distil(
     original: Run,
-    body: Body,
+    trunk: Trunk,
     start: Constants,
     outputs: Sequence[Smooth],
     steps: int,
@@ -47,7 +47,7 @@ def distil(
 ) -> Constants:
     """Descend on the squared error against the original's outputs, where that lowers it."""
     random, values = np.random.default_rng(seed), original.values
-    run, wanted = Run(body, values, start), [own(output_layer(original)) for own in outputs]
+    run, wanted = Run(trunk, values, start), [own(output_layer(original)) for own in outputs]
 
     def error(constants: Constants, rows: Indices | slice = slice(None)) -> Traced:
         scores = output_layer(run.again(constants, rows))

@@ -7,8 +7,8 @@ import numpy as np
 from autograd.tracer import getval
 
 from pellucid.arrays import Array, Floats
-from pellucid.methods.repair.body import Run
 from pellucid.methods.repair.operators import Traced, softmax
+from pellucid.methods.repair.trunk import Run
 from pellucid.model.heads import Head
 from pellucid.model.network import Trace
 
@@ -34,7 +34,7 @@ class Forms(NamedTuple):
 
 
 def output_layer(run: Run) -> Traced:
-    first, *others = map(run, run.body.scores)
+    first, *others = map(run, run.trunk.scores)
     return anp.concatenate([first, *others], axis=1) if others else first
 
 

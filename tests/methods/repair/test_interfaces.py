@@ -62,9 +62,9 @@ def test_a_job_stores_a_new_model_and_moves_no_name(team, folder, repair):
 
 def test_what_cannot_be_repaired_is_refused_at_submission(team):
     width = len(pellucid.load(nets.CORPUS / "blocks_gated" / "model.onnx").columns)
-    body = {"model": team.upload("blocks_gated"), "instances": [[0] * width] * 30, "keep": 0.5}
+    trunk = {"model": team.upload("blocks_gated"), "instances": [[0] * width] * 30, "keep": 0.5}
 
-    reply = team.post("/repair/prune", json=body)
+    reply = team.post("/repair/prune", json=trunk)
 
     assert (reply.status_code, reply.json()["op_type"]) == (422, "Mul")
 

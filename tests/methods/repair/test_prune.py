@@ -7,9 +7,9 @@ import pytest
 import pellucid
 from pellucid.errors import PellucidError
 from pellucid.methods.repair import Prune
-from pellucid.methods.repair.body import Run, repairable
 from pellucid.methods.repair.channels import Channels
 from pellucid.methods.repair.choosers import greedily
+from pellucid.methods.repair.trunk import Run, repairable
 from pellucid.model.metadata import Metadata
 from pellucid.reader import read_network
 from tests import nets
@@ -73,8 +73,8 @@ def test_an_agreement_that_nothing_holds_gives_no_model():
 
 def test_the_greedy_order_is_that_of_forward_selection():
     network = nets.network([5, 10, 3], "Tanh")
-    body, trace = repairable(network), network.run(ROWS)
-    channels = Channels(body)
+    trunk, trace = repairable(network), network.run(ROWS)
+    channels = Channels(trunk)
     x, sums, expected = trace.layer(1).astype(float), trace.sums(2), []
 
     def error(kept):
@@ -84,7 +84,7 @@ def test_the_greedy_order_is_that_of_forward_selection():
     for _ in range(6):
         expected.append(min({*range(10)} - {*expected}, key=lambda j: error([*expected, j])))
 
-    [order] = greedily(Run(body, ROWS), channels, lambda _: None)
+    [order] = greedily(Run(trunk, ROWS), channels, lambda _: None)
     assert order[:6].tolist() == channels.of[channels.hidden[0].cells][expected].tolist()
 
 

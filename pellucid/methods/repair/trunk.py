@@ -23,7 +23,7 @@ Constants = Mapping[Step, Traced]
 """Matrices, biases and tables, in place of those that their steps hold."""
 
 
-class Body:
+class Trunk:
     """A network's dense steps and embedding tables, and all that follows from them."""
 
     def __init__(self, network: Network) -> None:
@@ -57,11 +57,11 @@ class Body:
             if len(own) == 1 and own[0].op == "Add" and own[0].constants and step not in outputs
         }
 
-    def without(self, dropped: Indices) -> tuple["Body", Callable[[Step], Step]]:
+    def without(self, dropped: Indices) -> tuple["Trunk", Callable[[Step], Step]]:
         """A copy in which each dense step has a bias, and a function from old steps to new."""
         unbiased = [step for step in self.dense if step not in self.biases]
         network, counterpart = narrowed(self.network, dropped, unbiased)
-        return Body(network), counterpart
+        return Trunk(network), counterpart
 
     def preprocessed(self, values: Floats, step: Step) -> Array:
         """A step that does not vary, for some of `Rows.values`."""
@@ -76,24 +76,24 @@ class Body:
 class Run:
     """Called with a step, it gives that step's [rows, width] values for some of `Rows.values`."""
 
-    def __init__(self, body: Body, values: Floats, constants: Constants | None = None) -> None:
-        self.body, self.values, self._known = body, values, dict[Step, Traced]()
+    def __init__(self, trunk: Trunk, values: Floats, constants: Constants | None = None) -> None:
+        self.trunk, self.values, self._known = trunk, values, dict[Step, Traced]()
         self._constants = {} if constants is None else constants
-        self._dtype = body.network.circuit.dtype
-        self._fixed: Callable[[Step], Array] = partial(body.preprocessed, values)
+        self._dtype = trunk.network.circuit.dtype
+        self._fixed: Callable[[Step], Array] = partial(trunk.preprocessed, values)
 
     def again(self, constants: Constants, rows: Indices | slice = slice(None)) -> "Run":
         """On some of these rows with other constants. The preprocessing is not repeated."""
-        run = Run(self.body, self.values[rows], constants)
+        run = Run(self.trunk, self.values[rows], constants)
         run._fixed = lambda step: self(step)[rows]
         return run
 
     def __call__(self, wanted: Step) -> Traced:
-        if wanted not in self._known and wanted not in self.body.varying:
+        if wanted not in self._known and wanted not in self.trunk.varying:
             self._known[wanted] = self._fixed(wanted)
         if wanted not in self._known:
             for step in ancestors([wanted], until=self._known):
-                if step in self.body.varying and step not in self._known:
+                if step in self.trunk.varying and step not in self._known:
                     self._known[step] = self._compute(step)
         return self._known[wanted]
 
@@ -102,7 +102,7 @@ class Run:
 
     def _compute(self, step: Step) -> Traced:
         if step.op == "Select":
-            return select(self.body.program, step, self)
+            return select(self.trunk.program, step, self)
         x = self(step.inputs[0])
         if step.op == "Cast":
             return x != 0 if step.dtype == bool else x * self._dtype.type(1)
@@ -143,10 +143,10 @@ def along(step: Step, x: Traced) -> Traced:
     return ALONG[step.op](x.reshape(*lead, -1, step.attributes["size"])).reshape(*lead, -1)
 
 
-def repairable(network: Network) -> Body:
+def repairable(network: Network) -> Trunk:
     """Raises why a network cannot be repaired."""
     covered = "Repairs cover dense layers, with skips, normalisation and embeddings."
-    circuit, body = network.circuit, Body(network)
+    circuit, trunk = network.circuit, Trunk(network)
     kept = {*(output.name for output in circuit.outputs), *circuit.interface.constants}
     if lost := [name for name in circuit.interface.outputs if name not in kept]:
         why = network.left_out.get(lost[0], "The metadata's `outputs` leaves it out.")
@@ -155,29 +155,29 @@ def repairable(network: Network) -> Body:
             f"{why} Export the model without it.",
             code="unsupported_model",
         )
-    for step in body.steps:
+    for step in trunk.steps:
         if step.op == "Rounded" and step.attributes["value"].op != "Cast":
             raise step.node.refuse("is quantised. Repair the float model, and quantise the result.")
-        if step in body.varying and step.op not in KNOWN:
+        if step in trunk.varying and step.op not in KNOWN:
             raise step.node.refuse(f"cannot be repaired. {covered}")
     if not network.plain:
-        raise _first_block(body).node.refuse(
+        raise _first_block(trunk).node.refuse(
             f"is part of a gate, an attention, a window or another block whose weights are not "
             f"one matrix. {covered}"
         )
-    return body
+    return trunk
 
 
-def _first_block(body: Body) -> Step:
+def _first_block(trunk: Trunk) -> Step:
     """The step that best shows why a network is not plain."""
     activations: Collection[Step] = {
         step
-        for s in body.network.circuit.sites
+        for s in trunk.network.circuit.sites
         for step in ancestors([s.values], until=[s.source])
         if step is not s.source
     }
-    varying = [step for step in body.steps if step in body.varying]
-    shared = (s for s in body.dense if s.attributes["shape"][:2] != (1, 1))
+    varying = [step for step in trunk.steps if step in trunk.varying]
+    shared = (s for s in trunk.dense if s.attributes["shape"][:2] != (1, 1))
     joins = (
         s
         for s in varying

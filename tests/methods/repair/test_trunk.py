@@ -8,10 +8,10 @@ from onnx import helper
 import pellucid
 from pellucid.errors import ModelError
 from pellucid.methods.fcp import compose
-from pellucid.methods.repair.body import Run, repairable
 from pellucid.methods.repair.compositions import compositions
 from pellucid.methods.repair.operators import CELLWISE
 from pellucid.methods.repair.scores import output_layer
+from pellucid.methods.repair.trunk import Run, repairable
 from pellucid.model.runtime import evaluate
 from pellucid.reader.probes import random_rows
 from tests import nets
