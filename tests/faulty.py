@@ -4,6 +4,7 @@ With the setting `toy_release`, it passes for another release.
 """
 
 import os
+import sys
 import time
 
 import pellucid
@@ -78,4 +79,7 @@ TOYS = [Kind(Toy, takes=["reference"]), Kind(Pair, optional={"bulky": "bulky"}, 
 
 if __name__ == "__main__":
     KINDS.extend(TOYS)
+    if routes := sys.modules.get("pellucid.service.http.routes.explain"):  # it was forked
+        for toy in TOYS:
+            routes._add_job_route(toy)
     main()
