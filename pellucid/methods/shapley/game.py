@@ -50,9 +50,15 @@ class Game(Scorer):
         self.reference, self.starts = reference, self.run(reference)
         self.order = np.argsort(self.starts[1], kind="stable")
         """The reference rows by rising score."""
-        self.edges = _edges(self.starts[0, self.order], strata)
-        """Where each stratum starts in that order, and the last one ends."""
+        self._strata = strata
         self.base = float(self.starts[0].mean())
+
+    @cached_property
+    def edges(self) -> Indices:
+        """Where each stratum starts in `order`, and the last one ends."""
+        if self._strata == len(self.order):
+            return np.arange(self._strata + 1)
+        return _edges(self.starts[0, self.order], self._strata)
 
     def varied(self, row: Floats) -> Array:
         """Which players differ between a row and any of the reference rows."""
@@ -84,5 +90,5 @@ def _edges(scores: Floats, strata: int) -> Indices:
     places, gaps = np.arange(strata + 1), np.sqrt(np.abs(np.diff(scores, prepend=scores[0])))
     by_rank = np.arange(len(scores)) / len(scores)
     by_score = np.nan_to_num(gaps.cumsum() / gaps.sum()) if gaps.any() else by_rank
-    wanted = (by_rank + _BY_SCORE * (by_score - by_rank)).searchsorted(places / max(strata, 1))
+    wanted = (by_rank + _BY_SCORE * (by_score - by_rank)).searchsorted(places / strata)
     return places + np.minimum(np.maximum.accumulate(wanted - places), len(scores) - strata)

@@ -87,11 +87,11 @@ def has_rivals(network: Network, head: Head) -> bool:
         return False
     if head.scale != "probability":
         return head.scale == "score"
-    sums = [c.weights[:, head.neurons].sum(axis=1) for c in network.layers[-1].connections]
-    if len(head.neurons) == 2 and sums and not np.concatenate(sums).any():
-        return False
     cells = head.scores(_cells(network))[0].astype(np.intp)
-    return all(_source(network.circuit.program, cell)[0].op == "Sigmoid" for cell in cells)
+    if any(_source(network.circuit.program, cell)[0].op != "Sigmoid" for cell in cells):
+        return False
+    sums = [c.weights[:, head.neurons].sum(axis=1) for c in network.layers[-1].connections]
+    return len(cells) > 2 or not sums or bool(np.concatenate(sums).any())
 
 
 def deciding(network: Network, head: Head) -> Head:
