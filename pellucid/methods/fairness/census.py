@@ -19,7 +19,7 @@ SAMPLE_ROWS = 200_000
 """Up to here, every choice is made from all the rows."""
 MOST_SPELLINGS = 2000
 
-_TYPICAL_VALUES, _LOOSE_ARRAYS = 1 << 20, 4
+_TYPICAL_VALUES = 1 << 20
 _KEPT_KINDS = pa.types.is_integer, pa.types.is_boolean, pa.types.is_temporal, pa.types.is_null
 
 
@@ -43,8 +43,6 @@ class Watch:
     def add(self, part: Rows, sampled: Indices) -> None:
         cells = self.cells(part)
         self._sampled.append(cells.take(sampled))
-        if len(self._sampled) > _LOOSE_ARRAYS:  # each keeps malloc from using a piece's room again
-            self._sampled = [self.sampled]
         if len(self.distinct) > MOST_SPELLINGS:
             return
         cells = pa.concat_arrays([self.distinct.cast(cells.type), cells])
