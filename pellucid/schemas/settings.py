@@ -139,6 +139,8 @@ class Settings(BaseSettings):
     """The duration of a model's first run, in that sandbox."""
     max_dataset_bytes: ByteSize = ByteSize(2 * _GIB)
     """The size of a data upload, before and after decompression."""
+    max_dataset_columns: Annotated[int, Field(ge=1, le=100_000)] = 4000
+    """The columns of a data upload. Reading 100,000 takes over 1 GiB, even of a small file."""
     max_fcp_work: PositiveInt = 100_000_000_000
     """The multiply-adds of one synchronous request."""
     max_shapley_seconds: PositiveFloat = 60

@@ -1,5 +1,6 @@
 """What reading a file found out that binding needs to know. It travels in the schema."""
 
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -9,6 +10,8 @@ import pyarrow as pa
 from pellucid.errors import DataError
 
 MOST_COLUMNS = 100_000
+column_limit = ContextVar("column_limit", default=MOST_COLUMNS)
+"""For the file that is being read."""
 _KEY, _DECIMALS = b"pellucid", b"pellucid.decimals"
 
 DecimalMark = Literal["point", "comma", "likely point", "likely comma", "unknown"]
@@ -61,9 +64,9 @@ def decimals_of(field: pa.Field) -> int | None:
 
 
 def check_width(width: int) -> None:
-    if width > MOST_COLUMNS:
-        message = f"The table has {width:,} columns, and the limit is {MOST_COLUMNS:,}."
-        raise DataError(message, limit=MOST_COLUMNS)
+    if width > (most := column_limit.get()):
+        message = f"The table has {width:,} columns, and the limit is {most:,}."
+        raise DataError(message, limit=most, columns=width)
 
 
 def numbered_names(width: int) -> list[str]:

@@ -1,7 +1,9 @@
 """Registering and preloading from a folder and from object storage."""
 
+import io
 import tempfile
 
+import numpy as np
 import onnx
 import pytest
 
@@ -11,6 +13,8 @@ from pellucid.schemas.requests import DatasetLocation, ModelLocation
 from pellucid.schemas.settings import Settings
 from pellucid.service.operations.core import Core
 from pellucid.service.operations.preload import preload
+from pellucid.service.operations.uploads import TableFile
+from tests.live import npy
 from tests.storage.steps import MODEL, add_data, table
 
 
@@ -102,3 +106,14 @@ def test_preloading_reads_locations(lake, tmp_path, monkeypatch, models):
     preload(core := core_with(tmp_path, **sources))
     assert core.model("credit").network.heads[0].classes == ("no", "yes")
     assert core.store.datasets.get("rows").expires_at is None
+
+
+@pytest.mark.parametrize(
+    "content", [b"a,b,c\n1,2,3", b'[{"a": 1}, {"b": 2, "c": 3}]', b"[[1, 2, 3]]", npy(np.eye(3))]
+)
+def test_a_table_past_the_limit_on_columns_is_refused(tmp_path, content):
+    file = TableFile(io.BytesIO(content))
+    with pytest.raises(LimitError, match=r"3 columns.*PELLUCID_MAX_DATASET_COLUMNS"):
+        core_with(tmp_path, max_dataset_columns=2).uploads.add_dataset(file)
+    file.stream.seek(0)
+    assert len(core_with(tmp_path, max_dataset_columns=3).uploads.add_dataset(file)[0].columns) == 3

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, NamedTuple, cast
 import pyarrow as pa
 
 from pellucid import __version__, tables
-from pellucid.errors import LimitError
+from pellucid.errors import DataError, LimitError
 from pellucid.loading.networks import Networks
 from pellucid.model.description import describe
 from pellucid.model.metadata import Metadata
@@ -148,9 +148,14 @@ class Uploads:
                 name=file.name,
                 content_type=file.content_type,
                 max_bytes=getattr(self._settings, limit),
+                max_columns=self._settings.max_dataset_columns,
             )
         except LimitError:
             raise self._settings.refusal(limit, "The table has too many bytes") from None
+        except DataError as error:
+            columns = cast(int, error.details.get("columns", 0))
+            self._settings.enforce("max_dataset_columns", columns, "The table has {} columns")
+            raise
         return table, digest, content_id(digest, table.column_names, table.num_rows)
 
     def _announced(self, model: StoredModel, new: bool) -> tuple[StoredModel, bool]:

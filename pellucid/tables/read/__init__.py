@@ -17,6 +17,7 @@ from typing import IO, cast
 import pyarrow as pa
 
 from pellucid.errors import DataError, PellucidError, no_rows
+from pellucid.tables.layout import MOST_COLUMNS, column_limit
 from pellucid.tables.read.delimited import read_delimited
 from pellucid.tables.read.json_files import read_json
 from pellucid.tables.read.notation import typed
@@ -41,6 +42,7 @@ def read_table(
     name: str | None = None,
     content_type: str | None = None,
     max_bytes: int | None = None,
+    max_columns: int = MOST_COLUMNS,
 ) -> pa.Table:
     """Read CSV, TSV, Excel, Parquet, JSON records, JSON Lines or .npy, gzipped or not.
 
@@ -51,6 +53,7 @@ def read_table(
     """
     allowance = Allowance(max_bytes)
     with _explained(), ExitStack() as stack:
+        stack.callback(column_limit.reset, column_limit.set(max_columns))
         if isinstance(source, str | os.PathLike):
             if (path := Path(source)).is_dir():
                 return _finished(
