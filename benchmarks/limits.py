@@ -53,6 +53,16 @@ def write_table(path, rows, opener, make):
     return path
 
 
+def csv_at_the_limit(path, columns):
+    values = random_numbers()((columns, 2_000_000 // columns))
+    csv.write_csv(pa.table(list(values), [f"x{column}" for column in range(columns)]), path)
+    lines = path.read_bytes().partition(b"\n")[2]
+    with path.open("ab") as file:
+        while file.tell() + len(lines) < 2 << 30:
+            file.write(lines)
+    return path
+
+
 def random_numbers(seed=0):
     random = np.random.default_rng(seed)
     return lambda shape: random.normal(size=shape).round(6)
@@ -81,10 +91,11 @@ def uploads(service, folder):
     zeros = write_table(folder / "zeros.parquet", 12_000_000, pq.ParquetWriter, np.zeros)
     with row(service, "A Parquet file of 1.9 GB of zeros") as said:
         said.append(upload(service, zeros).status_code)
-    text = write_table(folder / "rows.csv", 2_100_000, csv.CSVWriter, random_numbers())
-    with row(service, f"A CSV file of {text.stat().st_size / 1e6:.0f} MB") as said:
-        said.append((reply := upload(service, text)).status_code)
-    with row(service, "Submitting a job on it") as said:
+    for columns in (4000, NARROW[0]):
+        text = csv_at_the_limit(folder / "rows.csv", columns)
+        with row(service, f"A CSV file of 2 GiB, with {columns:,} columns") as said:
+            said.append((reply := upload(service, text)).status_code)
+    with row(service, "Submitting a job on the latter") as said:
         job = service.submit("importance", model="narrow", dataset=reply.json()["dataset_id"])
         said.append(service.post(f"/jobs/{job}/cancel").json()["status"])
 

@@ -99,12 +99,17 @@ class TableSpool:
         self._held.append(table)
         self._bytes += table.get_total_buffer_size()
         if self._bytes > MEMORY_BYTES:
-            for schema, run in groupby(self._held, attrgetter("schema")):
-                table = pa.concat_tables(run)
-                with pa.ipc.new_stream(self._spool, schema) as writer:
-                    # Reading back takes some 800 bytes for each chunk of each column.
-                    writer.write_table(table.combine_chunks() if len(schema) >= WIDE else table)
-            self._held, self._bytes = [], 0
+            self._spill(wide := table.num_columns >= WIDE)
+            if wide:  # Arrow would keep the room of its many small arrays
+                return_memory()
+
+    def _spill(self, combined: bool) -> None:
+        """Reading back takes some 800 bytes for each chunk of each column."""
+        for schema, run in groupby(self._held, attrgetter("schema")):
+            table = pa.concat_tables(run)
+            with pa.ipc.new_stream(self._spool, schema) as writer:
+                writer.write_table(table.combine_chunks() if combined else table)
+        self._held, self._bytes = [], 0
 
     def tables(self) -> list[pa.Table]:
         if self._spool.empty:
