@@ -15,12 +15,10 @@ def _weight(network: Network) -> float:
     return 1 if network.plain else 2.5
 
 
-def forward_seconds(network: Network) -> float:
-    """To run the model on one row."""
-    return (
-        sum(network.weight_counts) * _MULTIPLY_ADD
-        + _weight(network) * network.trace_width * _ACTIVATION
-    )
+def forward_seconds(network: Network, *, traced: bool = True) -> float:
+    """To run the model on one row, for all its activations or only for a score."""
+    neurons = network.trace_width * (_weight(network) if traced else 1)
+    return sum(network.weight_counts) * _MULTIPLY_ADD + neurons * _ACTIVATION
 
 
 def fcp_multiply_adds(network: Network, features: int | None = None) -> int:

@@ -37,7 +37,7 @@ def plan(network: Network, players: int, reference: int, error: float, steep: bo
 
     A `steep` score is a probability.
     """
-    run = max(forward_seconds(network), _LEAST_RUN_SECONDS)
+    run = max(forward_seconds(network, traced=False), _LEAST_RUN_SECONDS)
     runs = reference * 2.0**players if players <= _MOST_EXACT_PLAYERS else math.inf
     chosen = Plan(runs * run + _OVERHEAD_SECONDS)
     if error and (runs > _CHEAP_RUNS or runs * run > _CHEAP_SECONDS):
