@@ -9,6 +9,9 @@ Array = NDArray[Any]
 Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.integer[Any]]
 
+CHUNK_VALUES = 1 << 18
+"""How many numbers are worked on at a time, so that they stay in the cache."""
+
 
 def runs(count: int, longest: float) -> list[slice]:
     """`range(count)` in the fewest runs of nearly equal length, none above `longest` or empty."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from pellucid.figures import citations, shapley
 from pellucid.figures.contents import Contents, Plot, Section
-from pellucid.figures.drawing.bars import Panel, bar_chart
+from pellucid.figures.drawing.bars import BarColumn, bar_chart
 from pellucid.figures.wording import number, percent, quote, series
 from pellucid.methods.batch import BatchResult
 from pellucid.phrases import count
@@ -32,7 +32,7 @@ def contents(result: BatchResult) -> Contents:
             lambda heading: bar_chart(
                 heading,
                 result.raw_columns,
-                [Panel("", result.mean_absolute)],
+                [BarColumn("", result.mean_absolute)],
                 show=number,
                 nouns="columns",
             ),
@@ -41,7 +41,7 @@ def contents(result: BatchResult) -> Contents:
     if result.cited:
         names = [each.name for each in result.cited]
         first, listed = np.array([(c.first, c.listed) for c in result.cited]).T / result.explained
-        panels = [Panel("First", first), Panel("Listed", listed)]
+        panels = [BarColumn("First", first), BarColumn("Listed", listed)]
         plots.append(
             Plot(
                 "cited",

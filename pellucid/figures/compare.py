@@ -3,7 +3,7 @@
 import numpy as np
 
 from pellucid.figures.contents import Contents, Plot, Section
-from pellucid.figures.drawing.bars import Panel, bar_chart
+from pellucid.figures.drawing.bars import BarColumn, bar_chart
 from pellucid.figures.wording import number, percent, quote, series
 from pellucid.methods.compare import CompareResult
 from pellucid.phrases import count
@@ -18,7 +18,7 @@ def contents(result: CompareResult) -> Contents:
     names, rank = [change.name for change in changes], -np.arange(len(changes), dtype=float)
     flags = ["changed" * change.changed for change in changes]
 
-    def bars(name: str, title: str, caption: str, panels: list[Panel]) -> Plot:
+    def bars(name: str, title: str, caption: str, panels: list[BarColumn]) -> Plot:
         return Plot(
             name,
             title,
@@ -28,7 +28,7 @@ def contents(result: CompareResult) -> Contents:
             ),
         )
 
-    sizes = [Panel("", np.array([change.size for change in changes]))]
+    sizes = [BarColumn("", np.array([change.size for change in changes]))]
     first, second = np.array([change.importance.values for change in changes]).T
     meaning = (
         f"The mean difference between the two models in each column's part of {result.score_name}."
@@ -42,7 +42,7 @@ def contents(result: CompareResult) -> Contents:
             "importance",
             "Each column's importance on both sides",
             f"The mean absolute Shapley value, in {result.score_name}.",
-            [Panel("First", first), Panel("Against", second)],
+            [BarColumn("First", first), BarColumn("Against", second)],
         ),
     ]
     return Contents(

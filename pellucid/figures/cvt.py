@@ -12,7 +12,7 @@ from pellucid.figures.contents import Contents, Plot, Section
 from pellucid.figures.cvt_probes import draw_probes, probe_findings
 from pellucid.figures.cvt_routes import draw_routes
 from pellucid.figures.drawing import heatmap
-from pellucid.figures.drawing.bars import ROW, Panel, bar_chart, largest, room_for
+from pellucid.figures.drawing.bars import ROW, BarColumn, bar_chart, largest, room_for
 from pellucid.figures.drawing.canvas import WIDTH, Box, Canvas, Heading
 from pellucid.figures.drawing.diagram import Cards, Diagram, Edge, Stack
 from pellucid.figures.drawing.heatmap import heat_map, ink_on, shade
@@ -73,7 +73,7 @@ def contents(result: CvtResult) -> Contents:
         "Feature importance",
         _IMPORTANCE[result.weighing],
         lambda heading: bar_chart(
-            heading, result.groups, [Panel("", result.group_importance)], show=percent
+            heading, result.groups, [BarColumn("", result.group_importance)], show=percent
         ),
     )
     paths = Plot(

@@ -7,7 +7,7 @@ from math import ceil
 import numpy as np
 
 from pellucid.figures.contents import Plot
-from pellucid.figures.drawing.bars import Panel, bar_chart, largest, stacked_chart
+from pellucid.figures.drawing.bars import BarColumn, bar_chart, largest, stacked_chart
 from pellucid.figures.drawing.canvas import WIDTH, Box, Canvas, Heading
 from pellucid.figures.drawing.intervals import Facet, Interval, interval_chart
 from pellucid.figures.drawing.style import BLUE, GREY, MUTED, RULE, SERIES, SMALL
@@ -92,7 +92,7 @@ def column_plots(
         inputs = [one.name for one in split[0][1].columns]
         parts = [{one.name: one.contribution for one in gap.columns} for _, gap in split]
         panels = [
-            Panel(
+            BarColumn(
                 f"{group.label}: {number(gap.difference, '+.3g')}",
                 np.array([own[n] for n in inputs]),
             )
@@ -135,7 +135,7 @@ def column_plots(
             partial(_draw_points, column, column.points),
         )
     if column.proxies:
-        dependence = Panel("", np.array([proxy.dependence or 0 for proxy in column.proxies]))
+        dependence = BarColumn("", np.array([proxy.dependence or 0 for proxy in column.proxies]))
         names = [proxy.name for proxy in column.proxies]
         add(
             "proxies",
@@ -199,7 +199,7 @@ def _draw_decisions(result: FairnessResult, column: ProtectedColumn, heading: He
     if column.agreement and column.agreement.undecided:
         parts.append(("undecided", RULE, [len(classes)]))
     panels = [
-        Panel(title, np.column_stack([table[:, members].sum(axis=1) for *_, members in parts]))
+        BarColumn(title, np.column_stack([table[:, members].sum(axis=1) for *_, members in parts]))
         for title, table in tables.items()
     ]
     key = [(label, colour) for label, colour, _ in parts]

@@ -9,7 +9,7 @@ from pellucid.arrays import Floats
 from pellucid.errors import OptionError
 from pellucid.figures import citations
 from pellucid.figures.contents import MOST_ROWS, Contents, Plot, Section, find_plot
-from pellucid.figures.drawing.bars import VALUE_ROOM, Panel, bar_chart, largest, room_for
+from pellucid.figures.drawing.bars import VALUE_ROOM, BarColumn, bar_chart, largest, room_for
 from pellucid.figures.drawing.canvas import Canvas, Heading
 from pellucid.figures.drawing.diagram import Neuron
 from pellucid.figures.fcp_network import draw_network
@@ -128,7 +128,7 @@ def _draw_outputs(row: Row, heading: Heading) -> Canvas:
     panels = []
     for _, head, place in (choices[i] for i in chosen):
         parts = head.composition(result.compositions[row.index, None], np.array([place]))
-        panels.append(Panel(row.class_name(head, place), network.sum_groups(parts[0])))
+        panels.append(BarColumn(row.class_name(head, place), network.sum_groups(parts[0])))
     note = left_out(len(panels), len(choices), "outputs", "the explained one and the highest")
     if not row.explained.any():
         note += "No feature reaches the explained output in this row."
@@ -136,12 +136,12 @@ def _draw_outputs(row: Row, heading: Heading) -> Canvas:
 
 
 def _draw_neuron(row: Row, neuron: Neuron, heading: Heading) -> Canvas:
-    panel = Panel("", row.composition(neuron))
+    panel = BarColumn("", row.composition(neuron))
     note = "" if panel.values.any() else "No feature reaches this neuron in this row."
     return _bars(row, heading, [panel], np.abs(panel.values), note)
 
 
-def _bars(row: Row, heading: Heading, panels: list[Panel], rank: Floats, note: str) -> Canvas:
+def _bars(row: Row, heading: Heading, panels: list[BarColumn], rank: Floats, note: str) -> Canvas:
     """Narrow enough to stand beside the network, unless long names need the room."""
     text = room_for(row.names, 130) + room_for(row.values, VALUE_ROOM)
     width = max(420, text + 40 + 115 * len(panels), text + 220)

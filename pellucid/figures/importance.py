@@ -8,7 +8,7 @@ import numpy as np
 from pellucid.figures import citations
 from pellucid.figures.contents import Contents, Plot, Section
 from pellucid.figures.drawing import heatmap
-from pellucid.figures.drawing.bars import Panel, bar_chart, largest
+from pellucid.figures.drawing.bars import BarColumn, bar_chart, largest
 from pellucid.figures.drawing.canvas import Canvas, Heading
 from pellucid.figures.grid import grid_plots
 from pellucid.figures.rankings import disagreements, leaders
@@ -27,12 +27,14 @@ def contents(result: ImportanceResult) -> Contents:
     predicted = sorted((c for c in result.by_class if c.rows), key=lambda c: -c.rows)
     shown = predicted[:_MOST_CLASSES]
     note = left_out(len(shown), len(predicted), "predicted classes", "the most frequent")
-    sizes = [Panel(str(c.label), np.asarray(c.group_importance)) for c in shown]
-    panels = [Panel("", scores)]
+    sizes = [BarColumn(str(c.label), np.asarray(c.group_importance)) for c in shown]
+    panels = [BarColumn("", scores)]
     caption = "Each feature's mean share, without its sign, in the predicted output's composition."
     if check := result.shapley:
-        moved = Panel("What moves it (Shapley)", check.importance / (check.importance.sum() or 1))
-        panels = [Panel("What it is made of (FCP)", scores), moved]
+        moved = BarColumn(
+            "What moves it (Shapley)", check.importance / (check.importance.sum() or 1)
+        )
+        panels = [BarColumn("What it is made of (FCP)", scores), moved]
         caption += " Beside it, its share of the mean absolute Shapley values."
     overall = Plot(
         "importance",
@@ -90,7 +92,7 @@ def contents(result: ImportanceResult) -> Contents:
     )
 
 
-def _findings(result: ImportanceResult, classes: list[Panel]) -> list[str]:
+def _findings(result: ImportanceResult, classes: list[BarColumn]) -> list[str]:
     rows, scores = count(result.rows, "row"), result.group_importance
     if not scores.any():
         return [f"In none of the {rows} does a feature reach the prediction."]
@@ -124,7 +126,7 @@ def _draw_directions(
 ) -> Canvas:
     """A result of 0.1.0 does not say what is a category, but its one-hot features are levels."""
     own = result.quantities or list(range(len(result.features)))
-    panels = [Panel(str(c.label), np.asarray(c.feature_composition)[own]) for c in classes]
+    panels = [BarColumn(str(c.label), np.asarray(c.feature_composition)[own]) for c in classes]
     names, rank = [result.features[at] for at in own], result.feature_importance[own]
     return bar_chart(heading, names, panels, rank=rank, show=_signed, note=note)
 
@@ -134,11 +136,11 @@ def _draw_levels(
 ) -> Canvas:
     table = np.array([level.composition for level in result.levels], float).T
     labels = [c.label for c in result.by_class]
-    panels = [Panel(str(c.label), table[labels.index(c.label)]) for c in classes]
+    panels = [BarColumn(str(c.label), table[labels.index(c.label)]) for c in classes]
     return bar_chart(
         heading,
         [level.group for level in result.levels],
-        panels or [Panel("", table[0])],
+        panels or [BarColumn("", table[0])],
         rank=-np.arange(float(len(result.levels))),
         values=[value_text(level.level) for level in result.levels],
         show=_signed,

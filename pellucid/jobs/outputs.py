@@ -16,7 +16,7 @@ from typing import Any, BinaryIO, overload
 import numpy as np
 import orjson
 
-from pellucid.arrays import Array
+from pellucid.arrays import Array, runs
 from pellucid.methods.analysis import Analysis, Part, Result
 from pellucid.methods.lines import writing
 from pellucid.model.columns import Rows
@@ -171,7 +171,6 @@ class StoredResult:
 
 
 def _array_json(array: Array) -> Iterator[bytes]:
-    step = max(1, _PIECE_NUMBERS * len(array) // array.size)
-    for start in range(0, len(array), step):
-        yield (b"," if start else b"[") + to_json(array[start : start + step])[1:-1]
+    for run in runs(len(array), _PIECE_NUMBERS * len(array) // array.size):
+        yield (b"," if run.start else b"[") + to_json(array[run])[1:-1]
     yield b"]"

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar, Generic, Self, TypeVar
 
 from pellucid.arrays import Array
 from pellucid.cpus import usable_cpus
-from pellucid.model.columns import Gap, Rows
+from pellucid.model.columns import DataGap, Rows
 from pellucid.model.grid import by_axis
 from pellucid.model.heads import Head
 from pellucid.model.network import Network
@@ -73,7 +73,7 @@ class Result(Struct):
     """How the model's scores became its predictions. Null in a result from version 0.1."""
     left_out: dict[str, str] = {}  # noqa: RUF012
     """The file's outputs that are not explained, each with the reason."""
-    data_gaps: list[Gap] = []  # noqa: RUF012
+    data_gaps: list[DataGap] = []  # noqa: RUF012
     """By column, how many values the model does not know, or had to fill in."""
 
     def remarks(self) -> list[str]:

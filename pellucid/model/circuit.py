@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pellucid.arrays import Array
-from pellucid.model.emit import Runner
+from pellucid.model.emit import Evaluator
 from pellucid.model.metadata import Metadata
 from pellucid.model.program import Program, Step
 from pellucid.structs import Label
@@ -72,14 +72,16 @@ class Circuit:
     interface: Interface
 
     @cached_property
-    def from_columns(self) -> Runner:
-        return Runner(self.program, self.program.input, self.traced, self.dtype)
+    def from_columns(self) -> Evaluator:
+        return Evaluator(self.program, self.program.input, self.traced, self.dtype)
 
     @cached_property
-    def sums(self) -> Runner:
+    def sums(self) -> Evaluator:
         """From the wires, the weighted sums of every neuron."""
-        return Runner(self.program, self.traced[0], [site.sums for site in self.sites], self.dtype)
+        return Evaluator(
+            self.program, self.traced[0], [site.sums for site in self.sites], self.dtype
+        )
 
     @cached_property
-    def from_wires(self) -> Runner:
-        return Runner(self.program, self.traced[0], self.traced, self.dtype)
+    def from_wires(self) -> Evaluator:
+        return Evaluator(self.program, self.traced[0], self.traced, self.dtype)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pellucid.arrays import Indices
+from pellucid.arrays import CHUNK_VALUES, Indices, runs
 from pellucid.phrases import count, listing, show
 from pellucid.structs import Label, Struct
 
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 Mark = Literal["unknown", "missing"]
 Mask = NDArray[np.bool_]
 
-_CHUNK_VALUES = 1 << 18
 _EXAMPLES = 3
 
 
@@ -87,7 +86,7 @@ class Input:
         return slice(self.start, self.start + prod(self.shape))
 
 
-class Gap(Struct):
+class DataGap(Struct):
     """A column's values that the model let pass without understanding them."""
 
     column: str
@@ -110,12 +109,12 @@ class Gap(Struct):
         return f"In column {show(self.column)}, {', and '.join(clauses)}."
 
 
-def merge_gaps(columns: Sequence[Column], gaps: Iterable[Gap]) -> list[Gap]:
+def merge_gaps(columns: Sequence[Column], gaps: Iterable[DataGap]) -> list[DataGap]:
     """From those of one run of rows after another, in the order of the columns."""
-    merged: dict[str, Gap] = {}
+    merged: dict[str, DataGap] = {}
     for gap in gaps:
         if before := merged.get(gap.column):
-            gap = Gap(
+            gap = DataGap(
                 column=gap.column,
                 unknown=before.unknown + gap.unknown,
                 missing=before.missing + gap.missing,
@@ -188,10 +187,8 @@ class Rows:
 
     def parts(self) -> Iterator["Rows"]:
         """All the rows in runs, for a scan that holds little of them in memory."""
-        step = max(1024, _CHUNK_VALUES // len(self.columns))
-        if len(self) <= step:
-            return iter([self])
-        return (self.part(start, start + step) for start in range(0, len(self), step))
+        parts = runs(len(self), max(1024, CHUNK_VALUES // len(self.columns)))
+        return (self.part(own.start, own.stop) for own in parts) if parts[1:] else iter([self])
 
     def column(self, index: int) -> NDArray[np.float64]:
         """A copy of one column of `values`."""
@@ -270,7 +267,7 @@ class Rows:
         return marks
 
     @cached_property
-    def gaps(self) -> list[Gap]:
+    def gaps(self) -> list[DataGap]:
         """The marks, counted by column."""
         gaps = []
         for index, start, unknown, missing in self._scan():
@@ -278,7 +275,7 @@ class Rows:
             firsts = np.sort(np.unique(values, return_index=True)[1])[:_EXAMPLES]
             examples = [label for label in self.labels(index, values[firsts]) if label is not None]
             counts = {"unknown": len(values), "missing": int(missing.sum())}
-            gaps.append(Gap(column=self.columns[index].name, **counts, examples=examples))
+            gaps.append(DataGap(column=self.columns[index].name, **counts, examples=examples))
         return merge_gaps(self.columns, gaps)
 
     def _scan(self) -> Iterator[tuple[int, int, Mask, Mask]]:

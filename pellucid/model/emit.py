@@ -18,7 +18,7 @@ _MOST_RUNS = 16
 """Up to this many, a selection's runs are copied one by one."""
 
 
-class Runner:
+class Evaluator:
     """Computes some steps, side by side in one matrix, from the cells of another.
 
     With `exact`, quantisers are left out.

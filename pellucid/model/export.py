@@ -68,7 +68,7 @@ def _oldest_model(graph: onnx.GraphProto) -> onnx.ModelProto:
 
 
 class _FileWriter(Writer):
-    """Keeps text as text, where a `Runner` has codes."""
+    """Keeps text as text, where an `Evaluator` has codes."""
 
     def __init__(self, nodes: Nodes, network: Network) -> None:
         program = network.circuit.program

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pellucid.arrays import Floats, Indices, runs
+from pellucid.arrays import CHUNK_VALUES, Floats, Indices, runs
 from pellucid.errors import DataError, OptionError
 from pellucid.model.blocks import Block, Term
 from pellucid.model.circuit import Circuit
@@ -19,9 +19,6 @@ from pellucid.model.layers import Connection, Group, Layer
 from pellucid.model.maps import Matrix, Times
 from pellucid.model.metadata import Reason
 from pellucid.phrases import listing, show
-
-_CHUNK_VALUES = 1 << 18
-"""How many activations one run of the model yields when rows are streamed; they stay in cache."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,7 +160,7 @@ class Network:
 
         The runs are even, since a lone last row can be rounded differently from its equals.
         """
-        return runs(count, max(16, _CHUNK_VALUES // self.trace_width))
+        return runs(count, max(16, CHUNK_VALUES // self.trace_width))
 
     def columns_of(self, layer: int) -> slice:
         """A layer's place in `Trace.values`."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pellucid.arrays import Array, Indices
-from pellucid.model.emit import Runner
+from pellucid.model.emit import Evaluator
 from pellucid.model.program import Program, Step, affine, ancestors, dominator
 from pellucid.reader.algebra import Algebra
 
@@ -87,7 +87,7 @@ class Neurons:
 
         Every other neuron is held at 0 in turn, since a softmax ignores what moves them all.
         """
-        run = Runner(program, self.source, [self.values], np.dtype(float), exact=True)
+        run = Evaluator(program, self.source, [self.values], np.dtype(float), exact=True)
         given = np.zeros((len(sums), self.source.width))
         given[:, self.columns] = sums
         odd = np.arange(self.source.width) % 2 == 1

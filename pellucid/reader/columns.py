@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pellucid.model.columns import Column, Input
-from pellucid.model.emit import Runner
+from pellucid.model.emit import Evaluator
 from pellucid.model.program import TEXT, Program, Step, ancestors
 from pellucid.reader.origins import Origin, Origins
 from pellucid.structs import Label
@@ -110,7 +110,7 @@ def _bound_by_tables(columns: list[Column], program: Program, origins: Origins) 
         return
     sizes = [len(step.constants[0]) for step in lookups for _ in step.inputs[0].cells]
     tried = np.array([0.0, 1, 2, max(sizes)])[:, None]
-    run = Runner(program, program.input, [step.inputs[0] for step in lookups], tried.dtype)
+    run = Evaluator(program, program.input, [step.inputs[0] for step in lookups], tried.dtype)
     offsets = run(np.repeat(tried, len(columns), axis=1)) - tried
     sources = (origin for step in lookups for origin in origins[step.inputs[0]])
     for origin, size, offset in zip(sources, sizes, offsets.T, strict=True):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pellucid.arrays import Array
-from pellucid.model.emit import Runner
+from pellucid.model.emit import Evaluator
 from pellucid.model.heads import Task
 from pellucid.model.program import TEXT, Program, Step, ancestors
 from pellucid.reader.columns import as_written
@@ -67,7 +67,7 @@ def is_rounded_number(program: Program, scores: Step, output: Step) -> bool:
     steps = ancestors([output], until=[scores])[1:]
     if output.dtype == TEXT or any(s.op in _CHOICES | {"Map", "Lookup"} for s in steps):
         return False
-    values = Runner(program, scores, [output], np.dtype(float))(_along(_SWEEP, scores.width))
+    values = Evaluator(program, scores, [output], np.dtype(float))(_along(_SWEEP, scores.width))
     return len(np.unique(values[np.isfinite(values)])) > 2
 
 
@@ -111,7 +111,9 @@ class _Tail:
     def __init__(self, program: Program, name: str, given: Step, head: Ending, label: Step) -> None:
         self._program, self._name, self._given, self._label = program, name, given, label
         self._neurons = neurons = head.neurons
-        self._run = Runner(program, given, [neurons.sums, neurons.values, label], np.dtype(float))
+        self._run = Evaluator(
+            program, given, [neurons.sums, neurons.values, label], np.dtype(float)
+        )
         sizes = np.resize([0.01, 0.3, 1, 3, 100], (250, 1))
         self.scattered = np.random.default_rng(0).normal(size=(250, given.width)) * sizes
         self._line = np.array([-1.0, 1]) if head.mirrored else np.ones(given.width)

@@ -9,7 +9,7 @@ import onnx
 from onnx import helper
 
 from pellucid.arrays import Array, Indices
-from pellucid.model.emit import Runner
+from pellucid.model.emit import Evaluator
 from pellucid.model.program import TEXT, Program, Step
 from pellucid.model.runtime import evaluate
 from pellucid.reader.scopes import describe_node
@@ -222,7 +222,7 @@ class Call:
             ]
         step = self.program.add(op, operands, int(np.sum(own)), dtype, self.node, **rest)
         if fixed:  # a class token or a first state, before it has met the instance
-            run = Runner(self.program, self.program.input, [step], dtype)
+            run = Evaluator(self.program, self.program.input, [step], dtype)
             step = self.program.constant(run(np.zeros((1, self.program.input.width))), self.node)
         cells = np.full(np.shape(own), -1)
         cells[own] = step.cells

@@ -10,7 +10,7 @@ from onnx import helper
 from pellucid.arrays import Array, Floats
 from pellucid.errors import ModelError
 from pellucid.model.circuit import Output
-from pellucid.model.emit import Runner
+from pellucid.model.emit import Evaluator
 from pellucid.model.network import Network, Trace
 from pellucid.model.program import TEXT, Program
 from pellucid.model.runtime import RUNTIME_ERRORS, cannot_run, start
@@ -35,7 +35,7 @@ def check_outputs(lowered: Lowered, network: Network, rows: Floats) -> None:
         raise ModelError("The model gives NaN or infinity for every row. Did training diverge?")
     rows, trace = rows[usable], Trace(network, trace.values[usable])
 
-    run = Runner(program, program.input, [o.step for o in lowered.outputs], np.dtype(float))
+    run = Evaluator(program, program.input, [o.step for o in lowered.outputs], np.dtype(float))
     ours, theirs = run(rows), _run_files(lowered, rows)
     coarse = any(step.op == "Rounded" or step.dtype == np.float16 for step in program.steps)
     close = _close(ours, theirs, _wobble(run, network, rows), coarse)
@@ -56,7 +56,7 @@ def check_weights(network: Network, rows: Floats) -> None:
     program, sites = network.circuit.program, network.circuit.sites
     sums = [site.sums for site in sites]
     wanted = [*network.circuit.traced, *sums]
-    values = Runner(program, program.input, wanted, network.circuit.dtype, exact=True)(rows)
+    values = Evaluator(program, program.input, wanted, network.circuit.dtype, exact=True)(rows)
     values, computed = np.hsplit(values[np.isfinite(values).all(axis=1)], [network.trace_width])
     trace = Trace(network, values)
     for index, layer in enumerate(network.layers[1:], start=1):
@@ -69,7 +69,7 @@ def check_weights(network: Network, rows: Floats) -> None:
             raise node.refuse(f"does not compute the weighted sums that were read, {_MISREAD}")
 
 
-def _wobble(run: Runner, network: Network, rows: Floats) -> Floats:
+def _wobble(run: Evaluator, network: Network, rows: Floats) -> Floats:
     """How far the outputs move when the inputs' last digits do. Rounding may move them as far."""
     free = [column.kind == "number" and not column.categories for column in network.columns]
     nudge = np.random.default_rng(0).choice([-1e-6, 1e-6], rows.shape) * free

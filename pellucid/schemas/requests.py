@@ -50,7 +50,7 @@ class ModelRequest(Options):
     """Rows, each a list in the model's input order or an object keyed by column name."""
 
 
-class Origin(Options):
+class InstanceSource(Options):
     """Where instances were taken from. It labels errors and reports, and changes no number."""
 
     dataset: str = Field(min_length=1, max_length=128)
@@ -70,7 +70,7 @@ class InstantRequest(ModelRequest):
 
     instance: Instance = None
     """One row, in place of `instances`."""
-    origin: Origin | None = None
+    origin: InstanceSource | None = None
 
     @model_validator(mode="after")
     def _has_rows(self) -> Self:
@@ -91,7 +91,7 @@ class OneInstance(Options):
     """The model's id or name."""
     instance: Instance
     """A list in the model's input order, or an object keyed by column name."""
-    origin: Origin | None = None
+    origin: InstanceSource | None = None
 
 
 class JobRequest(ModelRequest):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from pellucid.arrays import Indices
+from pellucid.arrays import Indices, runs
 from pellucid.errors import DataError, OptionError, cell_error
 from pellucid.model.columns import Rows
 from pellucid.phrases import listing, show
@@ -104,9 +104,9 @@ def _labels(rows: Rows, texts: pa.Array, field: pa.Field) -> list[Label | None]:
 
 
 def _numbers(rows: Rows, cells: pa.ChunkedArray, field: pa.Field) -> Values:
-    values, step = np.empty(len(cells)), batch_rows(1)
-    for start in range(0, len(cells), step):
-        values[start : start + step], misfits = as_numbers(cells.slice(start, step), field)
+    values = np.empty(len(cells))
+    for run in runs(len(cells), batch_rows(1)):
+        values[run], misfits = as_numbers(cells[run], field)
         for row, problem in misfits:
-            raise cell_error(rows.first_row + start + row, field.name, problem)
+            raise cell_error(rows.first_row + run.start + row, field.name, problem)
     return values

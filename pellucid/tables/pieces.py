@@ -12,14 +12,14 @@ import pyarrow as pa
 from pydantic import TypeAdapter
 
 from pellucid.arrays import Indices
-from pellucid.model.columns import BadColumn, Column, Gap, Rows, merge_gaps
+from pellucid.model.columns import BadColumn, Column, DataGap, Rows, merge_gaps
 from pellucid.model.network import Network
 from pellucid.tables.bind.batches import Binder
 from pellucid.tables.bind.checks import Checker
 from pellucid.tables.bind.domain import Values, Vocabulary, domain_of
 
 _HELD_PIECES = 4
-_Found = tuple[list[Gap], list[BadColumn]]
+_Found = tuple[list[DataGap], list[BadColumn]]
 _FINDINGS = TypeAdapter(dict[int, _Found])
 
 
@@ -114,7 +114,7 @@ class PiecewiseRows(Rows):
         return self._whole.bad_cells
 
     @cached_property
-    def gaps(self) -> list[Gap]:
+    def gaps(self) -> list[DataGap]:
         return merge_gaps(self.columns, (gap for gaps, _ in self._all_found() for gap in gaps))
 
     @property

@@ -25,7 +25,7 @@ ROW, VALUE_ROOM = 19.0, 100.0
 _MOST_ROWS, _GAP, _BAR = 15, 16.0, 11.0
 
 
-class Panel(NamedTuple):
+class BarColumn(NamedTuple):
     """One column of a chart, with a value or a row of values for each name."""
 
     title: str
@@ -45,7 +45,7 @@ def room_for(names: Sequence[str], most: float) -> float:
 def bar_chart(
     heading: Heading,
     names: Sequence[str],
-    panels: Sequence[Panel],
+    panels: Sequence[BarColumn],
     *,
     rank: Floats | None = None,
     values: Sequence[str] = (),
@@ -98,7 +98,7 @@ def bar_chart(
 def stacked_chart(
     heading: Heading,
     names: Sequence[str],
-    panels: Sequence[Panel],
+    panels: Sequence[BarColumn],
     parts: Sequence[tuple[str, str]],
     note: str = "",
 ) -> Canvas:

@@ -13,7 +13,7 @@ from numba import int64, uint32
 
 from pellucid.arrays import Array, Floats, Indices
 from pellucid.methods.cvt import pairwise, repeats
-from pellucid.methods.cvt.ranks import FEW_LEVELS, Ranking, arrange, rank
+from pellucid.methods.cvt.ranks import FEW_LEVELS, Ranked, arrange, rank
 from pellucid.methods.cvt.sample import Sample
 from pellucid.methods.cvt.splitting import Scratch, new_scratch, sum_signs
 from pellucid.methods.jit import borrowing, compiled
@@ -58,7 +58,7 @@ def warm_up() -> None:
     repeats.sum_signs(ranking, none, none, repeats.weigh(ranking, np.ones(2, np.intp), Pool()))
 
 
-def _by_splitting(ranking: Ranking, firsts: Indices, seconds: Indices) -> Array:
+def _by_splitting(ranking: Ranked, firsts: Indices, seconds: Indices) -> Array:
     rows = ranking.ranks.shape[1]  # NumPy allocates, because it asks for huge pages
     lists = *np.empty((4, rows + 1), np.uint32), np.empty(2 * rows + 1, np.uint32)
     return _sum_signs(ranking, firsts, seconds, lists, new_scratch(rows))
@@ -66,7 +66,7 @@ def _by_splitting(ranking: Ranking, firsts: Indices, seconds: Indices) -> Array:
 
 @compiled
 def _sum_signs(
-    ranking: Ranking, firsts: Indices, seconds: Indices, lists: tuple[Array, ...], scratch: Scratch
+    ranking: Ranked, firsts: Indices, seconds: Indices, lists: tuple[Array, ...], scratch: Scratch
 ) -> Array:
     ranks, lengths, levels, _, lowest = ranking
     order, sizes, tied, turned, line = lists

@@ -9,7 +9,7 @@ from numba import uint64
 
 from pellucid.arrays import Array, Indices
 from pellucid.methods.cvt.instructions import WORD, aligned, bit_count, greater
-from pellucid.methods.cvt.ranks import Ranking
+from pellucid.methods.cvt.ranks import Ranked
 from pellucid.methods.jit import compiled, inlined
 
 _WORDS = 256
@@ -20,7 +20,7 @@ _PAIR, _LISTED, _SPLIT = 280, 0.2, 0.65
 """Nanoseconds of splitting: for an edge, for a row above one floor, and more for one above both."""
 
 
-def is_faster(ranking: Ranking, firsts: Indices, seconds: Indices) -> bool:
+def is_faster(ranking: Ranked, firsts: Indices, seconds: Indices) -> bool:
     """Than splitting."""
     rows = ranking.ranks.shape[1]
     variables = np.count_nonzero(np.bincount(np.append(firsts, seconds)))
@@ -29,7 +29,7 @@ def is_faster(ranking: Ranking, firsts: Indices, seconds: Indices) -> bool:
     return bool(rows * rows / 1024 * (len(firsts) * _EDGE + variables * _VARIABLE) < splitting)
 
 
-def sum_signs(ranking: Ranking, firsts: Indices, seconds: Indices) -> Array:
+def sum_signs(ranking: Ranked, firsts: Indices, seconds: Indices) -> Array:
     """For each pair of variables, the concordant pairs of rows less the discordant ones."""
     rows, used = ranking.ranks.shape[1], np.zeros(len(ranking.ranks), np.bool_)
     used[firsts] = used[seconds] = True

@@ -18,7 +18,7 @@ FEW_LEVELS, TASK_VALUES = 256, 1 << 17
 _ROW_BITS = 31
 
 
-class Ranking(NamedTuple):
+class Ranked(NamedTuple):
     ranks: Array
     """[variables, rows]."""
     lengths: Array
@@ -31,12 +31,12 @@ class Ranking(NamedTuple):
     """[variables, FEW_LEVELS]: the first few of the distinct ranks above the floor."""
 
 
-def rank(values: Floats, pool: Pool) -> Ranking:
+def rank(values: Floats, pool: Pool) -> Ranked:
     """Rank [variables, rows]. Single-precision values give up their memory to the ranks."""
     single = values.dtype == np.float32
     ranks = values.view(np.uint32) if single else room.empty(values.shape, np.uint32)
     counts, lowest = np.empty((3, len(values)), np.int64), np.empty((len(values), FEW_LEVELS), "u4")
-    ranking = Ranking(ranks, counts[0], counts[1], counts[2], lowest)
+    ranking = Ranked(ranks, counts[0], counts[1], counts[2], lowest)
 
     def rank_some(some: slice) -> None:
         keys = _single_keys(ranks[some].view(np.int32)) if single else _double_keys(values[some])

@@ -6,7 +6,7 @@ from numba import uint64
 from pellucid.arrays import Array, Indices, runs
 from pellucid.methods.cvt import room
 from pellucid.methods.cvt.instructions import NODE_WIDTH, add_to_node, aligned
-from pellucid.methods.cvt.ranks import TASK_VALUES, Ranking, arrange
+from pellucid.methods.cvt.ranks import TASK_VALUES, Ranked, arrange
 from pellucid.methods.jit import compiled
 from pellucid.methods.pool import Pool
 
@@ -53,7 +53,7 @@ def _tally(words: Array, most: int) -> tuple[Indices, Indices]:
     return firsts[:found], counts[:found]
 
 
-def weigh(ranking: Ranking, weights: Indices, pool: Pool) -> Weighed:
+def weigh(ranking: Ranked, weights: Indices, pool: Pool) -> Weighed:
     """`ranking.untied` becomes that of all the rows."""
     balances = room.empty(ranking.ranks.shape, np.int32)
 
@@ -68,7 +68,7 @@ def weigh(ranking: Ranking, weights: Indices, pool: Pool) -> Weighed:
     return weights, balances
 
 
-def sum_signs(ranking: Ranking, firsts: Indices, seconds: Indices, weighed: Weighed) -> Array:
+def sum_signs(ranking: Ranked, firsts: Indices, seconds: Indices, weighed: Weighed) -> Array:
     """For each pair of variables, the concordant pairs of all rows less the discordant ones."""
     # In this tree a rank's balance is one lookup at each depth: a node holds, for each child, the
     # balance of the other children.
@@ -83,7 +83,7 @@ def sum_signs(ranking: Ranking, firsts: Indices, seconds: Indices, weighed: Weig
 
 @compiled
 def _sum_signs(
-    ranking: Ranking, firsts: Indices, seconds: Indices, weighed: Weighed, parts: tuple[Array, ...]
+    ranking: Ranked, firsts: Indices, seconds: Indices, weighed: Weighed, parts: tuple[Array, ...]
 ) -> Array:
     """Down the order of y, a row is weighed in x against all rows but those already passed.
 

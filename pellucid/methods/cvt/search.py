@@ -19,7 +19,7 @@ Neuron = tuple[int, int]
 Path = tuple[Neuron, ...]
 
 
-class Found(NamedTuple):
+class ScoredPath(NamedTuple):
     path: Path
     dependences: list[float]
     """Between its neurons."""
@@ -64,7 +64,7 @@ class _Steps:
         return self._found[choice]
 
 
-def best_paths(paths: Paths, count: int) -> list[Found]:
+def best_paths(paths: Paths, count: int) -> list[ScoredPath]:
     """Best first."""
     if not (best := list(islice(_in_order(paths), min(count, paths.count, sys.maxsize)))):
         return []
@@ -72,7 +72,7 @@ def best_paths(paths: Paths, count: int) -> list[Found]:
     along = [[step.dependence for step in steps[1:]] for steps in best]
     cccs = np.array([paths.to_outputs[layer][neuron] for *_, (layer, neuron) in routes])
     cccs = cccs * np.array([[math.prod(own)] for own in along]) + 0.0  # no -0.0
-    found = map(Found, routes, along, cccs, variance(cccs).tolist())
+    found = map(ScoredPath, routes, along, cccs, variance(cccs).tolist())
     # The search adds logarithms, which may rank two scores differently in their last digit.
     return sorted(found, key=lambda one: -one.score)
 

@@ -18,7 +18,7 @@ MOST_GROUPS, LEAST_PAIRS = 5, 32
 SCORES = "probability", "score", "prediction"
 
 _MOST_PAIRS, _BUDGET_SECONDS = 4000, 1.0
-_CHUNK_VALUES, _MIXED_VALUE = 1 << 19, 3e-9
+_MIXED_VALUES, _MIXING_SECONDS = 1 << 19, 3e-9
 
 
 def read_score(head: Head, favourable: Array | None, trace: Trace) -> tuple[str, Floats]:
@@ -33,7 +33,9 @@ def read_score(head: Head, favourable: Array | None, trace: Trace) -> tuple[str,
 def plan(network: Network) -> tuple[int, float]:
     """How many pairs of rows one gap takes, and how many seconds."""
     columns = len(network.columns)
-    pair = 2 * (len(Players.of(network)) + 1) * (forward_seconds(network) + columns * _MIXED_VALUE)
+    pair = (
+        2 * (len(Players.of(network)) + 1) * (forward_seconds(network) + columns * _MIXING_SECONDS)
+    )
     pairs = int(np.clip(_BUDGET_SECONDS / pair, LEAST_PAIRS, _MOST_PAIRS))
     return pairs, pairs * pair
 
@@ -59,7 +61,7 @@ def split_gap(
     players, random = Players.of(network), np.random.default_rng(seed)
     other, steps, found = random.permutation(other), np.arange(len(players) + 1, dtype=np.int32), []
     own, other = (rows.astype(network.circuit.program.input.dtype) for rows in (own, other))
-    for chunk in runs(len(own), _CHUNK_VALUES / (2 * len(steps) * own.shape[1])):
+    for chunk in runs(len(own), _MIXED_VALUES / (2 * len(steps) * own.shape[1])):
         turns = random.random((len(own[chunk]), len(players))).argsort(axis=1)
         turns = np.stack([turns, len(players) - 1 - turns])
         taken = turns[:, :, players.owners].astype(np.int32) < steps[:, None, None, None]

@@ -9,7 +9,7 @@ import numpy as np
 from pellucid.arrays import Array, Floats, Indices
 from pellucid.methods.audit.statistics import kappa, r_squared
 from pellucid.methods.pool import Pool
-from pellucid.model.emit import Runner
+from pellucid.model.emit import Evaluator
 from pellucid.model.heads import Head
 from pellucid.model.network import Network, Trace
 
@@ -71,7 +71,7 @@ class Predictor:
         wanted = np.unique(owners[read.astype(np.intp)])
         self._columns = np.flatnonzero(np.isin(owners, wanted))
         steps = [circuit.traced[index] for index in wanted]
-        self._run = Runner(circuit.program, circuit.traced[0], steps, circuit.dtype)
+        self._run = Evaluator(circuit.program, circuit.traced[0], steps, circuit.dtype)
 
     def __call__(self, wires: Floats) -> Array:
         if not np.isfinite(found := self._run(wires)).all():

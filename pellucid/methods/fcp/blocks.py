@@ -6,23 +6,18 @@ work is N times that of the model itself.
 
 import numpy as np
 
-from pellucid.arrays import Floats, Indices
+from pellucid.arrays import CHUNK_VALUES, Floats, Indices, runs
 from pellucid.model.network import Network, Trace
-
-_CHUNK_VALUES = 1 << 18
-"""The numbers in one layer's compositions for a chunk of rows, so that they stay in cache."""
 
 
 def propagate_blocks(trace: Trace, places: Indices, out: Floats) -> int:
     """As `kernel.propagate`: fills `out`, and returns the first row that overflows or -1."""
     network = trace.network
     widest = max(block.widest for block in network.blocks.values())
-    step = max(1, _CHUNK_VALUES // (widest * len(network.features)))
     with np.errstate(all="ignore"):
-        for start in range(0, len(out), step):
-            rows = slice(start, start + step)
+        for rows in runs(len(out), CHUNK_VALUES // (widest * len(network.features))):
             if not (finite := _fill(Trace(network, trace.values[rows]), places, out[rows])).all():
-                return start + int(finite.argmin())
+                return rows.start + int(finite.argmin())
     return -1
 
 

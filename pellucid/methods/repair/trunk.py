@@ -14,7 +14,7 @@ from pellucid.arrays import Array, Floats, Indices
 from pellucid.errors import ModelError
 from pellucid.methods.repair.operators import ALONG, CELLWISE, KNOWN, Traced
 from pellucid.model.editing import narrowed
-from pellucid.model.emit import Runner
+from pellucid.model.emit import Evaluator
 from pellucid.model.network import Network
 from pellucid.model.program import Program, Step, ancestors
 from pellucid.phrases import show
@@ -68,9 +68,9 @@ class Trunk:
         found = self._runners(step)(values)
         return found.astype(bool) if step.dtype == bool else found
 
-    def _runner(self, step: Step) -> Runner:
+    def _runner(self, step: Step) -> Evaluator:
         dtype = np.dtype(float) if step.dtype.kind == "i" else self.network.circuit.dtype
-        return Runner(self.program, self.program.input, [step], dtype, exact=True)
+        return Evaluator(self.program, self.program.input, [step], dtype, exact=True)
 
 
 class Run:

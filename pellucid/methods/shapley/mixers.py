@@ -10,7 +10,7 @@ import numpy as np
 from pellucid.arrays import Floats, Indices
 from pellucid.methods.shapley.chain import as_chain, is_one_matrix
 from pellucid.methods.shapley.kernel import PADDING, mix_columns, mix_sums
-from pellucid.model.emit import Runner
+from pellucid.model.emit import Evaluator
 from pellucid.model.network import Network
 from pellucid.model.program import Program, Step, ancestors
 
@@ -27,14 +27,14 @@ class Columns:
     wanted: list[Step]
     owners: Indices
     """Each raw column's player."""
-    run: Runner = field(init=False)
+    run: Evaluator = field(init=False)
 
     def __post_init__(self) -> None:
         # Having seen a block this large freed, glibc keeps the batches' memory between runs.
         # Otherwise each run may fault it all in again, which takes longer than the arithmetic.
         np.empty(_KEPT_BYTES, np.uint8)
         self.dtype = np.result_type(np.float32, *(step.dtype for step in self.wanted))
-        self.run = Runner(self.program, self.program.input, self.wanted, self.dtype)
+        self.run = Evaluator(self.program, self.program.input, self.wanted, self.dtype)
 
     def describe(self, values: Floats) -> Floats:
         """Rows as `mix` takes them."""
@@ -92,10 +92,10 @@ class Sums:
         program, ends = columns.program, [part.end for part in cut]
         dtype = np.result_type(columns.dtype, *(step.dtype for step in ends))
         given = replace(ends[0], cells=np.concatenate([step.cells for step in ends]))
-        self._front = Runner(program, program.input, [p.dense.inputs[0] for p in cut], dtype)
+        self._front = Evaluator(program, program.input, [p.dense.inputs[0] for p in cut], dtype)
         lone = len(ends) == len(columns.wanted) == 1 and dtype == np.float32
         chain = as_chain(ancestors(columns.wanted, until=ends)) if lone else None
-        self._back = chain or Runner(program, given, columns.wanted, dtype)
+        self._back = chain or Evaluator(program, given, columns.wanted, dtype)
         self._like, self._width = np.empty(0, dtype), given.width
 
         owners = np.concatenate([part.owners for part in cut])

@@ -16,7 +16,13 @@ from pellucid.model.columns import Rows
 from pellucid.model.relabel import relabelled
 from pellucid.phrases import listing
 from pellucid.schemas.figures import NeuronFigure
-from pellucid.schemas.requests import InstantRequest, OneInstance, Origin, ShapleyChoices, combined
+from pellucid.schemas.requests import (
+    InstanceSource,
+    InstantRequest,
+    OneInstance,
+    ShapleyChoices,
+    combined,
+)
 from pellucid.service.operations.core import Core
 from pellucid.service.operations.origins import bind_from
 from pellucid.service.operations.resources import admit, needs_thread
@@ -51,7 +57,12 @@ class Instant:
     """The options that it needs on the demo's Iris model, for the OpenAPI document."""
 
     def explain(
-        self, core: Core, loaded: Loaded, data: Any, options: Options, origin: Origin | None = None
+        self,
+        core: Core,
+        loaded: Loaded,
+        data: Any,
+        options: Options,
+        origin: InstanceSource | None = None,
     ) -> Any:
         """For anything that `tables.bind` takes."""
         if origin:

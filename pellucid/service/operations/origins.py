@@ -8,10 +8,10 @@ from pellucid.errors import OptionError
 from pellucid.model.columns import Column, Rows
 from pellucid.model.network import Network
 from pellucid.phrases import count
-from pellucid.schemas.requests import Origin
+from pellucid.schemas.requests import InstanceSource
 
 
-def bind_from(network: Network, instances: list[Any], origin: Origin) -> Rows:
+def bind_from(network: Network, instances: list[Any], origin: InstanceSource) -> Rows:
     rows = tables.bind(network, instances, first_row=origin.row - 1)
     if origin.header is None:
         return rows

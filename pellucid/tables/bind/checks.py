@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pellucid.errors import DataError, cell_error
-from pellucid.model.columns import Column, Fault, Gap, Rows
+from pellucid.model.columns import Column, DataGap, Fault, Rows
 from pellucid.phrases import listing, show
 from pellucid.tables.bind.domain import Domain, Misfit, Values, Vocabulary
 from pellucid.tables.names import as_identifier
@@ -123,7 +123,7 @@ def check_order(rows: Rows, claim: Callable[[list[str]], list[str] | None]) -> N
             )
 
 
-def _misunderstood(column: Column, name: str, gap: Gap, rows: int) -> str:
+def _misunderstood(column: Column, name: str, gap: DataGap, rows: int) -> str:
     kinds = [f"{gap.unknown:,} are unknown to it ({listing(gap.examples)})"] if gap.unknown else []
     kinds += [f"{gap.missing:,} are missing"] if gap.missing else []
     known = f" It knows {_all_of(column)}." if column.categories else ""

@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from pellucid.arrays import CHUNK_VALUES, runs
 from pellucid.model.columns import Column
 from pellucid.model.network import Network
 from pellucid.phrases import listing, show
@@ -19,7 +20,7 @@ Values = NDArray[np.float64]
 _LARGEST = float(np.finfo(np.float64).max)
 _LARGEST_WHOLE = 2.0**53 - 1
 """Past this, a float64 cannot tell a whole number from its neighbour."""
-_CHUNK_VALUES, _FEW_VALUES = 1 << 16, 1 << 12
+_FEW_VALUES = 1 << 12
 
 
 class Misfit(NamedTuple):
@@ -89,12 +90,11 @@ class Domain:
         """The values that the graph does not take, row by row."""
         if self.plainly_fits(values):
             return
-        step = max(1, _CHUNK_VALUES // self.width)
-        for start in range(0, len(values), step):
-            if not (fits := self._fits(chunk := values[start : start + step])).all():
+        for rows in runs(len(values), CHUNK_VALUES // self.width):
+            if not (fits := self._fits(chunk := values[rows])).all():
                 for row, index in np.argwhere(~fits).tolist():
                     problem = _problem(self.columns[index], float(chunk[row, index]))
-                    yield Misfit(start + row, index, problem)
+                    yield Misfit(rows.start + row, index, problem)
 
     def filled(self, values: Values) -> Values:
         """With NaN replaced by what the graph imputes."""

@@ -16,13 +16,13 @@ _SEARCHED = 60
 """A header is looked for in the first half of this many rows; the second half shows the data."""
 
 
-class Heading(NamedTuple):
+class TableTop(NamedTuple):
     start: int
     """The index of the header, or of the first row of data if there is none."""
     header: Literal["yes", "no", "unsure"]
 
 
-def find_heading(lines: Sequence[Line]) -> Heading:
+def find_heading(lines: Sequence[Line]) -> TableTop:
     """From the first rows of a file, none of them empty.
 
     A header has words where the rows below it have numbers. A row is passed over as a title only
@@ -34,13 +34,13 @@ def find_heading(lines: Sequence[Line]) -> Heading:
         return _among_text(page.lines, full[0])
     first = next((index for index in full if page.count(index, "number")), full[-1] + 1)
     if worded := [index for index in full if index < first and page.count(index, "word")]:
-        return Heading(max(worded, key=lambda index: _filled(lines[index])), "yes")
+        return TableTop(max(worded, key=lambda index: _filled(lines[index])), "yes")
     if first <= full[-1] and _is_numbered(page, first):
-        return Heading(first, "yes")
+        return TableTop(first, "yes")
     if first <= full[-1] and page.count(first, "word"):
-        return Heading(first, "unsure")
+        return TableTop(first, "unsure")
     start = next((index for index in range(full[0]) if not page.is_title(index)), full[0])
-    return Heading(start, "unsure" if page.count(start, "word") else "no")
+    return TableTop(start, "unsure" if page.count(start, "word") else "no")
 
 
 class _Page:
@@ -70,14 +70,14 @@ class _Page:
         return sum(self.kind(line[place]) == kind for place in self.numeric if place < len(line))
 
 
-def _among_text(lines: Sequence[Line], first: int) -> Heading:
+def _among_text(lines: Sequence[Line], first: int) -> TableTop:
     """With no numbers to go by, a row is data if its values come again further down."""
     below = [line for line in lines[first + 1 :] if len(line) == len(lines[first])]
     columns = zip(lines[first], zip(*below, strict=True), strict=False)
     repeats = sum(cell in column for cell, column in columns if cell.strip())
     if 2 * repeats >= _filled(lines[first]):
-        return Heading(0, "no")
-    return Heading(first, "unsure")
+        return TableTop(0, "no")
+    return TableTop(first, "unsure")
 
 
 def _is_numbered(page: _Page, index: int) -> bool:

@@ -32,7 +32,7 @@ def people():
 
 @pytest.fixture(autouse=True)
 def _in_small_parts(monkeypatch):
-    monkeypatch.setattr(columns, "_CHUNK_VALUES", 1)
+    monkeypatch.setattr(columns, "CHUNK_VALUES", 1)
     monkeypatch.setattr(carriers, "_MOST_PAIRS", 50)
     monkeypatch.setattr(tallies, "_HELD_VALUES", 100)
 

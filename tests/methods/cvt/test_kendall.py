@@ -73,7 +73,7 @@ def test_ranks_of_four_bytes():
     both = np.zeros((2, rows), np.uint32)
     both[0], both[1, above] = np.arange(0, 2 * rows, 2, np.uint32), 2 * np.arange(1, 5001)
     lengths = np.array([rows - 1, 5000])
-    ranking = ranks.Ranking(both, lengths, lengths, lengths, both[:, :2].copy())
+    ranking = ranks.Ranked(both, lengths, lengths, lengths, both[:, :2].copy())
     among = sum(np.sign(above[i:] - above[i]).sum() for i in range(5000))
     against_floor = (2 * above - (rows - 1)).sum()
     assert kendall._by_splitting(ranking, np.array([0]), np.array([1])) == [among + against_floor]

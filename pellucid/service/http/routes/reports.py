@@ -16,7 +16,7 @@ from pellucid.methods.analysis import Result
 from pellucid.schemas.errors import NotFoundError
 from pellucid.schemas.figures import FigureList, FigureQuery, FigureSummary, JobFigurePath
 from pellucid.schemas.replies import JobReply
-from pellucid.schemas.requests import JobPath, Origin
+from pellucid.schemas.requests import InstanceSource, JobPath
 from pellucid.schemas.stored import Job
 from pellucid.service.http.bodies import read_json
 from pellucid.service.http.views import BINARY, core, json_body, needs, reply
@@ -137,7 +137,7 @@ for _method in INSTANT:
     _add_instant_routes(_method)
 
 
-def _taken_from(origin: Origin | None) -> str:
+def _taken_from(origin: InstanceSource | None) -> str:
     if origin is None:
         return _IN_REQUEST
     label = core().store.datasets.get(origin.dataset).label
