@@ -17,7 +17,7 @@ def propagate_blocks(trace: Trace, places: Indices, out: Floats) -> int:
     with np.errstate(all="ignore"):
         for rows in runs(len(out), CHUNK_VALUES // (widest * len(network.features))):
             if not (finite := _fill(Trace(network, trace.values[rows]), places, out[rows])).all():
-                return rows.start + int(finite.argmin())
+                return int(rows.start + finite.argmin())
     return -1
 
 
