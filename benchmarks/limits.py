@@ -148,12 +148,13 @@ def many_rows(service, folder):
             os.sched_setaffinity(pid, [sorted(os.sched_getaffinity(0))[core]])
 
     confine(service.role_pid("worker"), 0)
-    for case, job in jobs.items():
+    with Process(folder / "second", "worker", **service.settings) as second:
+        confine(second.process.pid, 1)
+        run("cvt", middle)  # so that both are warm
+        on_two = [run(*job) for job in jobs.values()]
+    for (case, job), (two, shared) in zip(jobs.items(), on_two, strict=True):
         with row(service, f"{case}, on one worker with one core and on two") as said:
             one, alone = run(*job)
-            with Process(folder / "second", "worker", **service.settings) as second:
-                confine(second.process.pid, 1)
-                two, shared = run(*job)
             assert shared == alone
             said.append(f"{one:.1f} s and {two:.1f} s: {one / two:.2f}x")
 

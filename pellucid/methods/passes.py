@@ -17,7 +17,7 @@ AnswerT = TypeVar("AnswerT")
 
 BLOCK_SECONDS = 5.0
 
-_EVEN_BLOCKS, _SHORTEST_SHARE = 40, 0.1
+_EVEN_BLOCKS, _TAPERED_BLOCKS, _SHORTEST_SHARE = 32, 4, 0.1
 _MOST_BLOCKS, _STORED_BYTES, _HELD_BYTES = 500, 1 << 29, 1 << 26
 _TASKS_A_THREAD, _TASK_SECONDS, _LEAST_ROWS = 8, 0.02, 8
 _CHUNK_COMPOSITIONS = 1 << 19
@@ -28,7 +28,11 @@ def row_blocks(rows: int, row_seconds: float, sum_bytes: int = 0) -> list[slice]
     each block's sums take much room."""
     even = max(rows * row_seconds / _EVEN_BLOCKS, _SHORTEST_SHARE * BLOCK_SECONDS)
     most = min(_MOST_BLOCKS, max(1, _STORED_BYTES // (sum_bytes + 1)))
-    return runs(rows, max(min(even, BLOCK_SECONDS) / row_seconds, -(-rows // most)))
+    blocks = runs(rows, max(min(even, BLOCK_SECONDS) / row_seconds, -(-rows // most)))
+    if not _TAPERED_BLOCKS <= len(blocks) < most / 2:
+        return blocks
+    tail = slice(blocks[-2].start, rows)  # in short ones, so that no worker waits long for another
+    return blocks[:-2] + _shifted(runs(rows - tail.start, (rows - tail.start + 5) // 6), tail)
 
 
 def spans(rows: int | slice, row_seconds: float) -> list[slice]:
