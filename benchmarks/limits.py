@@ -9,6 +9,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -138,6 +139,10 @@ def many_rows(service, folder):
     }
 
     def run(kind, body):
+        """The better of two, since the first is slowed by memory that the machine never used."""
+        return min((once(kind, body) for _ in range(2)), key=itemgetter(0))
+
+    def once(kind, body):
         started, job = time.monotonic(), run_job(service, kind, **body)
         seconds, result = time.monotonic() - started, service.result(job)
         service.delete(f"/jobs/{job}")
@@ -150,7 +155,6 @@ def many_rows(service, folder):
     confine(service.role_pid("worker"), 0)
     with Process(folder / "second", "worker", **service.settings) as second:
         confine(second.process.pid, 1)
-        run("cvt", middle)  # so that both are warm
         on_two = [run(*job) for job in jobs.values()]
     for (case, job), (two, shared) in zip(jobs.items(), on_two, strict=True):
         with row(service, f"{case}, on one worker with one core and on two") as said:
