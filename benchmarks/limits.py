@@ -5,7 +5,6 @@ import argparse
 import os
 import re
 import tempfile
-import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -19,7 +18,7 @@ import pyarrow.parquet as pq
 from pyarrow import csv
 
 from benchmarks.common import MIDDLE, as_npy, label, random_rows
-from benchmarks.service import run_job
+from benchmarks.scale import watched
 from tests import nets
 from tests.live import Process, Service, descendants
 
@@ -143,8 +142,8 @@ def many_rows(service, folder):
         return min((once(kind, body) for _ in range(2)), key=itemgetter(0))
 
     def once(kind, body):
-        started, job = time.monotonic(), run_job(service, kind, **body)
-        seconds, result = time.monotonic() - started, service.result(job)
+        job, seconds, _ = watched(service, kind, every=1, **body)
+        result = service.result(job)
         service.delete(f"/jobs/{job}")
         return seconds, result
 
