@@ -1,6 +1,6 @@
 """The table with a line for each row, which some analyses give beside their result."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import BinaryIO, Literal
 
@@ -51,6 +51,13 @@ def writing(open_sink: Callable[[], BinaryIO], format_: Format = "parquet") -> I
 def label_cells(labels: Sequence[Label]) -> pa.Array:
     """A column has one type, so labels of several types become text."""
     return pa.array(labels if len(set(map(type, labels))) == 1 else list(map(str, labels)))
+
+
+def unlike(name: str, taken: Container[str]) -> str:
+    """The name of a column that gives way to the user's own."""
+    while name in taken:
+        name += "_"
+    return name
 
 
 def _repeats(field: pa.Field) -> bool:

@@ -110,3 +110,8 @@ def sample(rows: int, most: int | None, seed: int) -> Indices:
     if most is None or rows <= most:
         return np.arange(rows)
     return np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
+
+
+def within(chosen: Indices, start: int, stop: int) -> Indices:
+    """Those of some sorted rows that lie in a run."""
+    return chosen[slice(*chosen.searchsorted([start, stop]))]

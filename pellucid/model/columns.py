@@ -169,6 +169,11 @@ class Rows:
     def __len__(self) -> int:
         return len(self.values)
 
+    @property
+    def origin(self) -> str | None:
+        """Rows with the same one are of the same stored table. None where that is not known."""
+        return None
+
     def __getitem__(self, rows: slice | Indices) -> NDArray[np.float64]:
         """Some of `values`. Of a large stored table, only these need be bound."""
         return self.values[rows]

@@ -40,8 +40,7 @@ class PiecewiseRows(Rows):
     ) -> None:
         """`read` gives a piece that `write_stored` wrote, and `sizes` has the rows of each."""
         self._domain, self._lenient, self._read = domain_of(network), lenient, read
-        self.origin = origin
-        """Rows with the same one are of the same table."""
+        self._origin = origin
         self._binder = Binder(self._domain, self._table(0), aside)
         self._tops = list(accumulate(sizes, initial=0))
         self._starts = [max(0, top - self._binder.header_rows) for top in self._tops]
@@ -84,6 +83,10 @@ class PiecewiseRows(Rows):
             unused=_joined([part.unused for part in parts]),
             bad_cells=_joined([part.bad_cells for part in parts]),
         )
+
+    @property
+    def origin(self) -> str | None:
+        return self._origin
 
     @property
     def columns(self) -> Sequence[Column]:

@@ -15,7 +15,7 @@ from pellucid.methods.analysis import Analysis, AxisOptions, Part
 from pellucid.methods.audit.base import AuditOptions, AuditResult
 from pellucid.methods.audit.statistics import spearman
 from pellucid.methods.cost import fcp_seconds
-from pellucid.methods.passes import compositions, sample, spans, sweep
+from pellucid.methods.passes import compositions, sample, spans, sweep, within
 from pellucid.methods.pool import Pool
 from pellucid.methods.shapley import Explainer, ShapleyOptions, bind_reference
 from pellucid.model.columns import Rows
@@ -134,8 +134,7 @@ class Yardstick:
         if not self._network.reference:
             wanted["typical"] = self._typical
         return {
-            name: self._rows[rows[slice(*rows.searchsorted([span.start, span.stop]))]]
-            for name, rows in wanted.items()
+            name: self._rows[within(rows, span.start, span.stop)] for name, rows in wanted.items()
         }
 
     def check(self, found: Part, pool: Pool) -> ShapleyCheck | None:

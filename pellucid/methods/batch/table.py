@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from pellucid.arrays import Floats, Indices
 from pellucid.methods.batch.methods import Lines, Method
-from pellucid.methods.lines import label_cells
+from pellucid.methods.lines import label_cells, unlike
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
 from pellucid.tables import column_cells, find_column
@@ -117,9 +117,7 @@ class BatchTable:
 
 def _apart(columns: Iterable[tuple[str, Any]], taken: set[str]) -> Iterator[tuple[str, Any]]:
     for name, cells in columns:
-        while name in taken:
-            name += "_"
-        taken.add(name)
+        taken.add(name := unlike(name, taken))
         yield name, cells
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from pellucid.arrays import Array, Floats, Indices
 from pellucid.methods.analysis import Part
+from pellucid.methods.passes import within
 from pellucid.model.columns import Rows
 
 
@@ -22,7 +23,7 @@ class Picks:
         return 8 * len(self._wanted) * len(self._columns)
 
     def visit(self, part: Rows, span: slice) -> Part:
-        own = self._wanted[slice(*self._wanted.searchsorted([span.start, span.stop]))]
+        own = within(self._wanted, span.start, span.stop)
         values = part.values[own - span.start]
         codes = values[unknown := self._unknown(values)].astype(int).tolist()
         values[unknown], words = -1, "".join(f"{json.dumps(part.unknown[~c])}\n" for c in codes)

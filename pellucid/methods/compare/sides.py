@@ -138,9 +138,7 @@ def is_same_data(first: Side, second: Side) -> bool:
     """Whether the rows are equal, one by one, in the columns that both models take alike."""
     if len(first.rows) != len(second.rows):
         return False
-    if (origin := getattr(first.rows, "origin", None)) and origin == getattr(
-        second.rows, "origin", None
-    ):
+    if first.rows.origin and first.rows.origin == second.rows.origin:
         return True
     names, start = shared_columns(first, second), 0
     alike = repr(first.rows.columns) == repr(second.rows.columns)

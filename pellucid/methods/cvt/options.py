@@ -11,7 +11,6 @@ Family = Literal[TauFamily, "bb1", "bb6", "bb7", "bb8", "tawn", "tll"]
 
 TAU_FAMILIES: tuple[Family, ...] = get_args(TauFamily)
 """The families that can be fitted by inverting Kendall's tau."""
-FAMILIES: tuple[Family, ...] = get_args(Family)
 
 
 class CvtOptions(AxisOptions):

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from pellucid import tables
 from pellucid.arrays import Array, Floats, Indices
-from pellucid.methods.passes import sample
+from pellucid.methods.passes import sample, within
 from pellucid.model.columns import Rows
 from pellucid.structs import Label
 from pellucid.tables.arrow import is_text
@@ -85,7 +85,9 @@ class Census:
         few = sample(len(rows), min(self.size, _TYPICAL_VALUES // len(rows.columns)), 0)
         for part in rows.parts():
             start = part.first_row - rows.first_row
-            own, own_few = (_within(chosen, start, len(part)) for chosen in (sampled, few))
+            own, own_few = (
+                within(chosen, start, start + len(part)) - start for chosen in (sampled, few)
+            )
             for watch in self._watches:
                 watch.add(part, own)
             for check in checks:
@@ -138,7 +140,3 @@ class NamedColumn:
         unused = self._rows.part(0, 0).unused
         assert unused is not None
         return unused.field(self.name)
-
-
-def _within(chosen: Indices, start: int, rows: int) -> Indices:
-    return chosen[slice(*chosen.searchsorted([start, start + rows]))] - start

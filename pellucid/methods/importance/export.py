@@ -3,7 +3,7 @@
 import pyarrow as pa
 
 from pellucid.arrays import Array, Floats, Indices
-from pellucid.methods.lines import label_cells
+from pellucid.methods.lines import label_cells, unlike
 from pellucid.model.heads import Head
 from pellucid.model.network import Network
 
@@ -12,12 +12,6 @@ def as_table(
     network: Network, head: Head, rows: Indices, predicted: Array, parts: Floats
 ) -> pa.Table:
     """A line for each row: its number from 1, its prediction and that class's composition."""
-    names = [_unlike(name, network.features) for name in ("row", "prediction")]
+    names = [unlike(name, network.features) for name in ("row", "prediction")]
     said = label_cells(head.classes).take(predicted) if head.classes else predicted.astype(float)
     return pa.table([rows, said, *parts.T.copy()], [*names, *network.features])
-
-
-def _unlike(name: str, taken: tuple[str, ...]) -> str:
-    while name in taken:
-        name += "_"
-    return name

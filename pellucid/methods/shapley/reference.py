@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pellucid.errors import DataError, OptionError
-from pellucid.methods.passes import sample
+from pellucid.methods.passes import sample, within
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
 from pellucid.tables import bind
@@ -49,7 +49,7 @@ def _sampled(data: Rows) -> Rows:
     """The same rows in every process, without holding the others. Faulty ones are left out."""
     wanted, start, found = sample(len(data), MOST_OWN_ROWS, 0), 0, []
     for part in data.parts():
-        own = wanted[slice(*wanted.searchsorted([start, start + len(part)]))] - start
+        own = within(wanted, start, start + len(part)) - start
         found.append(part.values[own[part.sound[own]]])
         start += len(part)
     return Rows(data.columns, np.vstack(found), data.unknown)
