@@ -13,7 +13,6 @@ from pellucid.model.columns import Rows
 from pellucid.model.network import Network
 from pellucid.schemas.stored import Job
 from pellucid.storage.store import Store
-from pellucid.tables import refuse_misunderstood
 
 
 class Inputs(NamedTuple):
@@ -35,28 +34,27 @@ class Inputs(NamedTuple):
         options: dict[str, Any],
         store: Store,
         networks: Networks,
-        vet: Callable[[Network, Rows], None] | None = None,
+        prepare: Callable[[str, Network, Rows], None],
     ) -> Analysis[Any, Any]:
-        """Raises what is wrong with the request. `vet` sees the rows before the method does."""
+        """Raises what is wrong with the request. Before the method does, `prepare` sees the rows
+        of the "data", and of any side "against" it."""
         chosen, method = kind.options_type.of(**options), kind.analysis
 
-        def rows_for(loaded: Loaded, data: Data) -> Rows:
+        def rows_for(side: str, loaded: Loaded, data: Data) -> Rows:
             if method.streams:
                 rows = rows_on_demand(
                     store, loaded, data, chosen.other_columns, method.takes_bad_rows
                 )
             else:
                 rows = rows_of(store, loaded, data, partial(method.bind, options=chosen))
-            if vet:
-                vet(loaded.network, rows)
+            prepare(side, loaded.network, rows)
             return rows
 
         loaded, more = networks.load(store, self.model_id), dict[str, Any]()
-        network, rows = loaded.network, rows_for(loaded, self.data)
+        network, rows = loaded.network, rows_for("data", loaded, self.data)
         if self.reference:
             network = replace(network, reference=reference_rows(store, loaded, self.reference))
         if self.against:
             other = networks.load(store, self.against[0])
-            more["against"] = other.network, (theirs := rows_for(other, self.against[1]))
-            refuse_misunderstood(theirs)
+            more["against"] = other.network, rows_for("against", other, self.against[1])
         return method(network, rows, chosen, **more)

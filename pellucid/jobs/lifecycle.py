@@ -42,12 +42,12 @@ def save(transaction: Transaction, job: Job) -> None:
 
 def drop_work(transaction: Transaction, job: Job) -> None:
     """Forget the finished blocks, and turn every running attempt into a stale one."""
-    blobs = [*job.parts.values()]
+    blobs = job.work
     if job.status != "succeeded":
         blobs, job.outputs = [*blobs, *job.outputs.values()], {}
     for blob in blobs:
         release(transaction, blob)
-    job.parts, job.leases = {}, {}
+    job.scans, job.parts, job.leases = {}, {}, {}
 
 
 class Jobs:

@@ -195,6 +195,10 @@ class Rows:
         parts = runs(len(self), max(1024, CHUNK_VALUES // len(self.columns)))
         return (self.part(own.start, own.stop) for own in parts) if parts[1:] else iter([self])
 
+    def scanned(self, question: str, scan: Callable[[], list["pa.Array"]]) -> list["pa.Array"]:
+        """What a scan of all the rows finds. Of a large stored table, a job makes it only once."""
+        return scan()
+
     def column(self, index: int) -> NDArray[np.float64]:
         """A copy of one column of `values`."""
         return np.concatenate([part.values[:, index].copy() for part in self.parts()])

@@ -210,6 +210,8 @@ class Job(Stored):
     """A step is listed once for each worker that died with it."""
     parts: dict[str, Blob] = {}  # noqa: RUF012
     """What the finished blocks gave, by their number."""
+    scans: dict[str, Blob] = {}  # noqa: RUF012
+    """What the submission found in a large table, of the "data" or of the side "against" it."""
     new_model_id: str | None = None
     outputs: dict[str, Blob] = {}  # noqa: RUF012
     """The "result", each of its optional fields and large arrays, and the table of rows: "rows",
@@ -221,6 +223,11 @@ class Job(Stored):
         return [rows for rows in (self.instances, self.reference) if isinstance(rows, Blob)]
 
     @property
+    def work(self) -> list[Blob]:
+        """What only this release's workers can use."""
+        return [*self.scans.values(), *self.parts.values()]
+
+    @property
     def table(self) -> list[Blob]:
         """The pieces of its table of rows, in order."""
         names = map(table_piece, range(self.blocks + 1))
@@ -228,7 +235,7 @@ class Job(Stored):
 
     @property
     def blobs(self) -> list[Blob]:
-        return [self.description, *self.sent_rows, *self.parts.values(), *self.outputs.values()]
+        return [self.description, *self.sent_rows, *self.work, *self.outputs.values()]
 
     @property
     def ended(self) -> bool:

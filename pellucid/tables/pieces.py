@@ -1,5 +1,6 @@
 """The rows of a large stored table, bound a piece at a time as they are asked for."""
 
+import io
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -48,6 +49,7 @@ class PiecewiseRows(Rows):
         self._found: dict[int, _Found] = {}
         self._fresh: dict[int, _Found] = {}
         self._held: dict[int, Rows] = {}
+        self._scans: dict[str, list[pa.Array]] = {}
         first = self._piece(0)
         self._names = first.columns, first.sources, first.unused_names
 
@@ -135,6 +137,31 @@ class PiecewiseRows(Rows):
 
     def add_findings(self, findings: bytes) -> None:
         self._found |= _FINDINGS.validate_json(findings)
+
+    def scanned(self, question: str, scan: Callable[[], list[pa.Array]]) -> list[pa.Array]:
+        if question not in self._scans:
+            self._scans[question] = scan()
+        return self._scans[question]
+
+    def save(self) -> bytes:
+        """All that reading the rows has shown so far, for another process to `resume` from."""
+        scans = [(question, one) for question, arrays in self._scans.items() for one in arrays]
+        named = [("unknown", pa.array(self.unknown, pa.large_string())), *scans]
+        columns = [pa.LargeListArray.from_arrays([0, len(one)], one) for _, one in named]
+        about = {"findings": _FINDINGS.dump_json(self._found)}
+        table = pa.table(columns, [name for name, _ in named], metadata=about)
+        with pa.ipc.new_stream(sink := io.BytesIO(), table.schema) as writer:
+            writer.write_table(table)
+        return sink.getvalue()
+
+    def resume(self, saved: bytes) -> None:
+        """Before more is read, so that unknown words get the codes that they have in the scans."""
+        table = pa.ipc.open_stream(saved).read_all()
+        unknown, *arrays = (column[0].values for column in table.columns)
+        self._vocabulary.unknown = {word: -1.0 - i for i, word in enumerate(unknown.to_pylist())}
+        for question, array in zip(table.column_names[1:], arrays, strict=True):
+            self._scans.setdefault(question, []).append(array)
+        self.add_findings(table.schema.metadata[b"findings"])
 
     def _all_found(self) -> Iterator[_Found]:
         for number in range(len(self._starts) - 1):

@@ -18,12 +18,14 @@ from pellucid.jobs.outputs import StoredParts, keeping_lines, write_part, write_
 from pellucid.jobs.queue import MOST_CALLS
 from pellucid.loading.networks import Networks
 from pellucid.methods.analysis import Analysis
+from pellucid.model.columns import Rows
+from pellucid.model.network import Network
 from pellucid.schemas.errors import StorageFullError, UnavailableError
 from pellucid.schemas.settings import Settings
 from pellucid.schemas.stored import Blob, Job
 from pellucid.storage.blobs import Drafts
 from pellucid.storage.store import Store
-from pellucid.tables import refuse_misunderstood
+from pellucid.tables import PiecewiseRows, refuse_misunderstood
 from pellucid.tables.spool import return_memory
 from pellucid.telemetry.logs import crash_fields, log
 from pellucid.telemetry.tracing import Tracer
@@ -160,11 +162,16 @@ class Runner:
         return attempt.insist(lambda: self._leases.succeed(claim, outputs, made))
 
     def _analysis(self, claim: Claim) -> Analysis[Any, Any]:
-        job = claim.job
+        job, store = claim.job, claim.store
+
+        def resume(side: str, _: Network, rows: Rows) -> None:
+            if side in job.scans and isinstance(rows, PiecewiseRows):
+                rows.resume(store.blobs.read(job.scans[side]))
+
         if self._held is None or self._held.claim.job.job_id != job.job_id:
             self._let_go()
             started, kind = time.monotonic(), kind_named(job.kind)
-            analysis = Inputs.of(job).analysis(kind, job.options, claim.store, self._networks)
+            analysis = Inputs.of(job).analysis(kind, job.options, store, self._networks, resume)
             self._held = _Held(claim, analysis, started + _STAY * (time.monotonic() - started))
         return self._held.analysis
 

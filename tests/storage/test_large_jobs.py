@@ -36,6 +36,7 @@ def as_if_large(monkeypatch):
     monkeypatch.setattr(passes, "BLOCK_SECONDS", 1e-4)
     monkeypatch.setattr(batch, "_BLOCK_VALUES", 1500)
     monkeypatch.setattr(vetting, "MOST_VETTED", 500)
+    monkeypatch.setattr(vetting, "WORTH_SAVING", 0)
     monkeypatch.setattr(vetting, "_GLANCED_ROWS", 100)
     monkeypatch.setattr(vetting, "_RUN_ROWS", 100)
 
@@ -96,10 +97,16 @@ def test_a_batch_in_blocks_is_the_librarys(local, method, tmp_path):
     assert pq.read_table(download(local, job)).equals(pq.read_table(tmp_path / "t.parquet"))
 
 
-def test_neither_the_submission_nor_the_last_step_reads_more_than_the_top(local, monkeypatch):
+@pytest.fixture
+def read(monkeypatch):
+    """The numbers of the pieces that were fetched."""
+    numbers, table = [], PiecewiseRows._table
+    monkeypatch.setattr(PiecewiseRows, "_table", lambda s, n: numbers.append(n) or table(s, n))
+    return numbers
+
+
+def test_neither_the_submission_nor_the_last_step_reads_more_than_the_top(local, read):
     stock(local)
-    read, table = [], PiecewiseRows._table
-    monkeypatch.setattr(PiecewiseRows, "_table", lambda s, n: read.append(n) or table(s, n))
     job = submit(local, "importance", shapley_rows=12)
     assert set(read) == {0}
     for _ in range(job.blocks):
@@ -113,7 +120,7 @@ def test_a_bad_cell_far_down_fails_the_job_with_its_place_and_leaves_nothing(loc
     frame.loc[900, "age"] = "old"
     stock(local, frame)
     job = submit(local, "importance", shapley_rows=0)
-    before, job = stored_bytes(local), ended(local, job)
+    before, job = stored_bytes(local) - job.scans["data"].size, ended(local, job)
     with pytest.raises(DataError, match="Row 901, column 'age'") as refusal:
         pellucid.importance(NETWORK, frame)
     assert (job.status, job.error) == ("failed", str(refusal.value))
@@ -158,6 +165,27 @@ def test_fairness_in_blocks_is_the_librarys(local, monkeypatch, sample):
     expected = pellucid.fairness(NETWORK, frame, favourable="stays", **options)
     assert job.blocks > 2
     assert result(local, job) == orjson.loads(expected.to_json())
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("fairness", {"protected": [TEXT, ["age", TEXT]], "favourable": "stays"}),
+        ("compare", {"against": {"model": "m"}, "protected": [TEXT], "shapley_rows": 10}),
+    ],
+)
+def test_no_worker_scans_again_what_the_submission_did(local, monkeypatch, read, kind, options):
+    monkeypatch.setattr(census, "SAMPLE_ROWS", 100)
+    stock(local)
+    forbid_binding_all(monkeypatch)
+    before, job = stored_bytes(local), submit(local, kind, **options)
+    assert set(read) == set(range(PIECES))
+    read.clear()
+    (runner := Runner(local.settings))._take(runner._leases.claim())
+    assert (len(local.jobs.get(job.job_id).parts), set(read)) == (1, {0})
+    local.jobs.delete(job.job_id)
+    sweep(local)
+    assert stored_bytes(local) == before
 
 
 @pytest.mark.parametrize("against", ["model", "dataset"])

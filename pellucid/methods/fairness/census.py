@@ -1,8 +1,9 @@
 """One scan of the rows, which keeps enough of some columns to sort any row into their groups."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -24,50 +25,33 @@ _KEPT_KINDS = pa.types.is_integer, pa.types.is_boolean, pa.types.is_temporal, pa
 
 
 class Watch:
-    """What a scan keeps of a column: its sampled cells, and one cell for each of its `keys`."""
+    """What a scan keeps of a column: its sampled cells, and the few that `keep` picks from all."""
 
     def __init__(
         self,
         read: Callable[[Rows], pa.Array | Array],
-        keys: Callable[[pa.Array], Array] | None = None,
+        keep: Callable[[pa.Array], pa.Array] = lambda cells: cells.unique()[: MOST_SPELLINGS + 1],
     ) -> None:
-        """Without `keys`, each distinct cell is one."""
-        self._read, self._keys = read, keys
-        self._sampled: list[pa.Array] = []
-        self.distinct = pa.array([])
-        """In order of appearance, until there are over `MOST_SPELLINGS`."""
+        self._read, self.keep = read, keep
+        self.sampled = self.distinct = pa.array([])
+        """By default each cell once, in order, until there are over `MOST_SPELLINGS`."""
 
     def cells(self, rows: Rows) -> pa.Array:
         return cells if isinstance(cells := self._read(rows), pa.Array) else pa.array(cells)
 
-    def add(self, part: Rows, sampled: Indices) -> None:
-        cells = self.cells(part)
-        self._sampled.append(cells.take(sampled))
-        if len(self.distinct) > MOST_SPELLINGS:
-            return
-        cells = pa.concat_arrays([self.distinct.cast(cells.type), cells])
-        if self._keys is None:
-            self.distinct = cells.unique()[: MOST_SPELLINGS + 1]
-        else:
-            keys = pa.array(self._keys(cells))
-            self.distinct = cells.take(pc.index_in(keys.unique(), keys))
-
-    @property
-    def sampled(self) -> pa.Array:
-        return pa.concat_arrays(self._sampled)
-
     @property
     def examples(self) -> pa.Array:
         """The sampled cells, then the rare ones that they miss."""
-        missed = pc.is_null(pc.index_in(self.distinct, (sampled := self.sampled).unique()))
-        return pa.concat_arrays([sampled, self.distinct.filter(missed)])
+        missed = pc.is_null(pc.index_in(self.distinct, self.sampled.unique()))
+        return pa.concat_arrays([self.sampled, self.distinct.filter(missed)])
 
 
 class Census:
     """Its sample is one row at random from each of `SAMPLE_ROWS` equal runs of the data."""
 
-    def __init__(self, rows: Rows) -> None:
-        self.rows, self.size = rows, min(len(rows), SAMPLE_ROWS)
+    def __init__(self, rows: Rows, purpose: str) -> None:
+        """Another census of these rows with the same `purpose` would watch the same."""
+        self.rows, self.size, self._purpose = rows, min(len(rows), SAMPLE_ROWS), purpose
         self.is_whole = self.size == len(rows)
         self.typical: Floats = rows[:0]
         """The values of a smaller sample."""
@@ -77,23 +61,37 @@ class Census:
         self._watches.append(watch)
         return watch
 
-    def take(self, checks: Iterable[Callable[[Rows], object]] = ()) -> None:
-        """Scan the rows. Each of `checks` sees every part of them."""
+    def take(self, check: Callable[[Rows], object]) -> None:
+        """Scan the rows. `check` sees every part of them."""
+        typical, *kept = self.rows.scanned(self._purpose, lambda: self._scan(check))
+        self.typical = typical.to_numpy().reshape(-1, len(self.rows.columns))
+        for watch, sampled, distinct in zip(self._watches, kept[::2], kept[1::2], strict=True):
+            watch.sampled, watch.distinct = sampled, distinct
+
+    def ask(self, question: str, scan: Callable[[], Array]) -> Array:
+        """The numbers that a further scan finds."""
+        [found] = self.rows.scanned(self._purpose + question, lambda: [pa.array(scan().ravel())])
+        return np.asarray(found)
+
+    def _scan(self, check: Callable[[Rows], object]) -> list[pa.Array]:
         rows, typical = self.rows, []
         edges = np.arange(self.size + 1) * len(rows) // self.size
         sampled = np.random.default_rng(0).integers(edges[:-1], edges[1:])
         few = sample(len(rows), min(self.size, _TYPICAL_VALUES // len(rows.columns)), 0)
+        taken: dict[Watch, list[pa.Array]] = {watch: [] for watch in self._watches}
         for part in rows.parts():
             start = part.first_row - rows.first_row
             own, own_few = (
                 within(chosen, start, start + len(part)) - start for chosen in (sampled, few)
             )
-            for watch in self._watches:
-                watch.add(part, own)
-            for check in checks:
-                check(part)
-            typical.append(part.values[own_few])
-        self.typical = np.concatenate(typical)
+            for watch, pieces in taken.items():
+                pieces.append((cells := watch.cells(part)).take(own))
+                if len(before := watch.distinct) <= MOST_SPELLINGS:
+                    watch.distinct = watch.keep(pa.concat_arrays([before.cast(cells.type), cells]))
+            check(part)
+            typical.append(part.values[own_few].ravel())
+        kept = [(pa.concat_arrays(pieces), watch.distinct) for watch, pieces in taken.items()]
+        return [pa.array(np.concatenate(typical)), *chain.from_iterable(kept)]
 
 
 class NamedColumn:

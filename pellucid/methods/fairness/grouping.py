@@ -177,7 +177,12 @@ def _watch_ranges(census: Census, source: NamedColumn, cuts: list[float]) -> Pen
     if not cuts:
         raise OptionError(f"'cuts' has no cut point for {show(source.name)}.")
     check_count(source.name, len(cuts) + 1)
-    watch = census.watch(Watch(partial(_numbers, source), lambda own: _range(cuts, own.to_numpy())))
+
+    def first_of_each(numbers: pa.Array) -> pa.Array:
+        ranges = pa.array(_range(cuts, numbers.to_numpy()))
+        return numbers.take(pc.index_in(ranges.unique(), ranges))
+
+    watch = census.watch(Watch(partial(_numbers, source), first_of_each))
     return lambda: _ranges(source, watch.examples.to_numpy(), census.size, cuts)
 
 

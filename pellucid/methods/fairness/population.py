@@ -7,6 +7,7 @@ from functools import partial
 from math import prod
 
 import numpy as np
+import pyarrow as pa
 
 from pellucid.arrays import Array, Floats, Indices
 from pellucid.errors import DataError, OptionError, cell_error
@@ -28,8 +29,8 @@ class Population:
     """Making one scans the rows, and raises what is wrong with them or with the request."""
 
     def __init__(self, network: Network, head: Head, rows: Rows, options: FairnessOptions) -> None:
-        self._head, self._heaviest = head, 0.0
-        self.census = census = Census(rows)
+        self._head = head
+        self.census = census = Census(rows, options.model_dump_json())
         entries = [[entry] if isinstance(entry, str) else entry for entry in options.protected]
         names = dict.fromkeys(name for entry in entries for name in entry)
         pending = {n: watch_column(network, census, n, options.cuts_for(n)) for n in names}
@@ -37,9 +38,10 @@ class Population:
             None if name is None else NamedColumn(rows, name)
             for name in (options.label, options.weight)
         )
-        weights = self._weight and census.watch(Watch(partial(self._weigh, self._weight)))
-        census.take([self.truth])
-        if weights and not self._heaviest:
+        weights = self._weight and census.watch(Watch(partial(_weigh, self._weight), _largest))
+        census.take(self.truth)
+        self._heaviest: float = weights.distinct[0].as_py() if weights else 1
+        if not self._heaviest:
             message = f"Every weight in column {show(options.weight)} is 0."
             raise DataError(message, column=options.weight)
         self.sampled_weights: Floats = (
@@ -64,13 +66,17 @@ class Population:
         """Scaled so that their squares cannot overflow."""
         return self._weight.numbers(rows) / self._heaviest if self._weight else np.ones(len(rows))
 
-    def _weigh(self, source: NamedColumn, rows: Rows) -> Floats:
-        weights = source.numbers(rows)
-        if not (valid := np.isfinite(weights) & (weights >= 0)).all():
-            row = rows.first_row + int(valid.argmin())
-            raise cell_error(row, source.name, "a weight must be a number, 0 or more")
-        self._heaviest = max(self._heaviest, weights.max())
-        return weights
+
+def _weigh(source: NamedColumn, rows: Rows) -> Floats:
+    weights = source.numbers(rows)
+    if not (valid := np.isfinite(weights) & (weights >= 0)).all():
+        row = rows.first_row + int(valid.argmin())
+        raise cell_error(row, source.name, "a weight must be a number, 0 or more")
+    return weights
+
+
+def _largest(numbers: pa.Array) -> pa.Array:
+    return pa.array([numbers.to_numpy().max()])
 
 
 def _compared(name: str, protected: Protected) -> Protected:
@@ -119,11 +125,15 @@ def _intersection(census: Census, members: list[Protected]) -> Protected:
     def read(rows: Rows) -> Indices:
         return joint(lambda member: member.sort(rows))
 
-    keys = np.setdiff1d(sampled := joint(lambda member: member.codes), -1)
-    check_count(name, len(keys))
-    if not census.is_whole and len(keys) < prod(sizes):  # the others may be rare
+    def with_rare(keys: Indices) -> Indices:
         for part in census.rows.parts():
             check_count(name, len(keys := np.union1d(keys, np.setdiff1d(read(part), -1))))
+        return keys
+
+    keys = np.setdiff1d(sampled := joint(lambda member: member.codes), -1)
+    check_count(name, len(keys))
+    if not census.is_whole and len(keys) < prod(sizes):
+        keys = census.ask(f"groups of {[m.name for m in members]}", partial(with_rare, keys))
     if len(keys) < 2:
         raise DataError(f"The rows that have a value in all of {show(name)} are not two groups.")
     own, groups = tuple(zip(members, np.unravel_index(keys, shape), strict=True)), range(len(keys))
@@ -155,20 +165,21 @@ def _with_partners(census: Census, flag: Protected) -> Protected:
     is_flag = (high | (values == values.min(axis=0))).all(axis=0)
     opposite = (high != own[:, None]).all(axis=0) & (len(values) >= 2 * _TELLING)
     telling = opposite | (own.mean() * high.sum(axis=0) >= _TELLING)
-    found = is_flag & ~high[own].any(axis=0) & telling & own.any()
-    if not (partners := tuple(np.flatnonzero(found).tolist())):
+    apart = is_flag & ~high[own].any(axis=0) & telling & own.any()
+    if not (partners := tuple(np.flatnonzero(apart).tolist())):
         return flag
     columns = flag.columns + partners
-    firsts = [values[:0, columns]] * 2
-    for part in census.rows.parts():
+    found = census.ask(f"partners of {flag.name}", partial(_commonest, census.rows, flag, columns))
+    return replace(flag, columns=columns, partners=partners, stand_ins=found.reshape(2, -1))
+
+
+def _commonest(rows: Rows, flag: Protected, columns: tuple[int, ...]) -> Floats:
+    """[2, columns]: what the first rows of each of a flag's groups most often have."""
+    firsts = [rows[:0][:, columns]] * 2
+    for part in rows.parts():
         codes, cells = flag.sort(part), part.values[:, columns]
         firsts = [np.vstack([firsts[k], cells[codes == k]])[:_LOOKED_AT] for k in range(2)]
         if min(map(len, firsts)) == _LOOKED_AT:
             break
-    stand_ins = np.array(list(map(_commonest, firsts)))
-    return replace(flag, columns=columns, partners=partners, stand_ins=stand_ins)
-
-
-def _commonest(values: Floats) -> Floats:
-    distinct, counts = np.unique(values, axis=0, return_counts=True)
-    return np.asarray(distinct[counts.argmax()])
+    tallies = [np.unique(own, axis=0, return_counts=True) for own in firsts]
+    return np.array([distinct[counts.argmax()] for distinct, counts in tallies])

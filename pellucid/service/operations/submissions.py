@@ -14,7 +14,7 @@ from pellucid.jobs.inputs import Inputs
 from pellucid.jobs.kinds import Kind, blocks_of
 from pellucid.jobs.lifecycle import Jobs
 from pellucid.jobs.queue import Queue
-from pellucid.jobs.vetting import vet
+from pellucid.jobs.vetting import Vetting
 from pellucid.loading.networks import Networks
 from pellucid.methods.analysis import Analysis
 from pellucid.model.description import describe
@@ -54,7 +54,7 @@ class Submissions:
         model = store.models.get(request.model)
         dataset = store.datasets.get(request.dataset) if request.dataset else None
         inputs = self._inputs(request, model.id, dataset.id if dataset else None)
-        vetting = partial(vet, run=not kind.analysis.takes_bad_rows)
+        vetting = Vetting(run=not kind.analysis.takes_bad_rows)
         analysis = inputs.analysis(kind, options, store, self._networks, vetting)
         self._check(analysis)
         network, rows = analysis.network, analysis.rows
@@ -84,6 +84,7 @@ class Submissions:
                 rows=len(rows),
                 seconds=analysis.seconds,
                 blocks=blocks_of(analysis),
+                scans={side: drafts.write(saved) for side, saved in vetting.scans()},
                 request_id=request_id,
                 submitted_by=submitted_by,
                 traceparent=traceparent,
