@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from pellucid.methods.validation import validation as validation
     from pellucid.model.network import Network as Network
     from pellucid.reader import load as load
-    from pellucid.tables import read_table as read_table
+    from pellucid.tables.read import read_table as read_table
 
 __version__ = "0.2.0"
 
@@ -61,7 +61,7 @@ _HOMES = {
     "plot": "figures",
     "plots": "figures",
     "prune": "methods.repair",
-    "read_table": "tables",
+    "read_table": "tables.read",
     "report": "figures",
     "shapley": "methods.shapley",
     "validation": "methods.validation",

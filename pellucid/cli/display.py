@@ -52,7 +52,7 @@ def print_sheets(parts: Iterable[Sheet | str], sink: BinaryIO) -> None:
 def write_sheet(sheet: Sheet, sink: BinaryIO) -> None:
     import pyarrow as pa
 
-    from pellucid.tables import write_csv
+    from pellucid.tables.writing import write_csv
 
     columns = []
     for place in range(len(sheet.header)):

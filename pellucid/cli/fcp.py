@@ -59,7 +59,7 @@ def _in_chunks(
 
 
 def _write_csv(results: Iterable[FcpResult], sink: BinaryIO) -> None:
-    from pellucid.tables import write_csv
+    from pellucid.tables.writing import write_csv
 
     write_csv(_batches(results), sink)
 

@@ -88,7 +88,8 @@ def load_data(
     lenient: bool = False,
 ) -> Data:
     _keep_pandas_out()
-    from pellucid.tables import bind, read_table, sha256_of
+    from pellucid.tables import bind
+    from pellucid.tables.read import read_table, sha256_of
     from pellucid.tables.read.sources import copied, opened
 
     name = "standard input" if str(path) == "-" else path.name

@@ -107,7 +107,7 @@ def report(
     A report on FCP leads with Shapley values, against `reference` rows or else the network's.
     """
     from pellucid.reader import read_files
-    from pellucid.tables import sha256_of
+    from pellucid.tables.read import sha256_of
 
     if reference is not None:
         if not isinstance(result, FcpResult):

@@ -23,7 +23,7 @@ from pellucid.model.columns import Rows
 from pellucid.schemas.stored import Blob, table_piece
 from pellucid.storage.blobs import Blobs, Drafts
 from pellucid.structs import to_json
-from pellucid.tables import PiecewiseRows
+from pellucid.tables.pieces import PiecewiseRows
 
 _HUGE_NUMBERS, _LARGE_NUMBERS = 1_000_000, 4096
 """In a text, and in one array of such a text."""

@@ -8,6 +8,7 @@ from pellucid import tables
 from pellucid.errors import DataError
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
+from pellucid.tables.pieces import PiecewiseRows
 
 MOST_VETTED = 1_000_000
 """Checking more rows than this would keep the caller, and every worker, waiting."""
@@ -32,7 +33,7 @@ class Vetting:
         """For the workers to resume from, where that saves more than it takes to store."""
         for side, rows in self._rows.items():
             large = len(rows) * len(rows.columns) > WORTH_SAVING
-            if large and isinstance(rows, tables.PiecewiseRows):
+            if large and isinstance(rows, PiecewiseRows):
                 yield side, rows.save()
 
 
@@ -42,7 +43,7 @@ def _vet(network: Network, rows: Rows, *, run: bool) -> None:
     With `run`, the model must not overflow on the first rows, nor on those with the most extreme
     values. Running them all would be a good part of the job itself.
     """
-    on_demand = isinstance(rows, tables.PiecewiseRows)
+    on_demand = isinstance(rows, PiecewiseRows)
     seen = rows.part(0, _GLANCED_ROWS) if on_demand and len(rows) > MOST_VETTED else rows
     extremes = _extremes(seen) if run else []
     try:

@@ -11,9 +11,11 @@ from pellucid.model.columns import Rows
 from pellucid.model.network import Network
 from pellucid.schemas.stored import Blob
 from pellucid.storage.store import Store
+from pellucid.tables.pieces import PiecewiseRows
+from pellucid.tables.stored import open_stored, unpack_rows
 
 Data = str | list[Any] | Blob
-"""A data set's id or name, instances, or what `tables.pack_rows` made of instances."""
+"""A data set's id or name, instances, or what `pack_rows` made of instances."""
 
 _KEPT_BYTES = 8 << 20
 
@@ -22,10 +24,10 @@ def rows_of(
     store: Store, loaded: Loaded, data: Data, bind: Callable[[Network, Any], Rows] = tables.bind
 ) -> Rows:
     if isinstance(data, Blob):
-        return tables.unpack_rows(loaded.network, store.blobs.read(data))
+        return unpack_rows(loaded.network, store.blobs.read(data))
     if isinstance(data, list):
         return bind(loaded.network, data)
-    table = tables.open_stored(store.blobs.stream(store.datasets.get(data).file))
+    table = open_stored(store.blobs.stream(store.datasets.get(data).file))
     rows = bind(loaded.network, table)
     tables.check_order(rows, partial(store.models.claim_header, loaded.model.id))
     return rows
@@ -43,7 +45,7 @@ def rows_on_demand(
     def read(piece: int) -> bytes:
         return b"".join(store.blobs.stream(dataset.file, *(0, *ends)[piece : piece + 2]))
 
-    rows = tables.PiecewiseRows(loaded.network, sizes, read, aside, lenient, dataset.id)
+    rows = PiecewiseRows(loaded.network, sizes, read, aside, lenient, dataset.id)
     tables.check_order(rows, partial(store.models.claim_header, loaded.model.id))
     return rows
 

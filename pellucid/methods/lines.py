@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pellucid.structs import Label
-from pellucid.tables import write_csv
+from pellucid.tables.writing import write_csv
 
 Format = Literal["parquet", "csv"]
 Write = Callable[[pa.Table], None]

@@ -133,7 +133,7 @@ class StoredModel(Upload):
 
 
 class StoredDataset(Upload):
-    """A table; `file` is what `pellucid.tables.write_stored` wrote."""
+    """A table; `file` is what `pellucid.tables.stored.write_stored` wrote."""
 
     rows: int
     columns: list[str]

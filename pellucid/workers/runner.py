@@ -25,7 +25,8 @@ from pellucid.schemas.settings import Settings
 from pellucid.schemas.stored import Blob, Job
 from pellucid.storage.blobs import Drafts
 from pellucid.storage.store import Store
-from pellucid.tables import PiecewiseRows, refuse_misunderstood
+from pellucid.tables import refuse_misunderstood
+from pellucid.tables.pieces import PiecewiseRows
 from pellucid.tables.spool import return_memory
 from pellucid.telemetry.logs import crash_fields, log
 from pellucid.telemetry.tracing import Tracer

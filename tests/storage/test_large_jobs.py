@@ -17,7 +17,8 @@ from pellucid.methods.fairness import carriers, census
 from pellucid.schemas.settings import Settings
 from pellucid.service.operations.core import Core
 from pellucid.service.operations.uploads import TableFile
-from pellucid.tables import PiecewiseRows, arrow
+from pellucid.tables import arrow
+from pellucid.tables.pieces import PiecewiseRows
 from pellucid.workers.runner import Runner
 from tests.methods.audits.models import customers, leaves
 from tests.nets import CORPUS

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pellucid import tables
 from pellucid.model.columns import Column, Input
 
 FLOAT32 = float(np.finfo(np.float32).max)
@@ -35,7 +34,9 @@ def unnamed(width, shape=None, **rest):
 
 
 def column_values(rows, name):
-    labels, codes = tables.column_codes(rows, name)
+    from pellucid.tables.lookup import column_codes  # the rest of this file needs no PyArrow
+
+    labels, codes = column_codes(rows, name)
     return [labels[code] for code in codes]
 
 

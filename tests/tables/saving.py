@@ -7,7 +7,9 @@ import numpy as np
 import openpyxl
 from pyarrow import parquet
 
-from pellucid.tables import bind, open_stored, read_table, write_stored
+from pellucid.tables import bind
+from pellucid.tables.read import read_table
+from pellucid.tables.stored import open_stored, write_stored
 from tests.tables.models import typed
 
 

@@ -13,9 +13,12 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from pellucid import DataError, tables
-from pellucid.tables import arrow, bind, bind_window, column_cells, read_table, spool
-from pellucid.tables.read import body, json_files, json_text, npy_files, parquet_files
+from pellucid import DataError
+from pellucid.tables import arrow, bind, spool
+from pellucid.tables.bind.batches import bind_window
+from pellucid.tables.lookup import column_cells
+from pellucid.tables.read import body, json_files, json_text, npy_files, parquet_files, read_table
+from pellucid.tables.stored import open_stored, pack_rows, unpack_rows, write_stored
 from tests.tables.models import model, number, text, typed, unnamed
 from tests.tables.saving import as_parquet, npy, read, stored
 
@@ -97,7 +100,7 @@ def test_a_wide_table_is_kept_in_few_chunks(monkeypatch):
 
 def test_stored_pieces_have_one_size_whatever_the_tables_chunks():
     table, sizes = read_table(FILES["parquet"]), []
-    tables.write_stored(table, io.BytesIO(), sizes.append)
+    write_stored(table, io.BytesIO(), sizes.append)
     assert sizes == [128] * 5 + [60]
 
 
@@ -179,20 +182,20 @@ def test_a_table_of_the_first_release_is_typed_when_it_is_opened(decimal, cells,
     )
     with pa.ipc.new_stream(sink := io.BytesIO(), table.schema) as writer:
         writer.write_table(table)
-    rows = bind(model("a", "b"), tables.open_stored(iter([sink.getvalue()])))
+    rows = bind(model("a", "b"), open_stored(iter([sink.getvalue()])))
     assert rows.typed(0) == values
 
 
 def test_a_table_that_shrinks_well_is_stored_small():
     table = read_table(npy(np.zeros((1000, 2))))
-    tables.write_stored(table.combine_chunks(), sink := io.BytesIO())
+    write_stored(table.combine_chunks(), sink := io.BytesIO())
     assert sink.tell() < table.nbytes / 2
 
 
 def test_rows_from_a_request_survive_packing():
     instances = [{"a": 1, "n": 2, "city": "Lyon", "id": "007"}, {"a": 1, "n": "x", "city": "Paris"}]
     rows = bind(NETWORK, instances, lenient=True)
-    again = tables.unpack_rows(NETWORK, tables.pack_rows(rows))
+    again = unpack_rows(NETWORK, pack_rows(rows))
     assert typed(again) == [[1, 2, "Lyon"], [1, None, "Paris"]]
     assert (again.faults, again.unused) == (rows.faults, rows.unused)
 

@@ -9,7 +9,9 @@ import pytest
 
 from pellucid import DataError, OptionError
 from pellucid.model.columns import Input
-from pellucid.tables import bind, column_numbers, find_column, read_table
+from pellucid.tables import bind
+from pellucid.tables.lookup import column_numbers, find_column
+from pellucid.tables.read import read_table
 from tests.tables.models import Model, column_values, model, number, text, typed, unnamed
 
 PLAIN = model("a", "monthly_spend")

@@ -13,7 +13,10 @@ import pytest
 
 from pellucid import DataError, load
 from pellucid.errors import LimitError
-from pellucid.tables import bind, column_cells, read_table, write_csv
+from pellucid.tables import bind
+from pellucid.tables.lookup import column_cells
+from pellucid.tables.read import read_table
+from pellucid.tables.writing import write_csv
 from tests.tables.models import model, number, text, typed, unnamed
 from tests.tables.saving import as_parquet, npy, read, stored, workbook, zipped
 

@@ -9,6 +9,9 @@ import pytest
 
 from pellucid import tables
 from pellucid.tables import arrow
+from pellucid.tables.pieces import PiecewiseRows
+from pellucid.tables.read import read_table
+from pellucid.tables.stored import write_stored
 from tests.tables.models import model, number, text, typed
 
 COUNT = 600
@@ -21,12 +24,10 @@ def tiny_pieces(monkeypatch):
 
 
 def both_ways(network, content, **how):
-    table, sink, sizes, ends = tables.read_table(content), io.BytesIO(), [], [0]
-    tables.write_stored(table, sink, lambda rows: (sizes.append(rows), ends.append(sink.tell())))
+    table, sink, sizes, ends = read_table(content), io.BytesIO(), [], [0]
+    write_stored(table, sink, lambda rows: (sizes.append(rows), ends.append(sink.tell())))
     assert len(sizes) > 3
-    pieces = tables.PiecewiseRows(
-        network, sizes, lambda n: sink.getvalue()[ends[n] : ends[n + 1]], **how
-    )
+    pieces = PiecewiseRows(network, sizes, lambda n: sink.getvalue()[ends[n] : ends[n + 1]], **how)
     return pieces, tables.bind(network, table, sparse=True, **how)
 
 

@@ -11,7 +11,8 @@ import pytest
 from pellucid import DataError
 from pellucid.model.columns import Input
 from pellucid.model.relabel import relabelled
-from pellucid.tables import bind, bind_tensors, column_cells, find_column
+from pellucid.tables import bind, bind_tensors
+from pellucid.tables.lookup import column_cells, find_column
 from tests import nets
 from tests.tables.models import Model, column_values, model, number, text, typed, unnamed
 from tests.tables.saving import stored

@@ -5,13 +5,13 @@ from contextlib import suppress
 
 import numpy as np
 
-from pellucid import tables
 from pellucid.arrays import Array, Floats
 from pellucid.errors import OptionError, cell_error
 from pellucid.model.columns import Rows
 from pellucid.model.heads import Head
 from pellucid.phrases import listing, show
 from pellucid.structs import Label
+from pellucid.tables.lookup import column_codes, column_numbers, find_column
 from pellucid.tables.names import folded
 
 _TRUTHS = {"false": 0.0, "true": 1.0}
@@ -41,7 +41,7 @@ def find_option(option: str, label: Label, known: Sequence[Label], noun: str) ->
 
 def true_values(rows: Rows, name: str, head: Head) -> Array:
     """A label column in the terms of `predict`: class indices, or a regression's numbers."""
-    found = tables.find_column(rows, name)
+    found = find_column(rows, name)
     if found.column is not None:
         raise OptionError(
             f"The model takes {show(found.name)} as an input, so it cannot be the label.",
@@ -49,7 +49,7 @@ def true_values(rows: Rows, name: str, head: Head) -> Array:
         )
     if head.classes is None:
         return _true_numbers(rows, name)
-    labels, codes = tables.column_codes(rows, name)
+    labels, codes = column_codes(rows, name)
     classes = []
     for code, label in enumerate(labels):
         try:
@@ -70,7 +70,7 @@ def _find_class(label: Label | None, classes: Sequence[Label]) -> int:
 
 
 def _true_numbers(rows: Rows, name: str) -> Floats:
-    numbers = tables.column_numbers(rows, name)
+    numbers = column_numbers(rows, name)
     if not (finite := np.isfinite(numbers)).all():
         row = rows.first_row + int(finite.argmin())
         raise cell_error(row, name, "the label is missing or infinite")

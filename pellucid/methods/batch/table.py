@@ -13,7 +13,7 @@ from pellucid.methods.batch.methods import Lines, Method
 from pellucid.methods.lines import label_cells, unlike
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
-from pellucid.tables import column_cells, find_column
+from pellucid.tables.lookup import column_cells, find_column
 
 _SAID = ["name", "value"]
 

@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pellucid import tables
 from pellucid.arrays import Array, Floats, Indices
 from pellucid.methods.passes import sample, within
 from pellucid.model.columns import Rows
 from pellucid.structs import Label
 from pellucid.tables.arrow import is_text
+from pellucid.tables.lookup import column_cells, column_codes, column_numbers, find_column
 
 SAMPLE_ROWS = 200_000
 """Up to here, every choice is made from all the rows."""
@@ -99,22 +99,22 @@ class NamedColumn:
 
     def __init__(self, rows: Rows, name: str) -> None:
         self._rows = rows
-        self.name, self.column = tables.find_column(rows, name)
+        self.name, self.column = find_column(rows, name)
 
     def cells(self, part: Rows) -> pa.Array:
         """Untyped, since a part alone cannot tell whether its text is numbers."""
         if self.column is None:
-            cells = tables.column_cells(self.alone(part), self.name)
+            cells = column_cells(self.alone(part), self.name)
             if is_text(cells) or any(is_kind(cells.type) for is_kind in _KEPT_KINDS):
                 return cells.combine_chunks()
         own = self.numbers(part) if self.column is None else part.values[:, self.column]
         return pa.array(np.where(np.isnan(own), np.nan, own + 0.0))
 
     def numbers(self, part: Rows | pa.Array) -> Floats:
-        return tables.column_numbers(self.alone(part), self.name)
+        return column_numbers(self.alone(part), self.name)
 
     def labels(self, cells: pa.Array) -> tuple[list[Label | None], Indices]:
-        return tables.column_codes(self.alone(cells), self.name)
+        return column_codes(self.alone(cells), self.name)
 
     def alone(self, part: Rows | pa.Array) -> Rows:
         """A part, or some of its `cells`, as rows with no other column."""

@@ -12,7 +12,9 @@ from pellucid.model.columns import Rows
 from pellucid.schemas.figures import BadCell, InstancePage, InstancesQuery
 from pellucid.schemas.settings import Settings
 from pellucid.storage.store import Store
+from pellucid.tables.bind.batches import bind_window
 from pellucid.tables.numerals import as_typed
+from pellucid.tables.stored import open_stored
 
 
 def preview(
@@ -27,9 +29,9 @@ def preview(
     def open_near(row: int) -> tuple[int, pa.RecordBatchReader]:
         piece = bisect_right(tops, row) - 1
         chunks = store.blobs.stream(dataset.file, dataset.pieces[piece - 1][1] if piece else 0)
-        return tops[piece], tables.open_stored(chunks)
+        return tops[piece], open_stored(chunks)
 
-    rows, header_rows = tables.bind_window(loaded.network, open_near, window, query.aside)
+    rows, header_rows = bind_window(loaded.network, open_near, window, query.aside)
     tables.check_order(rows, partial(store.models.claim_header, loaded.model.id))
     instances = [list(row) for row in zip(*map(rows.typed, range(len(rows.columns))), strict=True)]
     bad_cells: list[list[BadCell]] = [[] for _ in instances]

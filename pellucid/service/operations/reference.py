@@ -10,6 +10,7 @@ from pellucid.model.network import Network
 from pellucid.schemas.settings import Settings
 from pellucid.schemas.stored import Blob
 from pellucid.storage.store import Store
+from pellucid.tables.stored import open_stored
 
 
 class Reference(NamedTuple):
@@ -42,4 +43,4 @@ class Reference(NamedTuple):
 
 
 def stored_table(store: Store, blob: Blob) -> pa.Table:
-    return tables.open_stored(store.blobs.stream(blob)).read_all()
+    return open_stored(store.blobs.stream(blob)).read_all()

@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 
-from pellucid import __version__, tables
+from pellucid import __version__
 from pellucid.errors import OptionError
 from pellucid.jobs.inputs import Inputs
 from pellucid.jobs.kinds import Kind, blocks_of
@@ -24,6 +24,7 @@ from pellucid.schemas.settings import Settings
 from pellucid.schemas.stored import Job
 from pellucid.storage.catalog import Catalog
 from pellucid.storage.store import Store
+from pellucid.tables.stored import pack_rows
 
 
 class Submissions:
@@ -58,12 +59,12 @@ class Submissions:
         analysis = inputs.analysis(kind, options, store, self._networks, vetting)
         self._check(analysis)
         network, rows = analysis.network, analysis.rows
-        packed = b"" if dataset else tables.pack_rows(rows)
+        packed = b"" if dataset else pack_rows(rows)
         with store.blobs.drafting() as drafts:
             write = partial(drafts.write, close_by=True)
             reference: Any = inputs.reference
             if isinstance(reference, list) and network.reference:
-                reference = write(tables.pack_rows(network.reference))
+                reference = write(pack_rows(network.reference))
             job = Job(
                 job_id=secrets.token_hex(16),
                 kind=kind.name,

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, NamedTuple, cast
 
 import pyarrow as pa
 
-from pellucid import __version__, tables
+from pellucid import __version__
 from pellucid.errors import DataError, LimitError
 from pellucid.loading.networks import Networks
 from pellucid.model.description import describe
@@ -25,7 +25,9 @@ from pellucid.storage.blobs import Drafts
 from pellucid.storage.catalog import check_name, content_id
 from pellucid.storage.models import model_id
 from pellucid.storage.store import Store
+from pellucid.tables.read import read_table
 from pellucid.tables.spool import return_memory
+from pellucid.tables.stored import write_stored
 
 
 class TableFile(NamedTuple):
@@ -143,7 +145,7 @@ class Uploads:
         digest = file_digest(cast(Any, file.stream), "sha256").hexdigest()
         file.stream.seek(0)
         try:
-            table = tables.read_table(
+            table = read_table(
                 file.stream,
                 name=file.name,
                 content_type=file.content_type,
@@ -168,7 +170,7 @@ def _write(table: pa.Table, drafts: Drafts) -> tuple[Blob, list[tuple[int, int]]
     """The blob, and its `StoredDataset.pieces`."""
     (blob, sink), pieces = drafts.open(), []
     with sink:
-        tables.write_stored(table, sink, lambda rows: pieces.append((rows, blob.chunks)))
+        write_stored(table, sink, lambda rows: pieces.append((rows, blob.chunks)))
     return blob, pieces
 
 

@@ -113,11 +113,8 @@ def _prepare(settings: Settings, api: bool) -> None:
 
 def load_ahead() -> None:
     """Do the imports and build the validators that each child's first request would wait for."""
-    from pellucid import tables
     from pellucid.structs import Struct
 
-    for name in tables.__all__:
-        getattr(tables, name)
     for module in ("celery.app.amqp", "celery.backends.base", "kombu.transport.redis"):
         import_module(module)
     records = [Struct]
