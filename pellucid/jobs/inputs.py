@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 from pellucid.jobs.kinds import Kind
 from pellucid.loading.networks import Loaded, Networks
-from pellucid.loading.rows import Data, reference_rows, rows_of, rows_on_demand
+from pellucid.loading.rows import Data, reference_rows, rows_on_demand
 from pellucid.methods.analysis import Analysis
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
@@ -41,12 +40,7 @@ class Inputs(NamedTuple):
         chosen, method = kind.options_type.of(**options), kind.analysis
 
         def rows_for(side: str, loaded: Loaded, data: Data) -> Rows:
-            if method.streams:
-                rows = rows_on_demand(
-                    store, loaded, data, chosen.other_columns, method.takes_bad_rows
-                )
-            else:
-                rows = rows_of(store, loaded, data, partial(method.bind, options=chosen))
+            rows = rows_on_demand(store, loaded, data, chosen.other_columns, method.takes_bad_rows)
             prepare(side, loaded.network, rows)
             return rows
 

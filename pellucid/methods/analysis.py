@@ -109,9 +109,6 @@ class Analysis(ABC, Generic[OptionsT, ResultT]):
     result_type: type[ResultT]
     takes_bad_rows: ClassVar[bool] = False
     """True when it reports a row that does not fit the model, so that none need be refused."""
-    streams: ClassVar[bool] = False
-    """True when it asks only for runs and samples of the rows, so that they need not be bound
-    ahead."""
     write_lines: "Write | None" = None
     """If the caller sets this, a method that has a line for each row gives it those, in order."""
     new_model: bytes | None = None

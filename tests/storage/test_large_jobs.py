@@ -116,6 +116,18 @@ def test_neither_the_submission_nor_the_last_step_reads_more_than_the_top(local,
     assert (ended(local, job).status, set(read)) == ("succeeded", {0})
 
 
+@pytest.mark.parametrize("kind", ["cvt", "faithfulness", "validation"])
+def test_a_job_that_ranks_all_rows_binds_them_only_in_its_workers(local, read, kind):
+    stock(local)
+    options = {} if kind == "cvt" else {"shapley_rows": 0}
+    job = submit(local, kind, **options)
+    assert set(read) == {0}
+    expected = getattr(pellucid, kind)(NETWORK, FRAME, **options)
+    given = result(local, ended(local, job))
+    assert given == {name: orjson.loads(expected.to_json())[name] for name in given}
+    assert given["data_gaps"][0]["unknown"] == 4
+
+
 def test_a_bad_cell_far_down_fails_the_job_with_its_place_and_leaves_nothing(local, monkeypatch):
     frame = FRAME.astype({"age": str})
     frame.loc[900, "age"] = "old"

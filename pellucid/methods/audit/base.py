@@ -75,8 +75,6 @@ class Audit(Analysis[OptionsT, ResultT]):
 class RowPass(Analysis[AnyOptionsT, AnyResultT]):
     """An analysis that starts with a pass over the rows, which splits into blocks."""
 
-    streams = True
-
     @property
     def length(self) -> int:
         """How many rows the pass has."""

@@ -37,7 +37,7 @@ class Batch(Analysis[BatchOptions, BatchResult]):
     question = "Why does each row have its prediction, as a table?"
     options_type = BatchOptions
     result_type = BatchResult
-    takes_bad_rows = streams = True
+    takes_bad_rows = True
 
     def __init__(
         self, network: Network, rows: Rows, options: BatchOptions, threads: int = 1

@@ -49,7 +49,7 @@ class Cvt(Analysis[CvtOptions, CvtResult]):
                 f"at least {least}, and the data has {len(rows)}."
             )
         self._cost = Cost.of(network, len(rows), options)
-        self._probes = Probes(self.network, self.head, rows.values, options)
+        self._probes = Probes(self.network, self.head, rows, options)
 
     @property
     def seconds(self) -> float:

@@ -15,6 +15,7 @@ from pellucid.methods.cvt.result import CvtResult, Effect, Ingredient, PathNeuro
 from pellucid.methods.cvt.search import Neuron, Path
 from pellucid.methods.passes import compositions, gather, sample, spans, sweep
 from pellucid.methods.pool import Pool
+from pellucid.model.columns import Rows
 from pellucid.model.editing import Holder
 from pellucid.model.heads import Head
 from pellucid.model.layers import Group
@@ -33,13 +34,13 @@ _STEADY = 0.8
 class Probes:
     """Both work on a seeded sample of the rows."""
 
-    def __init__(self, network: Network, head: Head, values: Floats, options: CvtOptions) -> None:
-        self._network, self._head, self._values, self._seed = network, head, values, options.seed
+    def __init__(self, network: Network, head: Head, rows: Rows, options: CvtOptions) -> None:
+        self._network, self._head, self._rows, self._seed = network, head, rows, options.seed
         paths = min(options.top_k, prod(layer.width + 1 for layer in network.layers[:-1]))
         runs = 1 + paths + min(paths, len(network.features))
         each = fcp_seconds(network), runs * (_HOLDING * forward_seconds(network) + _SCORING)
         self._composed, self._held = (
-            min(len(values), most, max(_LEAST_ROWS, int(_SECONDS / seconds)))
+            min(len(rows), most, max(_LEAST_ROWS, int(_SECONDS / seconds)))
             for most, seconds in zip((_COMPOSED_ROWS, _HELD_ROWS), each, strict=True)
         )
         self._costs = [self._composed * each[0], self._held * each[1]]
@@ -143,4 +144,4 @@ class Probes:
         )
 
     def _sample(self, most: int) -> Floats:
-        return self._values[sample(len(self._values), most, self._seed)]
+        return self._rows.values[sample(len(self._rows), most, self._seed)]
