@@ -1,7 +1,6 @@
 """Pearson's r and Spearman's rho."""
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from pellucid.arrays import Floats, Indices, runs
 from pellucid.methods.cvt.sample import Sample
@@ -41,9 +40,7 @@ def pearson(sample: Sample, pool: Pool) -> Floats:
     batch = seconds // _TASK_VARIABLES
     tasks = [np.flatnonzero(batch == number) for number in np.unique(batch)]
     r = np.empty(len(seconds))
-    # BLAS's own threads would oversubscribe the CPUs, and make the rounding depend on their number.
-    with threadpool_limits(1, "blas"):
-        r[np.concatenate(tasks)] = np.concatenate(multiplying.map(correlate, tasks))
+    r[np.concatenate(tasks)] = np.concatenate(multiplying.map(correlate, tasks))
     return r.clip(-1, 1)
 
 
