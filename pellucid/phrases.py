@@ -21,5 +21,10 @@ def listing(values: Collection[object]) -> str:
     return f"{shown} and {len(values) - _LISTED} more" if len(values) > _LISTED else shown
 
 
+def level(confidence: float) -> str:
+    """A confidence as it was asked for: 0.995 is no 100%."""
+    return f"{100 * confidence:.10g}%"
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -31,7 +31,8 @@ def contents(result: CompareResult) -> Contents:
     sizes = [BarColumn("", np.array([change.size for change in changes]))]
     first, second = np.array([change.importance.values for change in changes]).T
     meaning = (
-        f"The mean difference between the two models in each column's part of {result.score_name}."
+        f"The mean absolute difference between the two models in each column's part of "
+        f"{result.score_name}."
         if result.same_data
         else "The larger of the gap in a column's distribution and the shift in its share of all "
         "contributions."
@@ -67,6 +68,8 @@ def findings(result: CompareResult) -> list[str]:
             f"{switch.rows:,} from {quote(switch.first)} to {quote(switch.against)}"
             for switch in result.switches[:_MOST_TOLD]
         ]
+        if others := sum(switch.rows for switch in result.switches[_MOST_TOLD:]):
+            moves.append(f"{others:,} in other ways")
         found.append(
             f"The decision changes in {result.changed_decisions:,} of {count(result.rows, 'row')} "
             f"({percent(result.changed_decisions / result.rows)})"
@@ -78,18 +81,21 @@ def findings(result: CompareResult) -> list[str]:
             f"Most surely affected is the group {quote(most.group)} of {quote(most.column)}: "
             f"{percent(most.share.value)} of its decisions change."
         )
-    for decision in [each for each in result.decisions[::-1] if each.changed][:_MOST_TOLD]:
+    moved = [decision for decision in result.decisions[::-1] if decision.changed]
+    moved.sort(key=lambda decision: -round(abs(np.diff(decision.values)[0]), 9))
+    for decision in moved[:_MOST_TOLD]:
         is_share = result.task != "regression"
         what = f"share of {quote(decision.label)}" if is_share else "mean prediction"
+        if not is_share and result.decisions[1:]:
+            what += f" of number {decision.label} (counted from 0)"
         first, second = (percent(v) if is_share else number(v, ".5g") for v in decision.values)
         found.append(f"The {what} goes from {first} to {second}.")
     if changed := [change for change in result.changes if change.changed]:
         told = [
             quote(c.name) + (f" ({c.input.where})" if c.input and c.input.changed else "")
-            for c in changed[:_MOST_TOLD]
+            for c in changed
         ]
-        more = [f"{len(changed) - len(told):,} more"] if changed[len(told) :] else []
-        found.append(f"The columns that changed, largest first: {series(told + more)}.")
+        found.append(f"The columns that changed, largest first: {series(told, _MOST_TOLD)}.")
     if (inside := result.dependences) and inside.changed:
         edge = inside.largest[0]
         found.append(

@@ -144,10 +144,7 @@ def _findings(result: CvtResult) -> list[str]:
                 f"On these rows, {constant:,} of {total:,} hidden neurons never change."
             )
     if still := [quote(result.features[index]) for index in result.layers[0].constant]:
-        more = [f"{len(still) - 3} more"] if still[3:] else []
-        findings.append(
-            f"These rows cannot show the effect of {series(still[:3] + more)}: constant."
-        )
+        findings.append(f"These rows cannot show the effect of {series(still, 3)}: constant.")
     return findings
 
 

@@ -6,6 +6,7 @@ from pellucid.figures.drawing.style import BLUE, MUTED, SKY, SMALL, WASH
 from pellucid.figures.wording import left_out, number, percent, quote, series
 from pellucid.methods.cvt.result import CvtPath, CvtResult, Effect, PathNeuron
 from pellucid.phrases import count
+from pellucid.sheets.cvt import EMPTY_NEURON
 
 _MOST_PATHS, _MOST_STEPS, _LINE, _BARS = 8, 4, 14.0, 170.0
 _IDLE = 0.05
@@ -42,7 +43,7 @@ def probe_findings(result: CvtResult) -> list[str]:
     }
     if idle:
         findings.append(
-            f"The paths from {series(list(idle)[:5])} show correlation more than use: holding "
+            f"The paths from {series(list(idle), 5)} show correlation more than use: holding "
             "such a feature at its mean changes almost nothing."
         )
     return findings
@@ -78,7 +79,7 @@ def draw_probes(result: CvtResult, heading: Heading) -> Canvas:
         canvas.text(15, top + 10, str(rank), "right", size=SMALL, colour=MUTED)
         canvas.text(20, top + 10, path.names[0], bold=True, room=left - 30)
         for place, neuron in enumerate(own, start=1):
-            text = f"→ {neuron.name}: {neuron.label or 'never fires'}"
+            text = f"→ {neuron.name}: {neuron.label or EMPTY_NEURON}"
             canvas.text(20, top + 10 + _LINE * place, text, size=SMALL, room=left - 30)
         for place, (effect, colour, name) in enumerate(
             zip(effects, (BLUE, SKY), ("path", "feature"), strict=True)

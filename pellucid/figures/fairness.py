@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from pellucid import phrases
 from pellucid.figures import citations
 from pellucid.figures.contents import Contents, Section
 from pellucid.figures.fairness_plots import column_plots, wanted
@@ -25,14 +26,18 @@ _VERDICTS = {
 
 
 def contents(result: FairnessResult) -> Contents:
-    level = f"{100 * result.options.confidence:.4g}%"
-    weight = result.options.weight
+    level, weight = phrases.level(result.options.confidence), result.options.weight
     weighted = "" if weight is None else f", with rows weighted by {quote(weight)}"
     cautions = []
     if result.defaulted:
         cautions.append(
             f"No favourable class was given, so {quote(result.favourable)} is taken to be it. "
             "If it is the outcome that people do not want, every comparison reads the other way."
+        )
+    if weight is not None:
+        cautions.append(
+            f"Rates, means and their gaps are weighted by {quote(weight)}. Counts of rows, the "
+            "figures of decisions, the compositions and the proxies are not."
         )
     for column in result.protected:
         cautions += [f"{quote(column.name)}: {note}" for note in _cautions(column)]
@@ -93,12 +98,13 @@ def _findings(result: FairnessResult, column: ProtectedColumn, level: str) -> li
             f"{quote(gap.reference)} is {number(gap.value)} ({_interval(gap, level, '.3g')})."
         )
     findings += _error_gaps(result, column, level)
-    findings += _beyond_decisions(column, level)
+    findings += _beyond_decisions(result, column, level)
     if flips := column.flips:
         if flips.share is not None:
+            weighted = "" if result.options.weight is None else " by weight"
             findings.append(
                 f"Changing only {name} changes the decision in {count(flips.rows or 0, 'row')} "
-                f"({percent(flips.share.value)})."
+                f"({percent(flips.share.value)}{weighted})."
             )
         elif flips.mean_change is not None:
             change = number(flips.mean_change.value)
@@ -126,11 +132,12 @@ def _impact(result: FairnessResult, column: ProtectedColumn, ratio: Gap, level: 
         if column.clearest and len(rates) > 2
         else ""
     )
+    spec = _apart_from_mark(ratio)
     text = (
         f"{percent(rates[ratio.group])} of {quote(ratio.group)} and "
         f"{percent(rates[ratio.reference])} of {quote(ratio.reference)} are given "
-        f"{wanted(result)}: an impact ratio of {number(ratio.value, '.3f')} "
-        f"({_interval(ratio, level, '.3f')}{among}), {_VERDICTS[column.verdict or 'open']}."
+        f"{wanted(result)}: an impact ratio of {number(ratio.value, spec)} "
+        f"({_interval(ratio, level, spec)}{among}), {_VERDICTS[column.verdict or 'open']}."
     )
     if (clear := column.clearest) and clear.high is not None and clear.high < 1:
         text += f" Beyond chance, {quote(clear.group)} fares worse than {quote(clear.reference)}"
@@ -140,10 +147,17 @@ def _impact(result: FairnessResult, column: ProtectedColumn, ratio: Gap, level: 
     below = [quote(r.group) for r in ratios if r and r.high is not None and r.high < FOUR_FIFTHS]
     if below and len(rates) > 2:
         text += (
-            f" Each taken alone against {quote(column.reference)}, {series(below[:5])} "
+            f" Each taken alone against {quote(column.reference)}, {series(below, 5)} "
             f"{'are' if below[1:] else 'is'} below the mark."
         )
     return text
+
+
+def _apart_from_mark(ratio: Gap) -> str:
+    """A format in which a ratio or an end that is under four-fifths is not rounded up to it."""
+    under = [v for v in (ratio.value, ratio.low, ratio.high) if v is not None and v < FOUR_FIFTHS]
+    digits = next((k for k in range(3, 9) if round(max(under, default=0), k) < FOUR_FIFTHS), 9)
+    return f".{digits}f"
 
 
 def _error_gaps(result: FairnessResult, column: ProtectedColumn, level: str) -> Iterator[str]:
@@ -166,7 +180,7 @@ def _error_gaps(result: FairnessResult, column: ProtectedColumn, level: str) -> 
         )
 
 
-def _beyond_decisions(column: ProtectedColumn, level: str) -> Iterator[str]:
+def _beyond_decisions(result: FairnessResult, column: ProtectedColumn, level: str) -> Iterator[str]:
     gaps = [(group.label, group.score_gap) for group in column.groups if group.score_gap]
     for label, gap in sorted(gaps, key=lambda pair: -abs(pair[1].difference))[:1]:
         clear = [
@@ -177,8 +191,9 @@ def _beyond_decisions(column: ProtectedColumn, level: str) -> Iterator[str]:
         if named := [
             f"{quote(one.name)} ({number(one.contribution, '+.3g')})" for one in clear[:3]
         ]:
+            score = gap.score if result.classes is None else f"{gap.score} of {wanted(result)}"
             yield (
-                f"The mean {gap.score} of {quote(label)} minus that of {quote(column.reference)} "
+                f"The mean {score} in {quote(label)} minus that in {quote(column.reference)} "
                 f"is {number(gap.difference, '+.3g')}. By Shapley values, {series(named)} "
                 f"{'carry' if named[1:] else 'carries'} that gap most."
             )

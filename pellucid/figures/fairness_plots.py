@@ -79,6 +79,8 @@ def column_plots(
     )
     if result.classes is not None:
         caption = "The share of each group that is given each class."
+        if result.options.weight is not None:
+            caption += " Each row counts once, whatever its weight."
         if agreement := column.agreement:
             kappa, decided = number(agreement.kappa, ".2f"), count(agreement.decided, "row")
             caption += (
@@ -165,7 +167,7 @@ def _facets(
     result: FairnessResult, holders: Sequence[tuple[str, object]], titles: dict[str, str]
 ) -> list[Facet]:
     """A facet for each of the `titles` fields that any of the holders has a value in."""
-    facets = []
+    facets, show = [], decimal if result.classes else partial(number, spec=".4g")
     for field, title in titles.items():
         estimates = [(name, getattr(holder, field, None)) for name, holder in holders]
         intervals = [Interval(name, e.value, e.low, e.high) for name, e in estimates if e]
@@ -177,7 +179,7 @@ def _facets(
             else ()
         )
         if intervals:
-            facets.append(Facet(title, intervals, decimal if result.classes else number, marks))
+            facets.append(Facet(title, intervals, show, marks))
     return facets
 
 

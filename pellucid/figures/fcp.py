@@ -122,14 +122,14 @@ def _draw_outputs(row: Row, heading: Heading) -> Canvas:
     for head in (row.head, *others):
         for place in range(len(head.classes or head.neurons)):
             score = scores[head.neurons[min(place, len(head.neurons) - 1)]]
-            own = head is row.head
-            choices.append(((not (own and place == row.target), not own, -score), head, place))
+            own, behind = head is row.head, score if head.lowest_wins else -score
+            choices.append(((not (own and place == row.target), not own, behind), head, place))
     chosen = sorted(sorted(range(len(choices)), key=lambda i: choices[i][0])[:_MOST_PANELS])
     panels = []
     for _, head, place in (choices[i] for i in chosen):
         parts = head.composition(result.compositions[row.index, None], np.array([place]))
         panels.append(BarColumn(row.class_name(head, place), network.sum_groups(parts[0])))
-    note = left_out(len(panels), len(choices), "outputs", "the explained one and the highest")
+    note = left_out(len(panels), len(choices), "outputs", "the explained one and its rivals")
     if not row.explained.any():
         note += "No feature reaches the explained output in this row."
     return _bars(row, heading, panels, np.abs(row.explained), note)

@@ -2,13 +2,10 @@
 
 from dataclasses import replace
 from functools import cached_property
-from itertools import compress
-
-import numpy as np
 
 from pellucid.arrays import Floats
 from pellucid.figures.drawing.diagram import Neuron
-from pellucid.figures.wording import number, quote, series
+from pellucid.figures.wording import outcome, quote
 from pellucid.methods.fcp import FcpResult, compose
 from pellucid.model.heads import Head
 from pellucid.model.network import Trace
@@ -38,19 +35,7 @@ class Row:
         given = {each["name"]: each["value"] for each in alone.top_features(len(self.names))[0]}
         marks = alone.marks[0]
         self.values = [value_text(given[name], mark=marks.get(name)) for name in self.names]
-
-    @property
-    def outcome(self) -> str:
-        """The prediction, as the object of a sentence."""
-        prediction = self.alone.predictions[0]
-        if self.head.task == "multilabel":
-            held = list(map(quote, compress(self.head.classes or (), prediction)))
-            return f"the label{'s' * (len(held) > 1)} {series(held)}" if held else "no label"
-        if self.head.classes is not None:
-            return f"the prediction {quote(prediction)}"
-        values = [number(value, ".5g") for value in np.atleast_1d(prediction).tolist()]
-        more = [f"{len(values) - 3} more"] if values[3:] else []
-        return f"the prediction {series(values[:3] + more)}"
+        self.outcome = outcome(self.head, alone.predictions[0])
 
     @cached_property
     def trace(self) -> Trace:

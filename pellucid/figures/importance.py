@@ -105,7 +105,7 @@ def _findings(result: ImportanceResult, classes: list[BarColumn]) -> list[str]:
         shares = np.cumsum(np.sort(scores)[::-1]) / scores.sum()
         needed = int(np.searchsorted(shares, 0.8))
         findings.append(
-            f"The first {needed + 1:,} of {len(scores):,} features hold "
+            f"The leading {needed + 1:,} of {len(scores):,} features hold "
             f"{percent(shares[needed])} of FCP's importance."
         )
     findings += [
@@ -145,6 +145,7 @@ def _draw_levels(
         values=[value_text(level.level) for level in result.levels],
         show=_signed,
         nouns="levels",
+        which="those of the most important categories",
         note=note,
         most=_MOST_LEVELS,
     )

@@ -27,6 +27,6 @@ def disagreements(check: ShapleyCheck | None) -> list[str]:
             if sign * (one.fcp - one.shapley) > 0
         ]:
             findings.append(
-                f"By share of importance beside the Shapley values, FCP {verb} {series(named[:3])}."
+                f"By share of importance beside the Shapley values, FCP {verb} {series(named, 3)}."
             )
     return findings or ["FCP and the Shapley values give no major feature twice the other's share."]

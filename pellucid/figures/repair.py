@@ -7,11 +7,11 @@ from functools import partial
 from pellucid.figures import citations, compare
 from pellucid.figures.contents import Contents, Plot, Section
 from pellucid.figures.drawing.intervals import Facet, Interval, interval_chart
-from pellucid.figures.wording import decimal, percent, quote, series
+from pellucid.figures.wording import decimal, left_out, number, percent, quote, series
 from pellucid.methods.fairness.result import Estimate
-from pellucid.methods.repair.result import MitigateResult, PruneResult, RepairResult, Tuned
+from pellucid.methods.repair.result import MitigateResult, PruneResult, Tuned
 from pellucid.methods.repair.verdicts import CHOOSERS
-from pellucid.phrases import count
+from pellucid.phrases import count, level
 from pellucid.sheets import filled
 from pellucid.sheets.repair import MITIGATE_SHEETS, PRUNE_SHEETS, name_of
 
@@ -45,9 +45,13 @@ def mitigation(result: MitigateResult) -> Contents:
     plot = Plot(
         "tradeoff",
         "Accuracy against impact ratio and flips",
-        f"On {count(result.held_out_rows, 'held-out row')}, with {options.confidence:.0%} "
+        f"On {count(result.held_out_rows, 'held-out row')}, with {level(options.confidence)} "
         "intervals. A candidate is clear when its ratios' intervals lie right of the line.",
-        partial(interval_chart, facets=[facet for facet in facets if facet.intervals]),
+        partial(
+            interval_chart,
+            facets=[facet for facet in facets if facet.intervals],
+            note=left_out(_MOST_DRAWN, len(result.original.protected), "columns", "the first"),
+        ),
     )
     findings = []
     if result.chosen is not None:
@@ -63,11 +67,9 @@ def mitigation(result: MitigateResult) -> Contents:
     return _with_comparison(
         result,
         Contents(
-            "A fairer model, against the original",
+            "A fairer model",
             findings,
             [
-                _CHOSEN_THERE,
-                *[_SEEN] * bool(options.label),
                 "Mitigation evens the selection rates of the protected columns that were named. "
                 "Error rates, calibration and other groups can move either way: the fairness audit "
                 "of the new model shows them.",
@@ -81,8 +83,9 @@ def mitigation(result: MitigateResult) -> Contents:
 
 
 def pruning(result: PruneResult) -> Contents:
-    options, facets = result.options, []
-    for place, output in enumerate(result.candidates[0].outputs[:_MOST_DRAWN]):
+    options, outputs, facets = result.options, result.candidates[0].outputs, []
+    note = left_out(_MOST_DRAWN, len(outputs), "outputs", "the first")
+    for place, output in enumerate(outputs[:_MOST_DRAWN]):
         intervals = [
             Interval(f"{one.chooser}, {count(one.neurons, 'neuron')}", own.value, *ends)
             for one in result.tried
@@ -95,11 +98,12 @@ def pruning(result: PruneResult) -> Contents:
         "agreement",
         "Agreement with the original",
         f"On {count(result.held_out_rows, 'held-out row')}. A share of decisions has its "
-        f"{options.confidence:.0%} interval.",
-        partial(interval_chart, facets=facets),
+        f"{level(options.confidence)} interval.",
+        partial(interval_chart, facets=facets, note=note),
     )
     reached = [
-        f"{CHOOSERS[one.chooser]} reaches {decimal(one.agreement)} with {one.neurons:,} neurons"
+        f"{CHOOSERS[one.chooser]} reaches {number(one.agreement, '.4f')} with "
+        f"{count(one.neurons, 'neuron')}"
         for one in result.candidates
     ]
     findings = [f"After the refit, {series(reached)}."]
@@ -116,9 +120,9 @@ def pruning(result: PruneResult) -> Contents:
     return _with_comparison(
         result,
         Contents(
-            "A smaller model, against the original",
+            "A smaller model",
             findings,
-            [_CHOSEN_THERE, *[_SEEN] * bool(options.label)],
+            [],
             [Section("The candidates", [plot], filled(PRUNE_SHEETS, result))],
             "Neurons are chosen greedily, by how much of the next layer's sums they explain, and "
             f"by their share of the paths' scores, as {citations.CVT} proposes. Each matrix is "
@@ -127,7 +131,7 @@ def pruning(result: PruneResult) -> Contents:
     )
 
 
-def _with_comparison(result: RepairResult, own: Contents) -> Contents:
+def _with_comparison(result: MitigateResult | PruneResult, own: Contents) -> Contents:
     findings, sections = [result.verdict, *own.findings], [*own.sections]
     method = f"{own.method} Every figure is of a written file, on rows that it was not fitted on."
     if result.comparison:
@@ -137,7 +141,10 @@ def _with_comparison(result: RepairResult, own: Contents) -> Contents:
         title = "The original (first) against the new model"
         sections += [replace(section, title=title) for section in other.sections]
         method = f"{method} {other.method}"
-    return replace(own, findings=findings, sections=sections, method=method)
+    found = result.chosen is not None
+    title = own.title + (", against the original" if found else " was not found")
+    cautions = [*[_CHOSEN_THERE] * found, *[_SEEN] * bool(result.options.label), *own.cautions]
+    return Contents(title, findings, cautions, sections, method)
 
 
 def _read(place: int, field: str, model: Tuned) -> Estimate | None:

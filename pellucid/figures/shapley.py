@@ -20,7 +20,7 @@ from pellucid.figures.drawing.style import (
     width_of,
 )
 from pellucid.figures.grid import grid_plots
-from pellucid.figures.wording import left_out, number, quote, series
+from pellucid.figures.wording import left_out, number, outcome, quote, series
 from pellucid.methods.fcp.grid import OnGrid
 from pellucid.methods.shapley import ShapleyResult
 from pellucid.phrases import count
@@ -70,21 +70,19 @@ def finding(result: ShapleyResult, row: int) -> str:
         f"{lead}{result.score_names[row]} is {number(result.scores[row], spec)}, against "
         f"{number(result.base[row], spec)} for the reference rows."
     )
-    parts = [
-        f"{quote(reason.get('text') or reason['name'])} ({value_text(reason['value'], 7)}; "
-        f"{number(reason['contribution'], f'+{spec}')})"
-        for reason in result.reasons_of(row)[:3]
-    ]
+    parts = []
+    for reason in result.reasons_of(row)[:3]:
+        value = value_text(reason["value"], 7, result.marks[row].get(reason["name"]))
+        amount = number(reason["contribution"], f"+{spec}")
+        parts.append(f"{quote(reason.get('text') or reason['name'])} ({value}; {amount})")
     raised = f"It was raised most by {series(parts)}." if parts else "No column clearly raised it."
     return f"{told[0].upper()}{told[1:]} {raised}"
 
 
 def _plots(result: ShapleyResult, row: int) -> list[Plot]:
-    prediction = np.asarray(result.predictions[row]).tolist()
-    shown = quote(prediction) if result.head.task == "classification" else value_text(prediction, 5)
     caption = (
-        f"The prediction is {shown}. The bars lead from the mean of "
-        f"{count(result.reference_rows, 'reference row')} to this row, in "
+        f"The model gives {outcome(result.head, result.predictions[row])}. The bars lead from the "
+        f"mean of {count(result.reference_rows, 'reference row')} to this row, in "
         f"{result.score_names[row]}. Blue raises it, and orange lowers it."
     )
     grids = grid_plots(_on_grid(result, row), f"a part of {result.score_names[row]}", signed=True)

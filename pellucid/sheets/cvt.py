@@ -3,6 +3,7 @@
 from pellucid.methods.cvt.result import CvtPath, CvtResult
 from pellucid.sheets import Sheet, Sheets
 
+EMPTY_NEURON = "never fires, or no feature reaches it"
 _LONGEST_ROUTE = 100
 
 
@@ -56,7 +57,7 @@ def _effects(result: CvtResult) -> Sheet:
 
 
 def _neurons(result: CvtResult) -> Sheet:
-    lines = [(neuron.name, neuron.label or "never fires") for neuron in result.neurons]
+    lines = [(neuron.name, neuron.label or EMPTY_NEURON) for neuron in result.neurons]
     return Sheet(
         "What the neurons on those paths are made of (FCP)",
         ["neuron", "largest parts"],

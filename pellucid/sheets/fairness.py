@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from pellucid.methods.fairness.result import Estimate, FairnessResult, ProtectedColumn
+from pellucid.phrases import level
 from pellucid.sheets import Cell, Sheet, Sheets
 
 _Lines = Iterator[Sequence[Cell]]
@@ -28,7 +29,7 @@ def _sheet(
         favourable = f"; favourable: {', '.join(map(str, wanted))}" if result.classes else ""
         if result.defaulted:
             favourable += ", by default"
-        heading = title.format(level=result.options.confidence, favourable=favourable)
+        heading = title.format(level=level(result.options.confidence), favourable=favourable)
         return Sheet(heading, ["column", *header], rows, shown)
 
     return make
@@ -123,7 +124,7 @@ _INTERVAL = ["value", "low", "high"]
 
 SHEETS: Sheets[FairnessResult] = {
     "gaps": _sheet(
-        "Group minus reference, or divided by it ({level:.0%} intervals{favourable})",
+        "Group minus reference, or divided by it ({level} intervals{favourable})",
         ["measure", "group", "reference", *_INTERVAL],
         _gaps,
     ),

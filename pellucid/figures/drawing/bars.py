@@ -51,6 +51,7 @@ def bar_chart(
     values: Sequence[str] = (),
     show: Callable[[float], str] = decimal,
     nouns: str = "features",
+    which: str = "the largest",
     note: str = "",
     width: float = WIDTH,
     most: int = _MOST_ROWS,
@@ -63,7 +64,7 @@ def bar_chart(
     absent, table = np.isnan(table), np.nan_to_num(table)
     rows = largest(np.abs(table).max(axis=0) if rank is None else rank, most)
     top = ROW + 2 if any(panel.title for panel in panels) else 0
-    note = left_out(len(rows), len(names), nouns, "the largest") + note
+    note = left_out(len(rows), len(names), nouns, which) + note
     canvas = Canvas(heading, top + ROW * len(rows), note, width)
     middles = [top + ROW * (place + 0.5) for place in range(len(rows))]
     canvas.boxes((Box(0, y - ROW / 2, width, ROW), WASH) for y in middles[::2])

@@ -1,13 +1,14 @@
 """Estimates with their intervals, in facets that each have a scale of their own."""
 
 from collections.abc import Callable, Sequence
+from math import ceil
 from typing import NamedTuple
 
 from matplotlib.ticker import MaxNLocator
 
 from pellucid.figures.drawing.bars import ROW
 from pellucid.figures.drawing.canvas import WIDTH, Canvas, Heading
-from pellucid.figures.drawing.style import BLUE, MUTED, RULE, SMALL
+from pellucid.figures.drawing.style import BLUE, MUTED, RULE, SMALL, width_of
 from pellucid.figures.wording import number
 
 _LEFT, _RIGHT, _AROUND = 200.0, 440.0, 46.0
@@ -53,9 +54,11 @@ def _draw(canvas: Canvas, facet: Facet, top: float) -> None:
     canvas.text(0, top + 8, facet.title, bold=True, room=WIDTH)
     canvas.lines([((x(tick), first), (x(tick), last)) for tick in ticks], RULE, 0.6)
     canvas.lines([((x(mark), first), (x(mark), last)) for mark in facet.marks], MUTED, 1.1)
-    for tick in ticks:
-        label = number(tick, ".4g")
-        canvas.text(x(tick), last + 8, label, "center", size=SMALL, colour=MUTED, room=56)
+    labels = [number(tick, ".6g") for tick in ticks]
+    pitch = (_RIGHT - _LEFT) / (len(ticks) - 1)
+    every = ceil((max(width_of(label, SMALL) for label in labels) + 4) / pitch)
+    for tick, label in zip(ticks[::every], labels[::every], strict=True):
+        canvas.text(x(tick), last + 8, label, "center", size=SMALL, colour=MUTED)
     for place, (name, value, low, high) in enumerate(facet.intervals):
         y = first + ROW * (place + 0.5)
         start, end = _LEFT if low is None else x(low), _RIGHT if high is None else x(high)
