@@ -65,7 +65,7 @@ def split_gap(
         turns = random.random((len(own[chunk]), len(players))).argsort(axis=1)
         turns = np.stack([turns, len(players) - 1 - turns])
         taken = turns[:, :, players.owners].astype(np.int32) < steps[:, None, None, None]
-        mixed = np.where(taken, own[chunk], other[chunk]).reshape(-1, own.shape[1])
+        mixed = _mix(taken, own[chunk], other[chunk]).reshape(-1, own.shape[1])
         read = [read_score(head, favourable, trace) for _, trace in network.stream(mixed)]
         walks = np.concatenate([scores for _, scores in read], dtype=float).reshape(taken.shape[:3])
         found.append(
@@ -84,3 +84,11 @@ def split_gap(
             for i in np.argsort(-np.abs(means), kind="stable")
         ],
     )
+
+
+def _mix(taken: Array, own: Floats, other: Floats) -> Floats:
+    """Like `np.where`, which would branch on each value and guess half of them wrongly."""
+    ours, theirs = (rows.view(f"u{rows.itemsize}") for rows in (own, other))
+    mixed = taken * (ours ^ theirs)
+    mixed ^= theirs
+    return np.asarray(mixed.view(own.dtype))
