@@ -11,7 +11,7 @@ from pellucid.model.grid import by_axis
 from pellucid.model.heads import Head
 from pellucid.model.network import Network
 from pellucid.model.relabel import relabelled
-from pellucid.phrases import show
+from pellucid.phrases import listing, show
 from pellucid.structs import Options, Struct
 from pellucid.tables import bind
 
@@ -69,6 +69,10 @@ class Result(Struct):
     """For data from a table: each of the model's columns, with the table's column that fed it."""
     unused_columns: list[str] = []  # noqa: RUF012
     """The table's columns that the model does not take."""
+    head: str | None = None
+    """The output that it is about. Null in a result of CVT from version 0.1."""
+    other_heads: list[str] = []  # noqa: RUF012
+    """The model's other outputs, each of which can have a result of its own."""
     rule: str | None = None
     """How the model's scores became its predictions. Null in a result from version 0.1."""
     left_out: dict[str, str] = {}  # noqa: RUF012
@@ -79,10 +83,14 @@ class Result(Struct):
     def remarks(self) -> list[str]:
         """What every report and command says beside a method's own findings."""
         return [
+            *([self._choice_of_head()] if self.other_heads else []),
             self.rule or "This result is from a version that did not record its decision rule.",
             *(f"Output {show(name)} is left out. {why}" for name, why in self.left_out.items()),
             *(gap.sentence(self.rows) for gap in self.data_gaps),
         ]
+
+    def _choice_of_head(self) -> str:
+        return f"This is about {show(self.head)}. The model also gives {listing(self.other_heads)}."
 
 
 OptionsT = TypeVar("OptionsT", bound=HeadOptions)
@@ -173,11 +181,14 @@ class Analysis(ABC, Generic[OptionsT, ResultT]):
 
 
 def describe_input(network: Network, head: Head, rows: Rows) -> Result:
+    own = {part.name for part in head.parts}
     return Result(
         features=list(network.features),
         rows=len(rows),
         columns=rows.fed,
         unused_columns=rows.unused_names,
+        head=head.name,
+        other_heads=[p.name for one in network.heads for p in one.parts if p.name not in own],
         rule=head.rule,
         left_out=dict(network.left_out),
         data_gaps=rows.gaps,

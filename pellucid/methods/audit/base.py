@@ -12,7 +12,7 @@ from pellucid.methods.passes import gather, row_blocks, spans, sweep
 from pellucid.methods.pool import Pool
 from pellucid.model.heads import Head
 from pellucid.model.network import Network, Trace
-from pellucid.phrases import listing, show
+from pellucid.phrases import show
 from pellucid.structs import Label
 
 
@@ -29,8 +29,6 @@ class AuditResult(Result):
 
     head: str
     """The output that was audited."""
-    other_heads: list[str] = []  # noqa: RUF012
-    """The model's other outputs, each of which can have an audit of its own."""
     classes: list[Label] | None
     """Its classes; null for a regression."""
     sole_decision: Label | None = None
@@ -38,9 +36,6 @@ class AuditResult(Result):
 
     def remarks(self) -> list[str]:
         remarks = super().remarks()
-        if self.other_heads:
-            others = listing(self.other_heads)
-            remarks.insert(0, f"This audit is of {show(self.head)}. The model also gives {others}.")
         if self.sole_decision is not None:
             remarks.append(
                 f"Every row gets the same decision, {show(self.sole_decision)}. If decisions are "
@@ -60,11 +55,9 @@ class Audit(Analysis[OptionsT, ResultT]):
 
     def describe(self, predicted: Array) -> AuditResult:
         """The fields that every audit's result has, given each prediction that occurs."""
-        head, names = self.head, [part.name for head in self.network.heads for part in head.parts]
+        head = self.head
         return AuditResult(
             **dict(self.describe_input()),
-            head=head.name,
-            other_heads=[name for name in names if name != head.name],
             classes=None if head.classes is None else list(head.classes),
             sole_decision=head.classes[predicted[0]]
             if head.classes and not varies(predicted)

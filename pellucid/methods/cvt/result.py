@@ -5,6 +5,7 @@ from typing import Literal
 from pellucid.methods.analysis import Result
 from pellucid.methods.cvt.options import CvtOptions, Family
 from pellucid.methods.fcp.grid import OnGrid
+from pellucid.phrases import show
 from pellucid.structs import Matrix, Struct, Vector
 
 
@@ -146,3 +147,9 @@ class CvtResult(Result):
     """For each of `layer_pairs`, the [from][to] dependences."""
     edge_importance: list[Matrix] | None = None
     """For each of `layer_pairs`, the [from][to] sums of the scores of the paths through an edge."""
+
+    def _choice_of_head(self) -> str:
+        return (
+            "Paths and importances are of all the model's outputs together. What changes when a "
+            f"path is held still is measured on {show(self.head)}."
+        )

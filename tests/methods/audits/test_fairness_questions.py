@@ -165,7 +165,24 @@ def test_each_label_of_a_multi_label_model_has_its_own_audit(loans):
     for result in (by_head, by_name):
         assert [g.selection_rate.value for g in result.protected[0].groups] == pytest.approx(cards)
         assert (result.head, result.protected[0].verdict) == (second, "below")
-        assert f"This audit is of '{second}'" in " ".join(contents_of(result).findings)
+        assert f"This is about '{second}'" in " ".join(contents_of(result).findings)
+
+
+def test_every_report_says_which_of_several_outputs_it_is_about(loans):
+    table, labels = loans[1][NAMES["features"]][:60], ["loan", "card"]
+    network = linear(
+        [[1, 1], [0, 0], [0, -1]], None, "Sigmoid", task="multilabel", classes=labels, **NAMES
+    )
+    first, second = (part.name for part in network.head().parts)
+
+    def findings(method, rows=table, **options):
+        return " ".join(contents_of(method(network, rows, **options)).findings)
+
+    about = f"This is about '{second}'. The model also gives '{first}'."
+    assert about in findings(pellucid.fcp, table[:1], head=second)
+    assert about in findings(pellucid.compare, against_data=table[::-1], head=second)
+    assert f"is measured on '{second}'" in findings(pellucid.cvt, head=second)
+    assert "also gives" not in findings(pellucid.fcp, table[:1])
 
 
 def test_the_metadata_may_give_the_threshold_and_the_favourable_class(loans):
