@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pellucid.jobs.kinds import Kind
 from pellucid.loading.networks import Loaded, Networks
-from pellucid.loading.rows import Data, reference_rows, rows_on_demand
+from pellucid.loading.rows import Data, reference_rows, rows_of
 from pellucid.methods.analysis import Analysis
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
@@ -40,7 +40,8 @@ class Inputs(NamedTuple):
         chosen, method = kind.options_type.of(**options), kind.analysis
 
         def rows_for(side: str, loaded: Loaded, data: Data) -> Rows:
-            rows = rows_on_demand(store, loaded, data, chosen.other_columns, method.takes_bad_rows)
+            aside, lenient = chosen.other_columns, method.takes_bad_rows
+            rows = rows_of(store, loaded, data, aside, lenient=lenient, on_demand=True)
             prepare(side, loaded.network, rows)
             return rows
 

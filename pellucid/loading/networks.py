@@ -20,7 +20,7 @@ from pellucid.reader import read_network
 from pellucid.schemas.settings import Settings
 from pellucid.schemas.stored import StoredModel
 from pellucid.storage.store import Store
-from pellucid.tables.stored import open_stored
+from pellucid.tables.stored import read_stored
 
 _NOTE_BYTES = 4096
 _COPIES = 3
@@ -161,6 +161,6 @@ def _network_of(store: Store, model: StoredModel) -> Network:
         verify=model.checked_by != __version__,
     )
     if model.reference:
-        table = open_stored(store.blobs.stream(model.reference))
+        table = read_stored(read(model.reference))
         return replace(network, reference=tables.bind(network, table))
     return network

@@ -42,19 +42,23 @@ def blanks(cells: Cells) -> Cells:
     return pc.equal(pc.binary_length(pc.ascii_trim_whitespace(cells)), 0)
 
 
+def joined(cells: Cells) -> pa.Array:
+    """In one chunk, with no copy if it has but one."""
+    if not isinstance(cells, pa.ChunkedArray):
+        return cells
+    return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
+
+
 def as_numpy(cells: Cells) -> Array:
     """With NaN for a null number. Joining chunks first is twice as quick as leaving it to Arrow."""
-    if isinstance(cells, pa.ChunkedArray):
-        cells = cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
-    return np.asarray(cells.to_numpy(zero_copy_only=False))
+    return np.asarray(joined(cells).to_numpy(zero_copy_only=False))
 
 
 def distinct(cells: Cells) -> tuple[pa.Array, Array]:
     """The different cells, a null among them, and each row's place there."""
     if pa.types.is_null(cells.type) or not len(cells):
         return cells.unique(), np.zeros(len(cells), np.int32)
-    coded = cells.dictionary_encode("encode")
-    coded = coded.combine_chunks() if isinstance(coded, pa.ChunkedArray) else coded
+    coded = joined(cells.dictionary_encode("encode"))
     return coded.dictionary, coded.indices.to_numpy()
 
 

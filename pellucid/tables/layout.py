@@ -36,7 +36,7 @@ class Layout:
     """The columns that repeat an earlier one, in name and in every cell."""
 
     @classmethod
-    def of(cls, table: pa.Table | pa.RecordBatchReader) -> Self:
+    def of(cls, table: pa.Table) -> Self:
         return cls(**orjson.loads((table.schema.metadata or {}).get(_KEY, b"{}")))
 
     def attach(self, table: pa.Table) -> pa.Table:

@@ -1,11 +1,9 @@
 """The rows of a large stored table, bound a piece at a time as they are asked for."""
 
 import io
-from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import accumulate
 from threading import Lock
 
 import numpy as np
@@ -15,9 +13,8 @@ from pydantic import TypeAdapter
 from pellucid.arrays import Indices
 from pellucid.model.columns import BadColumn, Column, DataGap, Rows, merge_gaps
 from pellucid.model.network import Network
-from pellucid.tables.bind.batches import Binder
-from pellucid.tables.bind.checks import Checker
-from pellucid.tables.bind.domain import Values, Vocabulary, domain_of
+from pellucid.tables.bind.batches import Binder, Pieces
+from pellucid.tables.bind.domain import Values
 
 _HELD_PIECES = 4
 _Found = tuple[list[DataGap], list[BadColumn]]
@@ -31,50 +28,37 @@ class PiecewiseRows(Rows):
     """
 
     def __init__(
-        self,
-        network: Network,
-        sizes: Sequence[int],
-        read: Callable[[int], bytes],
-        aside: Sequence[str] = (),
-        lenient: bool = False,
-        origin: str | None = None,
+        self, network: Network, pieces: Pieces, aside: Sequence[str] = (), lenient: bool = False
     ) -> None:
-        """`read` gives a piece that `write_stored` wrote, and `sizes` has the rows of each."""
-        self._domain, self._lenient, self._read = domain_of(network), lenient, read
-        self._origin = origin
-        self._binder = Binder(self._domain, self._table(0), aside)
-        self._tops = list(accumulate(sizes, initial=0))
-        self._starts = [max(0, top - self._binder.header_rows) for top in self._tops]
-        self._vocabulary, self._lock = Vocabulary(), Lock()
+        self._binder, self._origin = Binder(network, pieces, aside, lenient), pieces.origin
+        self._none = self._binder.bind(0, 0)
+        """No rows, but every name."""
+        self._lock = Lock()
         self._found: dict[int, _Found] = {}
         self._fresh: dict[int, _Found] = {}
         self._held: dict[int, Rows] = {}
         self._scans: dict[str, list[pa.Array]] = {}
-        first = self._piece(0)
-        self._names = first.columns, first.sources, first.unused_names
 
     def __len__(self) -> int:
-        return self._starts[-1]
+        return len(self._binder)
 
     def __getitem__(self, rows: slice | Indices) -> Values:
         if isinstance(rows, slice):
             return self.part(rows.start or 0, rows.stop).values
         values = np.empty((len(rows), len(self.columns)))
-        owners = np.searchsorted(self._starts, rows, side="right") - 1
+        owners = np.searchsorted(self._binder.starts, rows, side="right") - 1
         for number in np.unique(owners).tolist():
-            own = owners == number
-            values[own] = self._piece(number).values[rows[own] - self._starts[number]]
+            own, piece = owners == number, self._piece(number)
+            values[own] = piece.values[rows[own] - piece.first_row]
         return values
 
     def part(self, start: int, stop: int | None = None) -> Rows:
         start, stop, _ = slice(start, stop).indices(len(self))
-        first, last = (
-            bisect_right(self._starts, row, hi=len(self._starts) - 1) - 1
-            for row in (start, max(start, stop - 1))
-        )
+        if start >= stop:
+            return replace(self._none, first_row=start)
         parts = [
             piece.part(max(0, start - piece.first_row), stop - piece.first_row)
-            for piece in map(self._piece, range(first, last + 1))
+            for piece in map(self._piece, self._binder.pieces_with(start, stop))
         ]
         if len(parts) == 1:
             return parts[0]
@@ -92,19 +76,19 @@ class PiecewiseRows(Rows):
 
     @property
     def columns(self) -> Sequence[Column]:
-        return self._names[0]
+        return self._none.columns
 
     @property
     def sources(self) -> Sequence[str | None] | None:
-        return self._names[1]
+        return self._none.sources
 
     @property
     def unused_names(self) -> list[str]:
-        return self._names[2]
+        return self._none.unused_names
 
     @property
     def unknown(self) -> Sequence[str]:
-        return list(self._vocabulary.unknown)
+        return list(self._binder.vocabulary.unknown)
 
     @property
     def values(self) -> Values:
@@ -158,13 +142,15 @@ class PiecewiseRows(Rows):
         """Before more is read, so that unknown words get the codes that they have in the scans."""
         table = pa.ipc.open_stream(saved).read_all()
         unknown, *arrays = (column[0].values for column in table.columns)
-        self._vocabulary.unknown = {word: -1.0 - i for i, word in enumerate(unknown.to_pylist())}
+        self._binder.vocabulary.unknown = {
+            word: -1.0 - i for i, word in enumerate(unknown.to_pylist())
+        }
         for question, array in zip(table.column_names[1:], arrays, strict=True):
             self._scans.setdefault(question, []).append(array)
         self.add_findings(table.schema.metadata[b"findings"])
 
     def _all_found(self) -> Iterator[_Found]:
-        for number in range(len(self._starts) - 1):
+        for number in self._binder.pieces_with(0, len(self)):
             if number not in self._found:
                 self._piece(number)
             yield self._found[number]
@@ -172,25 +158,18 @@ class PiecewiseRows(Rows):
     @cached_property
     def _whole(self) -> Rows:
         with self._lock:
-            return self._bind(range(len(self._starts) - 1))
+            return self._binder.bind()
 
     def _piece(self, number: int) -> Rows:
         if (rows := self._held.get(number)) is not None:
             return rows
         with self._lock:
             if number not in self._held:
-                rows = self._bind(range(number, number + 1))
+                start, stop = self._binder.starts[number : number + 2]
+                rows = self._binder.bind(max(0, start), stop)
                 self._found[number] = self._fresh[number] = rows.gaps, rows.bad_columns
                 self._held = dict([*self._held.items(), (number, rows)][-_HELD_PIECES:])
             return self._held[number]
-
-    def _bind(self, numbers: range) -> Rows:
-        checker = Checker(self._domain, self._lenient, self._starts[numbers.start])
-        checker.vocabulary = self._vocabulary
-        return self._binder.bind(checker, map(self._table, numbers), self._tops[numbers.start])
-
-    def _table(self, number: int) -> pa.Table:
-        return pa.ipc.open_stream(self._read(number)).read_all()
 
 
 def _joined(tables: list[pa.Table | None]) -> pa.Table | None:

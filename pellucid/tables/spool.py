@@ -10,7 +10,6 @@ import time
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import BufferedRandom
 from itertools import groupby
 from operator import attrgetter
 
@@ -40,21 +39,15 @@ class Spool:
     """Arrow asks, before it writes."""
 
     def __init__(self) -> None:
-        self._file: BufferedRandom | None = None
-
-    @property
-    def empty(self) -> bool:
-        return self._file is None
+        with needing_room():
+            self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.raw.close)  # with nothing flushed
 
     def write(self, data: bytes | memoryview | pa.Buffer) -> None:
         with needing_room():
-            if self._file is None:
-                self._file = tempfile.TemporaryFile()  # noqa: SIM115
-                weakref.finalize(self, self._file.raw.close)  # with nothing flushed
             self._file.write(data)
 
     def view(self) -> mmap.mmap:
-        assert self._file is not None
         with needing_room():
             self._file.flush()
         mapping = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
@@ -64,28 +57,23 @@ class Spool:
 
 
 class RowSpool:
-    """A matrix that grows by a batch of rows at a time."""
+    """A matrix of a known shape that is filled a batch of rows at a time."""
 
-    def __init__(self, width: int) -> None:
-        self._held, self._rows, self._spool = np.empty((0, width)), 0, Spool()
+    def __init__(self, rows: int, width: int) -> None:
+        self._spool = Spool() if 8 * rows * width > MEMORY_BYTES else None
+        self._held, self._filled = np.empty((0 if self._spool else rows, width)), 0
 
     def add(self, rows: Array) -> None:
-        filled, most = self._held[: self._rows], MEMORY_BYTES // 8 // rows.shape[1]
-        if self._rows + len(rows) > len(self._held):
-            if self._rows and (self._rows + len(rows) > most or not self._spool.empty):
-                self._spool.write(filled.data)
-                filled, self._rows = filled[:0], 0
-            # Room for all that may follow a second batch: unwritten pages take no memory.
-            self._held = np.empty((most if self._rows else len(rows), rows.shape[1]))
-            self._held[: self._rows] = filled
-        self._held[self._rows : self._rows + len(rows)] = rows
-        self._rows += len(rows)
+        if self._spool:
+            self._spool.write(np.ascontiguousarray(rows).data)
+        else:
+            self._held[self._filled : self._filled + len(rows)] = rows
+            self._filled += len(rows)
 
     def matrix(self) -> Array:
-        if self._spool.empty:
-            return self._held[: self._rows]
-        self._spool.write(self._held[: self._rows].data)
-        return np.frombuffer(self._spool.view()).reshape(-1, self._held.shape[1])
+        if self._spool:
+            return np.frombuffer(self._spool.view()).reshape(-1, self._held.shape[1])
+        return self._held
 
 
 class TableSpool:
@@ -93,7 +81,8 @@ class TableSpool:
 
     def __init__(self) -> None:
         self._held: list[pa.Table] = []
-        self._bytes, self._spool = 0, Spool()
+        self._bytes = 0
+        self._spool: Spool | None = None
 
     def add(self, table: pa.Table) -> None:
         self._held.append(table)
@@ -105,6 +94,7 @@ class TableSpool:
 
     def _spill(self, combined: bool) -> None:
         """Reading back takes some 800 bytes for each chunk of each column."""
+        self._spool = self._spool or Spool()
         for schema, run in groupby(self._held, attrgetter("schema")):
             table = pa.concat_tables(run)
             with pa.ipc.new_stream(self._spool, schema) as writer:
@@ -112,18 +102,21 @@ class TableSpool:
         self._held, self._bytes = [], 0
 
     def tables(self) -> list[pa.Table]:
-        if self._spool.empty:
-            return self._held
-        source, tables = pa.BufferReader(pa.py_buffer(self._spool.view())), []
-        while source.tell() < source.size():
-            tables.append(pa.ipc.open_stream(source).read_all())
-            shed()
-        return tables + self._held
+        return (read_streams(self._spool.view()) if self._spool else []) + self._held
 
     def joined(self) -> pa.Table | None:
         """As one table, for those of one schema."""
         tables = self.tables()
         return pa.concat_tables(tables) if tables else None
+
+
+def read_streams(data: bytes | mmap.mmap) -> list[pa.Table]:
+    """Views of tables that lie end to end in Arrow's IPC format."""
+    source, tables = pa.BufferReader(pa.py_buffer(data)), []
+    while source.tell() < source.size():
+        tables.append(pa.ipc.open_stream(source).read_all())
+        shed()
+    return tables
 
 
 def shed() -> None:

@@ -1,9 +1,10 @@
 """Data sets and bound rows as bytes, without pickle. Every later release must read both."""
 
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
-from typing import IO, TYPE_CHECKING
+from mmap import mmap
+from typing import IO
 
 import numpy as np
 import orjson
@@ -12,13 +13,8 @@ import pyarrow as pa
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
 from pellucid.tables.arrow import batch_rows, in_batches
-from pellucid.tables.layout import Layout
 from pellucid.tables.read.notation import typed
-from pellucid.tables.read.parts import gather
-from pellucid.tables.spool import shed
-
-if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
+from pellucid.tables.spool import read_streams, shed
 
 _TRIAL_VALUES = 1 << 16
 _WORTH_COMPRESSING = 4
@@ -42,18 +38,9 @@ def write_stored(
         shed()
 
 
-def open_stored(chunks: Iterator[bytes]) -> pa.RecordBatchReader:
-    """The batches of a stored table. Its bytes are fetched only as far as it is read."""
-    first = pa.ipc.open_stream(file := io.BufferedReader(_Joined(chunks)))
-    if not Layout.of(first).typed:  # release 0.1.0 stored tables before they were typed
-        return typed(gather(pa.table(batch) for batch in first)).to_reader()
-
-    def batches() -> Iterator[pa.RecordBatch]:
-        yield from first
-        while file.peek(1):
-            yield from pa.ipc.open_stream(file)
-
-    return pa.RecordBatchReader.from_batches(first.schema, batches())
+def read_stored(data: bytes | mmap) -> pa.Table:
+    """Any run of its pieces. Release 0.1.0 stored tables before they were typed."""
+    return typed(pa.concat_tables(read_streams(data)))
 
 
 def pack_rows(rows: Rows) -> bytes:
@@ -87,19 +74,3 @@ def _write(table: pa.Table, sink: IO[bytes], compression: str | None = None) -> 
     options = pa.ipc.IpcWriteOptions(compression=compression)
     with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
         writer.write_table(table)
-
-
-class _Joined(io.RawIOBase):
-    """Chunks as a file."""
-
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks, self._current = chunks, io.BytesIO()
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: "WriteableBuffer") -> int:
-        if count := self._current.readinto(buffer):
-            return count
-        self._current = io.BytesIO(next(self._chunks, b""))
-        return self._current.readinto(buffer)

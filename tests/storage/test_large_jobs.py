@@ -18,6 +18,7 @@ from pellucid.schemas.settings import Settings
 from pellucid.service.operations.core import Core
 from pellucid.service.operations.uploads import TableFile
 from pellucid.tables import arrow
+from pellucid.tables.bind.batches import Pieces
 from pellucid.tables.pieces import PiecewiseRows
 from pellucid.workers.runner import Runner
 from tests.methods.audits.models import customers, leaves
@@ -101,8 +102,12 @@ def test_a_batch_in_blocks_is_the_librarys(local, method, tmp_path):
 @pytest.fixture
 def read(monkeypatch):
     """The numbers of the pieces that were fetched."""
-    numbers, table = [], PiecewiseRows._table
-    monkeypatch.setattr(PiecewiseRows, "_table", lambda s, n: numbers.append(n) or table(s, n))
+    numbers = []
+
+    def watched(sizes, fetch, origin):
+        return Pieces(sizes, lambda n: numbers.append(n) or fetch(n), origin)
+
+    monkeypatch.setattr("pellucid.loading.rows.Pieces", watched)
     return numbers
 
 

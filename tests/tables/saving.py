@@ -8,17 +8,19 @@ import openpyxl
 from pyarrow import parquet
 
 from pellucid.tables import bind
+from pellucid.tables.bind.batches import Pieces
 from pellucid.tables.read import read_table
-from pellucid.tables.stored import open_stored, write_stored
+from pellucid.tables.stored import read_stored, write_stored
 from tests.tables.models import typed
 
 
 def stored(content):
     """A data set is stored first, and meets a model later."""
     data = content.encode() if isinstance(content, str) else content
-    write_stored(read_table(data, max_bytes=1 << 30), sink := io.BytesIO())
-    sink.seek(0)
-    return open_stored(iter(lambda: sink.read(4096), b""))
+    sink, sizes, ends = io.BytesIO(), [], [0]
+    table = read_table(data, max_bytes=1 << 30)
+    write_stored(table, sink, lambda rows: (sizes.append(rows), ends.append(sink.tell())))
+    return Pieces(sizes, lambda n: read_stored(sink.getvalue()[ends[n] : ends[n + 1]]))
 
 
 def read(network, content):

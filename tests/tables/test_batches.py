@@ -15,10 +15,10 @@ import pytest
 
 from pellucid import DataError
 from pellucid.tables import arrow, bind, spool
-from pellucid.tables.bind.batches import bind_window
+from pellucid.tables.bind.batches import Binder
 from pellucid.tables.lookup import column_cells
 from pellucid.tables.read import body, json_files, json_text, npy_files, parquet_files, read_table
-from pellucid.tables.stored import open_stored, pack_rows, unpack_rows, write_stored
+from pellucid.tables.stored import pack_rows, read_stored, unpack_rows, write_stored
 from tests.tables.models import model, number, text, typed, unnamed
 from tests.tables.saving import as_parquet, npy, read, stored
 
@@ -58,7 +58,7 @@ def tiny_pieces(monkeypatch):
 
 
 def preview(network, content, window):
-    return bind_window(network, lambda _: (0, stored(content)), window)
+    return Binder(network, stored(content), lenient=True).bind(window.start, window.stop)
 
 
 @pytest.mark.parametrize("kind", FILES)
@@ -73,15 +73,15 @@ def test_a_table_in_pieces_is_read_whole(kind):
 @pytest.mark.parametrize("window", [range(3), range(120, 400), range(699, 720), range(900, 901)])
 @pytest.mark.parametrize("kind", ["csv", "parquet"])
 def test_a_preview_shows_the_rows_of_a_job(kind, window):
-    rows, _ = preview(NETWORK, FILES[kind], window)
+    rows = preview(NETWORK, FILES[kind], window)
     assert typed(rows) == ROWS[window.start : window.stop]
     assert rows.unused["id"].to_pylist() == list(FRAME["id"][window.start : window.stop])
 
 
 def test_a_header_of_numbers_is_no_row_of_a_preview():
     content = "402,400\n" + "".join(f"{row},-{row}\n" for row in range(COUNT))
-    rows, header_rows = preview(model("400", "402"), content, range(500, 501))
-    assert (typed(rows), header_rows) == ([[-500, 500]], 1)
+    binder = Binder(model("400", "402"), stored(content))
+    assert (typed(binder.bind(500, 501)), len(binder)) == ([[-500, 500]], COUNT)
 
 
 @pytest.mark.parametrize("order", "CF")
@@ -124,7 +124,7 @@ def test_a_bad_cell_far_down_holds_up_no_other_row(sep, decimal):
     assert rows.gaps[0].missing == 2
     for part in (
         rows.part(390).part(5, 15),
-        preview(network, content, range(395, 405))[0],
+        preview(network, content, range(395, 405)),
     ):
         assert [fault[:3] for fault in part.faults] == [(4, 0, "n.a."), (4, 1, f"2{decimal}5")]
         assert part.faults[1].message.startswith("Row 400, column 'n': the model takes a whole")
@@ -182,7 +182,7 @@ def test_a_table_of_the_first_release_is_typed_when_it_is_opened(decimal, cells,
     )
     with pa.ipc.new_stream(sink := io.BytesIO(), table.schema) as writer:
         writer.write_table(table)
-    rows = bind(model("a", "b"), open_stored(iter([sink.getvalue()])))
+    rows = bind(model("a", "b"), read_stored(sink.getvalue()))
     assert rows.typed(0) == values
 
 

@@ -1,6 +1,5 @@
 """Rows that are bound on demand are those that are bound ahead."""
 
-import io
 from math import nan
 
 import numpy as np
@@ -11,8 +10,8 @@ from pellucid import tables
 from pellucid.tables import arrow
 from pellucid.tables.pieces import PiecewiseRows
 from pellucid.tables.read import read_table
-from pellucid.tables.stored import write_stored
 from tests.tables.models import model, number, text, typed
+from tests.tables.saving import stored
 
 COUNT = 600
 NETWORK = model(number("a", missing=nan), number("n", "integer"), text("city", "Oslo", "Rome"))
@@ -24,11 +23,10 @@ def tiny_pieces(monkeypatch):
 
 
 def both_ways(network, content, **how):
-    table, sink, sizes, ends = read_table(content), io.BytesIO(), [], [0]
-    write_stored(table, sink, lambda rows: (sizes.append(rows), ends.append(sink.tell())))
-    assert len(sizes) > 3
-    pieces = PiecewiseRows(network, sizes, lambda n: sink.getvalue()[ends[n] : ends[n + 1]], **how)
-    return pieces, tables.bind(network, table, sparse=True, **how)
+    pieces = stored(content)
+    assert len(pieces.sizes) > 3
+    whole = tables.bind(network, read_table(content), sparse=True, **how)
+    return PiecewiseRows(network, pieces, **how), whole
 
 
 @pytest.mark.parametrize("seed", range(4))

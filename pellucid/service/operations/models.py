@@ -11,8 +11,9 @@ from pellucid.phrases import listing, show
 from pellucid.schemas.errors import NotFoundError, UnavailableError
 from pellucid.schemas.replies import ModelReply
 from pellucid.schemas.stored import Blob, StoredModel
-from pellucid.service.operations.reference import Reference, stored_table
+from pellucid.service.operations.reference import Reference
 from pellucid.storage.store import Store
+from pellucid.tables.stored import read_stored
 
 
 class Models:
@@ -44,7 +45,7 @@ class Models:
     def as_upload(self, reference: str) -> dict[str, Any]:
         """The arguments of `Uploads.add_model` that would store it again, without its name."""
         model, read = self._store.models.get(reference), self._store.blobs.read
-        rows = model.reference and stored_table(self._store, model.reference)
+        rows = model.reference and read_stored(read(model.reference))
         return {
             "model": read(model.file),
             "sidecars": {name: read(blob) for name, blob in model.sidecars.items()},

@@ -8,9 +8,8 @@ from pellucid import tables
 from pellucid.errors import DataError
 from pellucid.model.network import Network
 from pellucid.schemas.settings import Settings
-from pellucid.schemas.stored import Blob
 from pellucid.storage.store import Store
-from pellucid.tables.stored import open_stored
+from pellucid.tables.stored import read_stored
 
 
 class Reference(NamedTuple):
@@ -27,7 +26,7 @@ class Reference(NamedTuple):
         settings.enforce(
             "max_model_bytes", size, "The reference rows have {} bytes", "Use a sample."
         )
-        return cls(stored_table(store, found.file), found.id, lenient=True)
+        return cls(read_stored(store.blobs.read(found.file)), found.id, lenient=True)
 
     def fitted(self, network: Network) -> tuple[pa.Table, list[str]]:
         """The rows to keep, and the model's columns under the names that the header gives them."""
@@ -40,7 +39,3 @@ class Reference(NamedTuple):
             message = f"The reference rows do not fit the model. {error}"
             raise DataError(message, code=error.code, **error.details) from None
         return table, [column.name for column in rows.columns]
-
-
-def stored_table(store: Store, blob: Blob) -> pa.Table:
-    return open_stored(store.blobs.stream(blob)).read_all()

@@ -32,17 +32,16 @@ def bind(
     """
     if isinstance(data, Rows):
         return data
-    checker = Checker(domain_of(network), lenient, first_row)
     if isinstance(data, list | tuple | dict):
-        rows = bind_instances(checker, data)
+        rows = bind_instances(Checker(domain_of(network), lenient, first_row), data)
     elif isinstance(data, np.ndarray) and not data.dtype.names:
-        rows = bind_array(checker, data)
+        rows = bind_array(Checker(domain_of(network), lenient, first_row), data)
     else:
-        from pellucid.tables.bind.batches import as_stream, bind_stream
+        from pellucid.tables.bind.batches import Binder, as_pieces
         from pellucid.tables.read import read_table
 
         table = read_table(data) if isinstance(data, str | os.PathLike) else data
-        rows = bind_stream(checker, as_stream(table), aside)
+        rows = Binder(network, as_pieces(table), aside, lenient).bind()
     if not sparse:
         refuse_misunderstood(rows)
     return rows

@@ -1,8 +1,10 @@
 """Rows from a typed table, a batch at a time. Previews, jobs and commands all bind this way."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
-from itertools import chain
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -11,20 +13,30 @@ import pyarrow as pa
 from pellucid.errors import DataError, no_rows
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
-from pellucid.tables.arrow import batch_rows, in_batches
+from pellucid.tables.arrow import batch_rows
 from pellucid.tables.bind.cells import as_codes, as_numbers
 from pellucid.tables.bind.checks import Checker
-from pellucid.tables.bind.domain import Domain, Misfit, Values, domain_of
+from pellucid.tables.bind.domain import Misfit, Values, Vocabulary, domain_of
 from pellucid.tables.bind.lists import list_inputs, spread
 from pellucid.tables.bind.matching import match_columns, with_numeric_header
-from pellucid.tables.layout import Layout
 from pellucid.tables.read.notation import typed
 from pellucid.tables.spool import RowSpool, TableSpool, shed
 
 
-def as_stream(data: Any) -> pa.RecordBatchReader:
-    """Typed batches from a DataFrame, a record array or anything that speaks Arrow."""
-    if isinstance(data, pa.RecordBatchReader) and Layout.of(data).typed:
+@dataclass(frozen=True)
+class Pieces:
+    """A typed table that is fetched a piece at a time."""
+
+    sizes: Sequence[int]
+    """The rows of each."""
+    read: Callable[[int], pa.Table]
+    origin: str | None = None
+    """The id of a stored table."""
+
+
+def as_pieces(data: Any) -> Pieces:
+    """A DataFrame, a record array or anything that speaks Arrow is one piece."""
+    if isinstance(data, Pieces):
         return data
     if isinstance(data, np.ndarray):
         data = {name: np.atleast_1d(data[name]) for name in data.dtype.names or ()}
@@ -35,89 +47,66 @@ def as_stream(data: Any) -> pa.RecordBatchReader:
     except (pa.ArrowException, ValueError, TypeError, OverflowError) as error:
         reason = "; ".join(map(str, error.args))
         raise DataError(f"This {type(data).__name__} cannot be read as a table: {reason}") from None
-    return typed(table).to_reader()
-
-
-def bind_stream(checker: Checker, stream: pa.RecordBatchReader, aside: Sequence[str]) -> Rows:
-    binder, batches = _begun(checker.domain, stream, aside)
-    return binder.bind(checker, batches, 0)
-
-
-def bind_window(
-    network: Network,
-    open_near: Callable[[int], tuple[int, pa.RecordBatchReader]],
-    window: range,
-    aside: Sequence[str] = (),
-) -> tuple[Rows, int]:
-    """Some rows as a job would read them, with their bad cells as faults.
-
-    Also how many of the table's rows proved to be its header. `open_near` gives the number of a row
-    at or above the one asked for, and the table from there on.
-    """
-    domain = domain_of(network)
-    binder, _ = _begun(domain, open_near(0)[1], aside)
-    start, stop = window.start + binder.header_rows, window.stop + binder.header_rows
-    (top, stream), parts = open_near(start), []
-    for batch in stream:
-        if top + len(batch) > start:
-            parts.append(batch[max(0, start - top) : stop - top])
-        if (top := top + len(batch)) >= stop:
-            break
-    table = pa.Table.from_batches(parts, stream.schema)
-    return binder.bind(Checker(domain, True, window.start), [table], start), binder.header_rows
-
-
-def _begun(
-    domain: Domain, stream: pa.RecordBatchReader, aside: Sequence[str]
-) -> tuple["Binder", Iterator[pa.Table]]:
-    batches = in_batches(stream, batch_rows(domain.width))
-    if (top := next(batches, None)) is None:
+    if not table.num_rows:
         raise no_rows()
-    binder = Binder(domain, top.replace_schema_metadata(stream.schema.metadata), aside)
-    return binder, chain([top], batches)
+    return Pieces([table.num_rows], [typed(table)].__getitem__)
 
 
 class Binder:
-    """How a table's columns feed a model's, as its first rows show."""
+    """Binds any run of a table's rows. Its first rows show which column feeds which."""
 
-    def __init__(self, domain: Domain, top: pa.Table, aside: Sequence[str]) -> None:
-        self._domain, self._lists = domain, list_inputs(domain, top.schema)
-        head = with_numeric_header(domain, self._spread(top, 0))
-        self.header_rows = len(top) - len(head)
-        """How many of the table's rows proved to be its header."""
+    def __init__(
+        self, network: Network, pieces: Pieces, aside: Sequence[str] = (), lenient: bool = False
+    ) -> None:
+        self._domain = domain = domain_of(network)
+        self._lenient, self._read = lenient, lru_cache(1)(pieces.read)
+        self.vocabulary = Vocabulary()
+        top = self._read(0)[: batch_rows(domain.width)]
+        self._lists = list_inputs(domain, top.schema)
+        head = with_numeric_header(domain, spread(domain, top, self._lists, 0))
+        self.starts = list(accumulate(pieces.sizes, initial=len(head) - len(top)))
+        """The first row of each piece, and then the end. One that proved to be a header is -1."""
         self._fields = fields = list(head.schema)
         self._places, self._kept, self._columns = match_columns(domain, head, aside)
         names = {index: fields[place].name for index, place in self._places.items()}
         self._sources = list(map(names.get, range(domain.width)))
 
-    def bind(self, checker: Checker, batches: Iterable[pa.Table], top: int) -> Rows:
-        """The batches that start at the table's row `top`."""
-        checker.names = [source or "" for source in self._sources]
-        numbers, unused, above = RowSpool(self._domain.width), TableSpool(), top - self.header_rows
+    def __len__(self) -> int:
+        return self.starts[-1]
+
+    def pieces_with(self, start: int, stop: int) -> range:
+        """The numbers of those that hold these rows."""
+        return range(bisect_right(self.starts, start) - 1, bisect_left(self.starts, stop))
+
+    def bind(self, start: int = 0, stop: int | None = None) -> Rows:
+        start, stop, _ = slice(start, stop).indices(len(self))
+        checker = Checker(self._domain, self._lenient, start)
+        checker.vocabulary, checker.names = self.vocabulary, [s or "" for s in self._sources]
+        numbers, unused = RowSpool(stop - start, self._domain.width), TableSpool()
         others = pa.schema([self._fields[place] for place in self._kept])
-        for batch in batches:
-            cells = self._spread(batch, above)[max(0, -above) :].columns
-            if len(cells[0]):
-                numbers.add(self._checked(checker, cells))
-            if self._kept:
-                kept = [_copy(cells[place]) for place in self._kept]
+        if self._kept:  # even no rows have these columns
+            unused.add(pa.Table.from_batches([], others))
+        for batch in self._batches(start, stop):
+            cells = spread(self._domain, batch, self._lists, checker.next_row).columns
+            numbers.add(self._checked(checker, cells))
+            if self._kept:  # as copies, since a view would keep its whole piece in memory
+                kept = [pa.concat_arrays([cells[place]]) for place in self._kept]
                 unused.add(pa.Table.from_arrays(kept, schema=others))
             shed()
-            above += len(batch)
         rows = checker.rows(numbers.matrix(), unused.joined())
         return replace(rows, columns=self._columns, sources=self._sources, release=shed)
 
-    def _spread(self, batch: pa.Table, above: int) -> pa.Table:
-        return spread(self._domain, batch, self._lists, above) if self._lists else batch
+    def _batches(self, start: int, stop: int) -> Iterator[pa.RecordBatch]:
+        for number in self.pieces_with(start, stop):
+            first = self.starts[number]
+            piece = self._read(number)[max(0, start - first) : stop - first]
+            yield from filter(len, piece.to_reader(batch_rows(self._domain.width)))
 
-    def _checked(self, checker: Checker, cells: list[pa.ChunkedArray]) -> Values:
+    def _checked(self, checker: Checker, cells: list[pa.Array]) -> Values:
         """[rows, columns], but still laid out by column, as Arrow has them."""
-        columns, misfits = np.empty((self._domain.width, len(cells[0]))), []
-        for index, column in enumerate(self._domain.columns):
-            if (place := self._places.get(index)) is None:
-                columns[index] = np.nan
-                continue
-            given = cells[place], self._fields[place]
+        columns, misfits = np.full((self._domain.width, len(cells[0])), np.nan), []
+        for index, place in self._places.items():
+            column, given = self._domain.columns[index], (cells[place], self._fields[place])
             if column.kind == "text":
                 columns[index], bad = as_codes(*given, column, checker.vocabulary)
             else:
@@ -125,11 +114,6 @@ class Binder:
             if bad:
                 misfits.append(_in_column(index, bad))
         return checker.checked(columns.T, misfits, lambda r, c: cells[self._places[c]][r].as_py())
-
-
-def _copy(cells: pa.ChunkedArray) -> pa.Array:
-    """A view would keep the whole of a stored batch in memory."""
-    return pa.concat_arrays(cells.chunks or [pa.nulls(0, cells.type)])
 
 
 def _in_column(index: int, bad: Iterable[tuple[int, str]]) -> Iterator[Misfit]:

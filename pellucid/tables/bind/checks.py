@@ -27,7 +27,7 @@ class Checker:
     """Checks the rows of one binding, batch after batch."""
 
     def __init__(self, domain: Domain, lenient: bool = False, first_row: int = 0) -> None:
-        self._first_row = self._next_row = first_row
+        self._first_row = self.next_row = first_row
         self.domain, self.vocabulary, self._lenient = domain, Vocabulary(), lenient
         self.names: Sequence[str] = domain.names
         """What errors call the columns."""
@@ -44,7 +44,7 @@ class Checker:
         Each of `misfits` lists, in order, cells that could not be made numbers. `cell` gives the
         cell at a row and a column as it was typed.
         """
-        first_row, self._next_row = self._next_row, self._next_row + len(values)
+        first_row, self.next_row = self.next_row, self.next_row + len(values)
         if not misfits and self.domain.plainly_fits(values):
             return values
         values = self.domain.snapped(values)

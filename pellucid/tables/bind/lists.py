@@ -1,6 +1,7 @@
 """Columns of lists that each fill one of a model's inputs."""
 
 from math import prod
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -9,9 +10,12 @@ import pyarrow.compute as pc
 from pellucid.errors import DataError
 from pellucid.model.columns import Input
 from pellucid.phrases import show
+from pellucid.tables.arrow import joined
 from pellucid.tables.bind.domain import Domain
 from pellucid.tables.bind.instances import fits_shape
 from pellucid.tables.names import match_names
+
+Tabular: TypeAlias = pa.Table | pa.RecordBatch
 
 
 def list_inputs(domain: Domain, schema: pa.Schema) -> dict[int, Input]:
@@ -21,18 +25,20 @@ def list_inputs(domain: Domain, schema: pa.Schema) -> dict[int, Input]:
     return {places[at]: domain.inputs[number] for number, at in found.items()}
 
 
-def spread(domain: Domain, table: pa.Table, inputs: dict[int, Input], first_row: int) -> pa.Table:
+def spread(domain: Domain, table: Tabular, inputs: dict[int, Input], first_row: int) -> Tabular:
     """With each of those columns as one for every value, under the model's names."""
+    if not inputs:
+        return table
     fields, columns = [], []
     for place, (field, cells) in enumerate(zip(table.schema, table.columns, strict=True)):
         if entry := inputs.get(place):
-            flat, width = _flat(cells.combine_chunks(), entry, first_row), prod(entry.shape)
+            flat, width = _flat(joined(cells), entry, first_row), prod(entry.shape)
             fields += [pa.field(name, flat.type) for name in domain.names[entry.columns]]
             columns += [flat.take(np.arange(at, len(flat), width)) for at in range(width)]
         else:
             fields.append(field)
             columns.append(cells)
-    return pa.Table.from_arrays(columns, schema=pa.schema(fields, table.schema.metadata))
+    return type(table).from_arrays(columns, schema=pa.schema(fields, table.schema.metadata))
 
 
 def _flat(cells: pa.Array, entry: Input, first_row: int) -> pa.Array:
