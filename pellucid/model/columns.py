@@ -183,9 +183,14 @@ class Rows:
         if self.release:
             self.release()
         start, stop, _ = slice(start, stop).indices(len(self))
+        if (bad := self.bad_cells) is not None:
+            ends = self.first_row + start, self.first_row + stop
+            first, last = (bisect_left(bad["row"], end, key=lambda r: r.as_py()) for end in ends)
+            bad = bad[first:last]
         return replace(
             self,
             values=self.values[start:stop],
+            bad_cells=bad,
             unused=None if self.unused is None else self.unused[start:stop],
             first_row=self.first_row + start,
         )
@@ -244,9 +249,7 @@ class Rows:
         """Only a lenient binding has any. Their cells are NaN in `values`."""
         if self.bad_cells is None:
             return []
-        rows, ends = self.bad_cells["row"], (self.first_row, self.first_row + len(self))
-        start, stop = (bisect_left(rows, end, key=lambda row: row.as_py()) for end in ends)
-        found = zip(*self.bad_cells[start:stop].to_pydict().values(), strict=True)
+        found = zip(*self.bad_cells.to_pydict().values(), strict=True)
         return [Fault(row - self.first_row, *rest) for row, *rest in found]
 
     @property

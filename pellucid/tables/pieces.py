@@ -24,7 +24,8 @@ _FINDINGS = TypeAdapter(dict[int, _Found])
 class PiecewiseRows(Rows):
     """A cell that does not fit is found, and raised, when its piece is first asked for.
 
-    Runs and samples take constant memory. `values`, `unused` and `bad_cells` bind every row.
+    Runs and samples take constant memory. `values`, `unused` and `bad_cells` bind every row,
+    after which the table is not read again.
     """
 
     def __init__(
@@ -166,7 +167,8 @@ class PiecewiseRows(Rows):
         with self._lock:
             if number not in self._held:
                 start, stop = self._binder.starts[number : number + 2]
-                rows = self._binder.bind(max(0, start), stop)
+                take = self._whole.part if "_whole" in vars(self) else self._binder.bind
+                rows = take(max(0, start), stop)
                 self._found[number] = self._fresh[number] = rows.gaps, rows.bad_columns
                 self._held = dict([*self._held.items(), (number, rows)][-_HELD_PIECES:])
             return self._held[number]

@@ -1,5 +1,6 @@
 """Rows that are bound on demand are those that are bound ahead."""
 
+from dataclasses import replace
 from math import nan
 
 import numpy as np
@@ -53,6 +54,17 @@ def test_any_run_or_sample_in_any_order(seed):
     assert pieces.labels(2, pieces[some][:, 2]) == list(cities[some])
     assert (pieces.gaps, pieces.bad_columns) == (whole.gaps, whole.bad_columns)
     assert (len(pieces), typed(pieces), pieces.faults) == (COUNT, typed(whole), whole.faults)
+
+
+def test_once_all_is_bound_nothing_is_read_again():
+    lines = (f"{row % 9 or ''},{row % 50 or 'few'},Oslo\n" for row in range(COUNT))
+    pieces, read = stored("a,n,city\n" + "".join(lines)), []
+    watched = replace(pieces, read=lambda number: read.append(number) or pieces.read(number))
+    rows = PiecewiseRows(NETWORK, watched, lenient=True)
+    assert len(rows.values) == COUNT
+    assert (rows.gaps[0].missing, rows.bad_columns[0].cells) == (67, 12)
+    assert [fault.row for fault in rows.part(101, 301).faults] == [49, 99, 149, 199]
+    assert read == list(range(len(pieces.sizes)))
 
 
 def test_a_header_of_numbers_is_no_row():
