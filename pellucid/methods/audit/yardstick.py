@@ -13,9 +13,10 @@ from pellucid.cpus import usable_cpus
 from pellucid.errors import LimitError
 from pellucid.methods.analysis import Analysis, AxisOptions, Part
 from pellucid.methods.audit.base import AuditOptions, AuditResult
+from pellucid.methods.audit.picks import Picks
 from pellucid.methods.audit.statistics import spearman
 from pellucid.methods.cost import fcp_seconds
-from pellucid.methods.passes import compositions, sample, spans, sweep, within
+from pellucid.methods.passes import compositions, sample, spans, sweep
 from pellucid.methods.pool import Pool
 from pellucid.methods.shapley import Explainer, ShapleyOptions, bind_reference
 from pellucid.model.columns import Rows
@@ -103,8 +104,7 @@ def against(
 
 
 class Yardstick:
-    """The reference rows are the model's, or else the data. The pass over the rows picks up both
-    samples, so that a large table is not read again for them."""
+    """The reference rows are the model's, or else the data."""
 
     def __init__(self, network: Network, head: Head, rows: Rows, options: YardstickOptions) -> None:
         self._network, self._head, self._rows = network, head, rows
@@ -125,17 +125,12 @@ class Yardstick:
             if asked or wanted >= _LEAST_ROWS:
                 self._chosen = sample(len(rows), wanted, options.seed)
                 self.seconds = len(self._chosen) * self._row_seconds
+        typical = self._typical[:0] if network.reference else self._typical
+        self._picks = Picks(rows, chosen=self._chosen, typical=typical)
 
     def visit(self, span: slice) -> Part:
         """What `check` needs of some rows."""
-        if not len(self._chosen):
-            return {}
-        wanted = {"sampled": self._chosen}
-        if not self._network.reference:
-            wanted["typical"] = self._typical
-        return {
-            name: self._rows[within(rows, span.start, span.stop)] for name, rows in wanted.items()
-        }
+        return self._picks.visit(span) if len(self._chosen) else {}
 
     def check(self, found: Part, pool: Pool) -> ShapleyCheck | None:
         """Made once, for all the audits that share this yardstick."""
@@ -144,9 +139,11 @@ class Yardstick:
         return self._checked
 
     def _check(self, found: Part, pool: Pool) -> ShapleyCheck:
+        chosen, typical = (self._picks.rows(found, name).values for name in ("chosen", "typical"))
         given = self._network.reference
-        explainer = self._explainer(given[self._typical] if given else found["typical"])
-        explain = partial(self._explain, explainer, found["sampled"])
+        explain = partial(
+            self._explain, self._explainer(given[self._typical] if given else typical), chosen
+        )
         answers = sweep(pool, explain, spans(len(self._chosen), self._row_seconds))
         fcp, shapley = np.abs(np.concatenate(list(answers), axis=1))
         moved, by_fcp, importance = shapley.any(axis=1), fcp.mean(axis=0), shapley.mean(axis=0)

@@ -6,11 +6,11 @@ from pellucid.cpus import usable_cpus
 from pellucid.errors import OptionError
 from pellucid.methods.analysis import Part, Progress, describe_input, ignore_progress
 from pellucid.methods.audit.base import RowPass
+from pellucid.methods.audit.picks import Picks
 from pellucid.methods.compare.changes import find_changes, input_drifts
 from pellucid.methods.compare.contributions import Contributions
 from pellucid.methods.compare.decisions import PredictionTally
 from pellucid.methods.compare.dependences import DependenceTest
-from pellucid.methods.compare.picks import Picks
 from pellucid.methods.compare.result import CompareOptions, CompareResult
 from pellucid.methods.compare.sides import both_sides, is_same_data, is_same_model
 from pellucid.methods.cost import forward_seconds
@@ -72,7 +72,7 @@ class Compare(RowPass[CompareOptions, CompareResult]):
             if not test.obstacle:
                 self._inside, self._samples["folds"] = test, test.draws[0]
         self._picks = [
-            Picks(side.rows, [own[place] for own in self._samples.values()])
+            Picks(side.rows, **{name: both[place] for name, both in self._samples.items()})
             for place, side in enumerate(self._sides)
         ]
 
@@ -106,8 +106,8 @@ class Compare(RowPass[CompareOptions, CompareResult]):
         found = dict(
             self._decisions.tally(first, second, [p.of(parts[0]) for p in self._protected])
         )
-        for place, (picks, part) in enumerate(zip(self._picks, parts, strict=True)):
-            found |= tallies.at(picks.visit(part, span), place)
+        for place, picks in enumerate(self._picks):
+            found |= tallies.at(picks.visit(span), place)
         return found
 
     def join(self, parts: Iterable[Part]) -> Part:
@@ -122,8 +122,8 @@ class Compare(RowPass[CompareOptions, CompareResult]):
         switched = int(found["sum switched"][0]) if "sum switched" in found else None
 
         def sampled(name: str) -> list[Rows]:
-            both = enumerate(zip(self._picks, self._samples[name], strict=True))
-            return [picks.rows(tallies.taken_from(found, side), own) for side, (picks, own) in both]
+            both = enumerate(self._picks)
+            return [picks.rows(tallies.taken_from(found, side), name) for side, picks in both]
 
         chosen, typical = ([rows.values for rows in sampled(n)] for n in ("chosen", "typical"))
         values = self._contributions.values(chosen, typical, explaining)
