@@ -6,10 +6,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from pellucid.arrays import Array, Floats, Indices
+from pellucid.methods.fcp.simd import PADDING
 from pellucid.model.network import Network
-
-_PADDING = 32
-"""A multiple of any `LANES`, so that packed weights suit a kernel compiled for any processor."""
 
 
 class Packed(NamedTuple):
@@ -35,7 +33,7 @@ def pack(network: Network) -> Packed:
     for index, layer in enumerate(network.layers):
         first = len(connections)
         for connection in layer.connections:
-            padding = 0 if connection.source else -len(connection.weights) % _PADDING
+            padding = 0 if connection.source else -len(connection.weights) % PADDING
             matrices.append(np.pad(connection.weights.T, ((0, 1), (0, padding))).ravel())
             line, gain = len(connection.weights) + padding, network.gains_offset + connection.gain
             connections.append((connection.source, start, line, gain))

@@ -18,6 +18,8 @@ from pellucid.methods.jit import inlined, intrinsic
 _WIDE = config.CPU_NAME is None and binding.get_host_cpu_features().get("avx512f", False)
 LANES = 32 if _WIDE else 16
 """Two registers' worth of float32 on AVX-512 and on AVX2."""
+PADDING = 32
+"""A multiple of any `LANES`, so that padded weights suit a kernel compiled for any processor."""
 
 
 class _Vector(types.Type):  # type: ignore[misc]
@@ -64,10 +66,11 @@ def load(_: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
-    """`array[index : index + LANES] = vector`, unchecked."""
+    """`array[index : index + LANES] = vector`, unchecked, and rounded to the array's precision."""
 
     def write(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, array, *arguments[:2]), align=4)
+        address = _address(context, builder, array, *arguments[:2])
+        builder.store(builder.fptrunc(arguments[2], address.type.pointee), address, align=4)
 
     return types.void(array, types.intp, vector), write
 

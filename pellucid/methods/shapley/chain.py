@@ -9,12 +9,20 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import uint64
+from numba import njit, uint64
 
 from pellucid.arrays import Floats, Indices
-from pellucid.methods.fcp.simd import LANES, add_product, add_up, aligned_zeros, load, store, zeros
-from pellucid.methods.jit import borrowing, compiled, inlined, intrinsic
-from pellucid.methods.shapley.kernel import PADDING
+from pellucid.methods.fcp.simd import (
+    LANES,
+    PADDING,
+    add_product,
+    add_up,
+    aligned_zeros,
+    load,
+    store,
+    zeros,
+)
+from pellucid.methods.jit import borrowing, compiled, inlined
 from pellucid.model.program import Step
 
 _ACTIVATIONS = ("Identity", "Relu", "Tanh", "Sigmoid")
@@ -136,24 +144,13 @@ def _activate(kind: int, source: Floats, target: Floats) -> None:
             target[i] = source[i]
 
 
-@inlined
+@njit(fastmath={"contract"}, error_model="numpy")  # type: ignore[untyped-decorator]
 def _tanh(x: Any) -> Any:
     x = min(max(x, np.float32(-9)), np.float32(9))
     u, a, b = x * x, _ABOVE, _BELOW
-    above = _fused(u, _fused(u, _fused(u, _fused(u, a[4], a[3]), a[2]), a[1]), a[0])
-    below = _fused(u, _fused(u, _fused(u, _fused(u, b[4], b[3]), b[2]), b[1]), b[0])
+    above = a[0] + u * (a[1] + u * (a[2] + u * (a[3] + u * a[4])))
+    below = b[0] + u * (b[1] + u * (b[2] + u * (b[3] + u * b[4])))
     return x * above / below
-
-
-@intrinsic
-def _fused(_: Any, first: Any, second: Any, added: Any) -> Any:
-    """`first * second + added`, in one instruction where the processor has it."""
-
-    def write(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        product = builder.fmul(*arguments[:2], flags=("contract",))
-        return builder.fadd(product, arguments[2], flags=("contract",))
-
-    return first(first, second, added), write
 
 
 @borrowing

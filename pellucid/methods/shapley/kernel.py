@@ -9,15 +9,11 @@ explained row, and the next line takes all the others from it.
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types, uint64
+from numba import uint64
 
 from pellucid.arrays import Array, Floats, Indices
-from pellucid.methods.fcp.simd import LANES, add_product, load, zeros
-from pellucid.methods.jit import compiled, inlined, intrinsic
-
-PADDING = 32
-"""A multiple of any `LANES`."""
+from pellucid.methods.fcp.simd import LANES, PADDING, add_product, load, store, zeros
+from pellucid.methods.jit import compiled, inlined
 
 
 def read_only(values: Floats) -> Floats:
@@ -25,22 +21,6 @@ def read_only(values: Floats) -> Floats:
     view = np.ascontiguousarray(values).view()
     view.flags.writeable = False
     return view
-
-
-@intrinsic
-def _store_rounded(_: Any, array: Any, index: Any, vector: Any) -> Any:
-    """`store` of float64 lanes into an array of either precision."""
-
-    def write(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        lanes = ir.VectorType(context.get_value_type(array.dtype), LANES)
-        value = (
-            arguments[2] if array.dtype == vector.dtype else builder.fptrunc(arguments[2], lanes)
-        )
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), lanes.as_pointer())
-        builder.store(value, address, align=4)
-
-    return types.void(array, types.intp, vector), write
 
 
 @inlined
@@ -160,8 +140,8 @@ def mix_sums(
                         change = add_product(change, step, load(flat, wire * padded + lane))
                 forwards = add_product(forwards, 1.0, change)
                 backwards = add_product(backwards, -1.0, change)
-                _store_rounded(out, at, forwards)
-                _store_rounded(out, at + width, backwards)
+                store(out, at, forwards)
+                store(out, at + width, backwards)
                 at += 2 * width
         line += 2 * steps
     return out[: lines * width].reshape(lines, width)

@@ -8,8 +8,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from pellucid.arrays import Floats, Indices
+from pellucid.methods.fcp.simd import PADDING
 from pellucid.methods.shapley.chain import as_chain, is_one_matrix
-from pellucid.methods.shapley.kernel import PADDING, mix_columns, mix_sums
+from pellucid.methods.shapley.kernel import mix_columns, mix_sums
 from pellucid.model.emit import Evaluator
 from pellucid.model.network import Network
 from pellucid.model.program import Program, Step, ancestors
