@@ -15,12 +15,12 @@ from pellucid.methods.cost import fcp_seconds, forward_seconds
 from pellucid.methods.cvt import Cvt, CvtOptions
 from pellucid.methods.cvt.edges import Edges
 from pellucid.methods.faithfulness import forest
-from pellucid.methods.faithfulness.curves import Bench, Predictor, removal_counts, wire_groups
+from pellucid.methods.faithfulness.curves import Bench, Predictor, removal_counts
 from pellucid.methods.faithfulness.lrp import group_relevance
 from pellucid.methods.faithfulness.options import FaithfulnessOptions, Method
 from pellucid.methods.faithfulness.result import FaithfulnessResult
 from pellucid.methods.faithfulness.summary import agreement, notes, random_parts, rankings
-from pellucid.methods.passes import compositions, gather, sample, traces
+from pellucid.methods.passes import composed, gather, sample, traces
 from pellucid.methods.pool import Pool
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
@@ -154,27 +154,19 @@ class Faithfulness(RowAudit[FaithfulnessOptions, FaithfulnessResult]):
         ]
 
     def _visit(self, span: slice) -> Iterator[Part]:
-        network, head, asked, groups = (
-            self.network,
-            self.head,
-            self.options.rankings,
-            wire_groups(self.network),
-        )
+        network, head, asked = self.network, self.head, self.options.rankings
         yield self.yardstick.visit(span)
-        for _, trace in traces(network, self.rows, span):
+        for rows, trace in traces(network, self.rows, span):
             yield {
                 "predicted": head.predict(trace).copy(),
                 "sum wires": trace.layer(0).sum(axis=0, dtype=float),
             }
             if "lrp" in asked:
-                yield {"sum lrp": _size(group_relevance(head, trace, groups))}
-        if "fcp" in asked:
-            for _, trace, parts in compositions(network, self.rows, span, [-1]):
-                yield {
-                    "sum fcp": _size(
-                        network.sum_groups(head.composition(parts, head.decide(trace)))
-                    )
-                }
+                yield {"sum lrp": _size(group_relevance(head, trace))}
+            if "fcp" in asked:
+                for _, piece, parts in composed(trace, [-1], rows.start):
+                    own = head.composition(parts, head.decide(piece))
+                    yield {"sum fcp": _size(network.sum_groups(own))}
 
     def _edges_of(self, cvt: Cvt, parts: Sequence[Part], pool: Pool) -> Edges:
         cvt.threads = self.threads

@@ -6,8 +6,9 @@ FCP paper compares with this rule, and gives the value of epsilon.
 
 import numpy as np
 
-from pellucid.arrays import Floats, Indices
+from pellucid.arrays import Floats
 from pellucid.methods.audit.base import deciding_neurons
+from pellucid.methods.faithfulness.curves import wire_groups
 from pellucid.model.heads import Head
 from pellucid.model.maps import Varying
 from pellucid.model.network import Trace
@@ -15,8 +16,9 @@ from pellucid.model.network import Trace
 EPSILON = 1e-9
 
 
-def group_relevance(head: Head, trace: Trace, groups: Indices) -> Floats:
-    """[rows, groups], given the group of each wire."""
+def group_relevance(head: Head, trace: Trace) -> Floats:
+    """[rows, groups]"""
+    groups = wire_groups(trace.network)
     order = np.argsort(groups, kind="stable")
     starts = np.flatnonzero(np.diff(groups[order], prepend=-1))
     return np.add.reduceat(relevance(head, trace)[:, order], starts, axis=1)
