@@ -1,5 +1,6 @@
 """The predictions that a model makes, and the rule by which scores become a class."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -70,6 +71,11 @@ class Head:
             gloss = f": {self.label.gloss}" if self.label.gloss else ""
             return f"The prediction is the file's own output {show(self.label.name)}{gloss}."
         return f"The prediction is the class with the largest {self.scale}."
+
+    @property
+    def targets(self) -> Sequence[Label]:
+        """What can be explained: its classes or labels, or the places of a regression's numbers."""
+        return self.classes or range(len(self.outputs))
 
     @property
     def parts(self) -> tuple["Head", ...]:
@@ -164,8 +170,8 @@ class Head:
         return 0 - own if self.lowest_wins else own
 
     def find_class(self, label: Label) -> int:
-        """The index of a class given by its label; "1" and 1 name the same class."""
-        for index, known in enumerate(self.classes or ()):
+        """The index of a class, or other of `targets`; "1" and 1 name the same one."""
+        for index, known in enumerate(self.targets):
             if known == label or str(known) == str(label):
                 return index
         has = f"Its classes are {listing(self.classes)}" if self.classes else "It is a regression"

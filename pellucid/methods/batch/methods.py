@@ -124,7 +124,7 @@ class Fcp(Method):
             head=options.head, threshold=options.threshold, target=options.target
         )
         self._options.target_index(self.head)
-        self.labels = list(self.head.classes or range(len(self.head.neurons)))
+        self.labels = list(self.head.targets)
         self.seconds = fcp_seconds(network) + len(self.players) * 1.2e-7
         self.citations = Citations((), self.players, network.column_names)
 

@@ -117,7 +117,7 @@ def _find_target(sides: tuple[Side, Side], target: Label | None) -> int | None:
         if graded:
             return labels.index(graded[0][-1])
         return 1 if head.task == "classification" and len(labels) == 2 else None
-    index = labels.index(str(target)) if str(target) in labels else head.find_class(target)
+    index = head.find_class(target)
     if any(labels[index] in own[1:-1] for own in graded):
         raise OptionError(
             f"'target': The grades are cuts of one number, so {show(target)} has no score of its "

@@ -22,7 +22,7 @@ class PredictionTally:
 
     def __init__(self, head: Head, lengths: Sequence[int], paired: bool) -> None:
         self._head, self._lengths, self._paired = head, lengths, paired
-        self._labels = head.classes or range(len(head.outputs))
+        self._labels = head.targets
 
     def tally(self, first: Array, second: Array, protected: Sequence[Protected]) -> Part:
         """Of a run of rows, in which one side may have fewer than the other."""

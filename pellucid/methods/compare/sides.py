@@ -29,8 +29,8 @@ class Side:
 
     @property
     def labels(self) -> list[str]:
-        """Its classes or labels as text, or the places of a regression's numbers."""
-        return list(map(str, self.head.classes or range(len(self.head.outputs))))
+        """`Head.targets` as text."""
+        return list(map(str, self.head.targets))
 
     def sample(self, seed: int) -> Indices:
         """The rows that stand for the whole."""

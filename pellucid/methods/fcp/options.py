@@ -37,11 +37,7 @@ class FcpOptions(AxisOptions):
 
     def target_index(self, head: Head) -> int | None:
         """The class, or the output of a regression, that was asked for."""
-        if self.target is None:
-            return None
-        if head.classes is None and str(self.target) in map(str, range(len(head.neurons))):
-            return int(self.target)
-        return head.find_class(self.target)
+        return None if self.target is None else head.find_class(self.target)
 
 
 class TopFeature(Struct):

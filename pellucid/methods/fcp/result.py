@@ -113,7 +113,7 @@ class FcpResult:
             if marks:
                 explanations[row]["marks"] = marks
         if options.top or options.target is not None:
-            labels = self.head.classes or range(len(self.head.neurons))
+            labels = self.head.targets
             listed = zip(
                 explanations, self.targets.tolist(), self.top_features(), self.scores, strict=True
             )

@@ -38,9 +38,8 @@ class Explainer:
         self.network, self.reference, self.options = network, reference, options
         self.head, self.players = options.find_head(network), Players.of(network)
         self._scored = deciding(network, self.head)
-        self._labels = self.head.classes or range(len(self.head.outputs))
         self._neuron, self._asked = self._find_target(options.target)
-        self.labels: Sequence[Any] = [options.target] if self._neuron else self._labels
+        self.labels: Sequence[Any] = [options.target] if self._neuron else self.head.targets
         """What each target is called."""
         self._games: dict[int, Game] = {}
         if self._neuron is None:
@@ -112,13 +111,11 @@ class Explainer:
     def _find_target(self, target: Label | None) -> tuple[Score | None, int | None]:
         if target is None:
             return None, None
-        if str(target) in (names := list(map(str, self._labels))):
-            return None, names.index(str(target))
-        if neuron := neuron_score(self.network, target, self.options.scale):
-            return neuron, 0
         try:
             return None, self.head.find_class(target)
         except OptionError as error:
+            if neuron := neuron_score(self.network, target, self.options.scale):
+                return neuron, 0
             first = self.network.layers[1]
             raise OptionError(f"{error} A neuron is named as in '{first.name}[0]'.") from None
 
@@ -135,7 +132,7 @@ class Explainer:
         """Whether it is by falling that its neuron leads from the reference rows to a class."""
         if len(self._scored.neurons) > 1 or self.head.task != "classification":
             return self.head.lowest_wins
-        return target < len(self._labels) - 1 and (target == 0 or target < self._reference[1])
+        return target < len(self.head.targets) - 1 and (target == 0 or target < self._reference[1])
 
     @cached_property
     def _reference(self) -> tuple[Floats, float]:
