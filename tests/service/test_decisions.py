@@ -93,3 +93,14 @@ def test_an_unused_input_may_be_left_out_of_tensors(team):
     full = [{"mask": [0, 0, 0], "x": row} for row in ROWS]
     expected = team.post(f"/v1/models/{model}:predict", json={"instances": full}).json()["labels"]
     assert infer(team, model, ROWS, name="x")[0]["label"] == expected
+
+
+def test_naming_one_label_as_the_head_changes_no_prediction_and_drops_no_threshold(team):
+    model, one = team.upload("decide_multilabel"), {"head": "probabilities[1]"}
+    whole = team.post(f"/v1/models/{model}:predict", json={"instances": ROWS}).json()
+    assert infer(team, model, ROWS, parameters=one)[0]["label"] == whole["labels"]
+    for verb in ("predict", "explain"):
+        path, body = f"/v1/models/{model}:{verb}", {"instances": ROWS, **one}
+        assert whole.items() <= team.post(path, json=body).json().items()
+        refused = team.post(path, json=body | {"threshold": 0.1})
+        assert (refused.status_code, "one label" in refused.json()["error"]) == (422, True)

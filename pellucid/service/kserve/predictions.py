@@ -7,10 +7,12 @@ import numpy as np
 
 from pellucid import tables
 from pellucid.arrays import Array, Floats
+from pellucid.errors import OptionError
 from pellucid.loading.networks import Loaded
 from pellucid.methods.fcp import FcpResult
 from pellucid.model.heads import Head
 from pellucid.model.network import Network
+from pellucid.phrases import show
 from pellucid.schemas.errors import NotFoundError
 from pellucid.schemas.kserve_v1 import DecisionOptions
 from pellucid.service.operations.core import Core
@@ -59,8 +61,13 @@ def predict(core: Core, network: Network, data: Any, decision: DecisionOptions) 
     """The forward pass alone, within the limits of a synchronous request."""
     count, work, numbers = len(data), sum(network.weight_counts), network.heads[-1].outputs.stop
     admit(core.settings, count, count * work, count * numbers, _SEND_FEWER)
-    chosen = network.head(decision.head).with_threshold(decision.threshold)
+    chosen = network.head(decision.head, decision.threshold)
     heads = [chosen if head.name == chosen.name else head for head in network.heads]
+    if decision.threshold is not None and chosen not in heads:
+        raise OptionError(
+            f"KServe's protocols give whole outputs, and {show(chosen.name)} is one label of one. "
+            "Give the 'threshold' for the whole output, or ask /explain/fcp."
+        )
     parts = [
         [trace.output.copy(), *(head.predict(trace).copy() for head in heads)]
         for _, trace in network.stream(tables.bind(network, data, sparse=True).values)
@@ -71,7 +78,8 @@ def predict(core: Core, network: Network, data: Any, decision: DecisionOptions) 
 
 def prediction_of(core: Core, result: Any) -> Prediction:
     """For the rows that a method has explained. FCP has already predicted, for one head."""
-    if isinstance(result, FcpResult) and len(result.network.heads) == 1:
+    names = [head.name for head in result.network.heads]
+    if isinstance(result, FcpResult) and names == [result.head.name]:
         return Prediction(result.output, [result.head], {result.head.name: result.predicted})
     decision = DecisionOptions(threshold=result.options.threshold, head=result.options.head)
     return predict(core, result.network, result.rows, decision)
