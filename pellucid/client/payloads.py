@@ -1,6 +1,7 @@
 """Python's kinds of data, as the service takes them."""
 
 import os
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import ExitStack
 from decimal import Decimal
@@ -15,7 +16,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pellucid.errors import DataError
+from pellucid.phrases import show
 from pellucid.reader import read_files
+from pellucid.tables.bind.batches import as_stream
 
 File = tuple[str, IO[bytes] | bytes]
 """A name and the content."""
@@ -34,16 +37,18 @@ def table_file(data: Any, stack: ExitStack) -> File:
     """A file as it is, a folder of parts as a zip, and data in memory without loss."""
     if isinstance(data, bytes):
         return "data", data
-    if isinstance(data, list):
+    if _is_array(data) and (np.ma.isMaskedArray(data) or data.dtype == object):
+        data = data.tolist()  # an .npy file has no place for a mask or for objects
+    if isinstance(data, list | tuple):
         return "data.json", json(data)
     if not isinstance(data, str | os.PathLike):
         file = stack.enter_context(TemporaryFile())  # noqa: SIM115
-        if isinstance(data, np.ndarray):
-            np.save(file, data, allow_pickle=False)
+        if _is_array(data):
+            np.save(file, data)
         else:
             pq.write_table(_table(data), file)
         file.flush()
-        return "data.npy" if isinstance(data, np.ndarray) else "data.parquet", file
+        return "data.npy" if _is_array(data) else "data.parquet", file
     try:
         if not (path := Path(data)).is_dir():
             return path.name, stack.enter_context(path.open("rb"))
@@ -60,13 +65,14 @@ def rows_field(data: Any) -> dict[str, Any]:
     """Rows in memory as a request's `instances`, or one row as its `instance`."""
     if isinstance(data, str | bytes | os.PathLike):
         raise DataError("Give the rows themselves. A file or a data set is explained by `batch`.")
-    if hasattr(data, "__arrow_c_stream__") and getattr(data, "ndim", 2) == 2:
-        return {"instances": _table(data).to_pylist()}
-    if hasattr(data, "keys"):
+    if isinstance(data, Mapping):
         return {"instance": dict(data)}
-    rows = list(data)
-    nested = not rows or isinstance(rows[0], list | tuple | np.ndarray | Mapping)
-    return {"instances" if nested else "instance": rows}
+    if _is_array(data):
+        data = np.atleast_1d(data).tolist()
+    if not isinstance(data, list | tuple):
+        return {"instances": _instances(_table(data))}
+    nested = not data or isinstance(data[0], list | tuple | np.ndarray | Mapping)
+    return {"instances" if nested else "instance": data}
 
 
 def json(value: object) -> bytes:
@@ -94,11 +100,21 @@ def _has_infinity(value: object) -> bool:
     return isinstance(value, float | np.floating) and bool(np.isinf(value))
 
 
-def _table(frame: Any) -> pa.Table:
-    """A pandas index is no column."""
-    try:
-        if hasattr(frame, "iloc"):
-            return pa.Table.from_pandas(frame, preserve_index=False)
-        return pa.table(frame)
-    except (pa.ArrowException, TypeError, ValueError) as error:
-        raise DataError(f"The data cannot be made a table: {error}") from None
+def _is_array(data: Any) -> bool:
+    """A record array is a table."""
+    return isinstance(data, np.ndarray) and not data.dtype.names
+
+
+def _table(data: Any) -> pa.Table:
+    """With the columns that the library would see."""
+    return as_stream(data).read_all().replace_schema_metadata()
+
+
+def _instances(table: pa.Table) -> list[Any]:
+    """Objects, or lists where the columns are only numbered, as pandas numbers an array's."""
+    names = [name for name in table.column_names if not name.startswith("__index_level_")]
+    if twice := [name for name, times in Counter(names).items() if times > 1]:
+        raise DataError(f"The data has more than one column {show(twice[0])}.", column=twice[0])
+    rows = table.select(names).to_pylist()
+    numbered = names == list(map(str, range(len(names))))
+    return [list(row.values()) for row in rows] if numbered else list(rows)

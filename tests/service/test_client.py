@@ -5,6 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import requests
 
@@ -45,6 +46,38 @@ def test_rows_of_every_kind_are_explained_as_the_library_does(client):
         np.testing.assert_allclose(
             found, pellucid.shapley(NETWORK, frame, typical).contributions, atol=1e-6
         )
+
+
+NUMBERS = FRAME[list(NETWORK.column_names)].iloc[[70, 3, 120]]
+ARRAY = NUMBERS.to_numpy()
+ODD_ROWS = {
+    "numbered columns": pd.DataFrame(ARRAY, index=[7, 3, 5]),
+    "numbered series": pd.Series(ARRAY[0]),
+    "series with a date": NUMBERS.assign(day=pd.Timestamp("2020-01-01")).iloc[0],
+    "input in the index": NUMBERS.set_index(NUMBERS.columns[1]),
+    "record array": NUMBERS.iloc[:, ::-1].to_records(index=False),
+    "objects": ARRAY.astype(object),
+    "big-endian": ARRAY.astype(">f8"),
+    "tuples": tuple(map(tuple, ARRAY)),
+}
+
+
+@pytest.mark.parametrize("rows", ODD_ROWS.values(), ids=ODD_ROWS)
+def test_what_the_library_takes_is_sent_at_once_and_as_a_data_set(client, team, rows):
+    expected = pellucid.fcp(NETWORK, rows).output
+    found = [each.output for each in client.fcp("iris", rows).explanations]
+    np.testing.assert_allclose(found, expected, atol=1e-6)
+    stored = client.upload_dataset(rows).dataset_id
+    page = team.get(f"/datasets/{stored}/instances", params={"model": "iris"}).json()
+    assert page["instances"] == ARRAY[: len(expected)].tolist()
+
+
+def test_no_value_is_chosen_silently(client):
+    with pytest.raises(pellucid.DataError, match=r"Row 3.*missing"):
+        client.cvt("iris", np.ma.masked_equal(ARRAY, ARRAY[2, 2]))
+    twice = pa.table([*ARRAY.T, ARRAY[:, 0] + 1], [*NUMBERS, NUMBERS.columns[0]])
+    with pytest.raises(pellucid.DataError, match="more than one column"):
+        client.fcp("iris", twice)
 
 
 def test_a_job_gives_the_librarys_own_result(client, tmp_path):
