@@ -157,6 +157,17 @@ def test_unknown_and_missing_values_are_marked(me):
     expect(page.locator("#why tr", has_text="boat")).to_contain_text("unknown to the model")
 
 
+def test_a_columns_name_is_only_a_name(me):
+    names = ["constructor", "`grid`"]
+    model = me.store("model", "race.onnx", nets.mlp([2, 3, 2]), {"features": names})
+    page = me.open(model=model, data=me.store("data", "laps.csv", csv_of(names, [[1, 2], [3, 5]])))
+    for place in ("#fields", "#why", "#made-of"):
+        expect(page.locator(place)).to_contain_text("constructor")
+    expect(page.locator(".mark")).to_have_count(0)
+    me.cell("`grid`").fill("pole")
+    expect(page.get_by_role("alert")).to_contain_text("“`grid`”")
+
+
 def test_scores_are_labelled_and_of_one_head(me):
     page = me.open(model=me.service.upload("extend_two_heads"))
     [classifier, regression] = me.chosen_model()["heads"]

@@ -44,6 +44,9 @@ export async function ask(request) {
   return reply.headers.get("Content-Type")?.includes("json") ? reply.json() : reply.text();
 }
 
+/** An entry of a reply's object that is keyed by users' names, of which one may be "constructor". */
+export const entryOf = (object, name) => (Object.hasOwn(object, name) ? object[name] : undefined);
+
 /** A request that alters what the service stores. */
 export async function change(request) {
   const answer = await ask(request);

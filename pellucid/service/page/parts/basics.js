@@ -10,7 +10,7 @@ export const Name = ({ text }) =>
     .split(/(?<=[_./=])(?=\D)|(?<=\p{Ll})(?=\p{Lu})/u)
     .flatMap((word, index) => (index ? [html`<wbr />`, word] : [word]));
 
-/** The service's prose marks names of options with backticks. */
+/** The service's help marks names of options with backticks. An error is no prose: it quotes users. */
 export const Prose = ({ text }) =>
   text.split("`").map((piece, index) => (index % 2 ? html`<code>${piece}</code>` : piece));
 
@@ -19,7 +19,7 @@ export function Alert({ error, retry, children }) {
   if (!error) return null;
   const passing = !error.status || error.status === 429 || error.status >= 500;
   return html`<div class="alert" role="alert">
-    <p><${Prose} text=${error.message ?? error} /></p>
+    <p>${error.message ?? error}</p>
     ${retry && passing && html`<button type="button" onClick=${retry}>Try again</button>`}
     ${children}
   </div>`;

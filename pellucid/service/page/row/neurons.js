@@ -1,6 +1,7 @@
 // What the neurons are made of: FCP's compositions, of the output and of any neuron that is chosen.
 
 import { useAnswer } from "../core/answers.js";
+import { entryOf } from "../core/api.js";
 import { html, useState } from "../core/html.js";
 import { alike, number } from "../core/numbers.js";
 import { go, state } from "../core/state.js";
@@ -24,7 +25,7 @@ function Composition({ parts, marks = {}, children }) {
   if (!reach) return html`<p>No feature reaches this neuron in this row.</p>`;
   const lines = shown.map(({ amount, ...part }) => ({
     ...part,
-    mark: marks[part.name],
+    mark: entryOf(marks, part.name),
     from: 0,
     to: amount,
     text: share(amount, true),

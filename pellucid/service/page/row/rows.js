@@ -1,7 +1,7 @@
 // Which row is meant: the address names one of the data set's, and any edits to it.
 
 import { useAnswer } from "../core/answers.js";
-import { route } from "../core/api.js";
+import { entryOf, route } from "../core/api.js";
 import { readNumber } from "../core/numbers.js";
 import { state } from "../core/state.js";
 import { count } from "../core/words.js";
@@ -36,7 +36,7 @@ function rowOf(model, { names, values, bad = [], marks = {}, ...rest }) {
     const problem = bad.find((cell) => cell.column === index)?.error;
     const read = edited
       ? readCell(column, edits[index])
-      : { value: own, problem, mark: marks[name] };
+      : { value: own, problem, mark: entryOf(marks, name) };
     return { column, name, index, own, edited, shown: edited ? edits[index] : own, ...read };
   });
   return { ...rest, names, cells, edited: cells.some((cell) => cell.edited) };

@@ -1,6 +1,7 @@
 // Why this prediction: Shapley values as a waterfall from the usual score to this row's.
 
 import { useAnswer } from "../core/answers.js";
+import { entryOf } from "../core/api.js";
 import { html } from "../core/html.js";
 import { alike, number } from "../core/numbers.js";
 import { go, linkTo, state } from "../core/state.js";
@@ -29,7 +30,7 @@ export function Waterfall({
     columns.map((name, index) => ({
       name,
       value: one.values[index],
-      mark: one.marks[name],
+      mark: entryOf(one.marks, name),
       amount: one.contributions[index],
     })),
   );
