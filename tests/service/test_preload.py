@@ -94,6 +94,26 @@ def test_a_models_companions_are_found_and_are_no_models(tmp_path):
     assert ({role: file.name for role, file in a.companions.items()}, b.companions) == (own, {})
 
 
+@pytest.mark.parametrize(
+    ("others", "expected"),
+    [
+        ([], "preprocessor.onnx"),
+        (["credit.preprocessor.onnx"], "credit.preprocessor.onnx"),
+        (["model.onnx"], None),
+    ],
+)
+def test_a_preprocessor_beside_a_model_of_another_name_is_not_lost(tmp_path, others, expected):
+    write(tmp_path, dict.fromkeys(["credit.onnx", "preprocessor.onnx", *others], b""))
+    found = next(models_in(tmp_path)).companions.get("preprocessor")
+    assert found == (expected and tmp_path / expected)
+
+
+def test_a_name_never_stands_for_one_of_two_data_files(tmp_path):
+    files = {"2025/loans.csv": b"a,b\n1,2\n", "2026/loans.csv": b"a,b\n3,4\n"}
+    with pytest.raises(OptionError, match="both be named 'loans'"):
+        preloaded(tmp_path, preload_datasets=[write(tmp_path / "tables", files)])
+
+
 def test_a_broken_model_stops_the_start_and_is_named(tmp_path):
     models = write(tmp_path / "models", {"broken.onnx": b"not a model"})
     with pytest.raises(RuntimeError, match=r"Cannot preload .*broken\.onnx"):

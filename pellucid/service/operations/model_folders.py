@@ -47,11 +47,14 @@ def companions(stem: str, file_names: Iterable[str]) -> dict[str, str]:
     """By role, the files that go with STEM.onnx.
 
     They are STEM.json or metadata.json, STEM.preprocessor.onnx and STEM.reference.*. Those of
-    model.onnx need no stem.
+    model.onnx need no stem. Where there is no model.onnx, preprocessor.onnx is each model's, as
+    metadata.json is: to pass it over would feed the model raw columns.
     """
     names = sorted(file_names)
     own = f"{stem}.json" if f"{stem}.json" in names else "metadata.json"
     found = {"metadata": own} if own in names else {}
+    if "preprocessor.onnx" in names and "model.onnx" not in names:
+        found["preprocessor"] = "preprocessor.onnx"
     for name in names:
         if (match := _COMPANION.fullmatch(name)) and (match["of"] or "model") == stem:
             found[match["role"]] = name

@@ -40,10 +40,11 @@ def preload(core: Core) -> None:
             log("model skipped", logging.WARNING, name=metadata.name, why=str(error))
     if refusals and len(refusals) == len(models):
         raise refusals[0]
-    for path in _each(settings.preload_datasets, partial(files_in, pattern="*")):
+    for name, path in _datasets_to_preload(settings).items():
         with _blaming(path), path.open("rb") as stream:
-            file = TableFile(stream, path.name)
-            dataset, _ = core.uploads.add_dataset(file, name=plain_name(path.stem), keep=True)
+            dataset, _ = core.uploads.add_dataset(
+                TableFile(stream, path.name), name=name, keep=True
+            )
         log("data set preloaded", name=dataset.name, dataset_id=dataset.id)
 
 
@@ -55,11 +56,21 @@ def models_to_preload(settings: Settings) -> list[tuple[ModelFiles, Metadata]]:
             with _blaming(file):
                 metadata = parse_json(file.read_bytes(), settings, Metadata, "The metadata")
         if (name := metadata.name or found.name) in by_name:
-            raise OptionError(
-                f"{by_name[name][0].file} and {found.file} would both be named '{name}'."
-            )
+            raise _clash(name, by_name[name][0].file, found.file)
         by_name[name] = found, Metadata.of(**{**dict(metadata), "name": name})
     return list(by_name.values())
+
+
+def _datasets_to_preload(settings: Settings) -> dict[str, Path]:
+    by_name: dict[str, Path] = {}
+    for path in _each(settings.preload_datasets, partial(files_in, pattern="*")):
+        if by_name.setdefault(name := plain_name(path.stem), path) != path:
+            raise _clash(name, by_name[name], path)
+    return by_name
+
+
+def _clash(name: str, first: Path, second: Path) -> OptionError:
+    return OptionError(f"{first} and {second} would both be named '{name}'.")
 
 
 def _add_model(core: Core, found: ModelFiles, metadata: Metadata) -> None:
