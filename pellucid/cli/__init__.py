@@ -13,20 +13,23 @@ from pellucid.cli.text import printable
 from pellucid.errors import PellucidError
 
 # Each is `command` in the module of its name, which is imported only when it is run.
-_LOCAL_COMMANDS = {
+_OWN_COMMANDS = {
     "inspect": "Show how a model's graph was read.",
     "shapley": "Say why each row has its prediction.",
     "batch": "Explain every row into a Parquet or CSV file.",
     "fcp": "Show what the neurons are made of, in each row.",
+}
+_JOB_COMMANDS = {
     "cvt": "Find the features and paths that matter over a data set.",
     "importance": "Find what the decisions and the neurons are made of.",
     "fairness": "Compare how protected groups are treated.",
     "faithfulness": "Test whether feature rankings can be trusted.",
+    "validation": "Run CVT and the three audits, for one --report to file.",
     "compare": "Find what differs between two models or two data sets.",
-    "validation": "Run those four analyses, for one report to file.",
     "mitigate": "Fine-tune a model until protected groups are treated alike.",
     "prune": "Make a model's hidden layers narrower.",
 }
+_LOCAL_COMMANDS = _OWN_COMMANDS | _JOB_COMMANDS
 
 
 def _collect_less() -> None:
@@ -43,6 +46,10 @@ class _Commands(click.Group):
         if cmd_name not in _LOCAL_COMMANDS:
             return COMMANDS.get(cmd_name)
         _collect_less()
+        if cmd_name in _JOB_COMMANDS:
+            from pellucid.cli.jobs import job_command
+
+            return job_command(cmd_name, _JOB_COMMANDS[cmd_name])
         command: click.Command = import_module(f"{__name__}.{cmd_name}").command
         return command
 

@@ -1,4 +1,4 @@
-"""`pellucid fairness`."""
+"""The flags of the commands that take protected columns."""
 
 from contextlib import suppress
 from typing import Any
@@ -6,10 +6,7 @@ from typing import Any
 import click
 from pydantic import TypeAdapter, ValidationError
 
-from pellucid.cli.jobs import job_command
-from pellucid.methods.fairness import Fairness
 from pellucid.methods.fairness.options import name_of
-from pellucid.sheets.fairness import SHEETS
 
 
 def _entry(text: str) -> str | list[str]:
@@ -42,16 +39,10 @@ def _keyed(flag: click.Parameter, several: bool) -> None:
     flag.callback, flag.multiple, flag.metavar = convert, True, "[COLUMN=]VALUE"
 
 
-def with_keyed_flags(command: click.Command) -> click.Command:
+def key_flags(command: click.Command) -> None:
     """For a command that has the fairness audit's options."""
     flags = {flag.name: flag for flag in command.params}
     flags["protected"].is_eager = True  # the other two read it
     flags["protected"].callback = lambda _, __, given: tuple(map(_entry, given))
     _keyed(flags["cuts"], several=True)
     _keyed(flags["reference"], several=False)
-    return command
-
-
-command = with_keyed_flags(
-    job_command(Fairness, "Compare how a model treats the groups of protected columns.", SHEETS)
-)
