@@ -3,16 +3,18 @@
 from datetime import datetime
 from typing import Any
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field
 
 from pellucid.model.description import Description
 from pellucid.schemas.caller import Scope
 from pellucid.schemas.requests import Against
-from pellucid.schemas.stored import Job, Status, Upload
+from pellucid.schemas.stored import Job, Status
 from pellucid.structs import Struct
 
 
 class UploadReply(Struct):
+    model_config = ConfigDict(from_attributes=True)
+
     name: str | None
     version: int | None
     """Which upload under that name it is, counted from 1."""
@@ -26,13 +28,6 @@ class UploadReply(Struct):
     created_at: datetime
     label: str
     """What people know it by: its title, name, file name or the start of its id."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _labelled(cls, fields: Any) -> Any:
-        if isinstance(fields, dict) and "label" not in fields:
-            return fields | {"label": Upload.model_construct(**fields).label}
-        return fields
 
 
 class ModelSummary(UploadReply):

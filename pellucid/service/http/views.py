@@ -8,6 +8,7 @@ from flask import Response
 
 from pellucid.schemas.caller import Scope
 from pellucid.schemas.errors import ForbiddenError
+from pellucid.schemas.replies import Page
 from pellucid.schemas.requests import PageQuery
 from pellucid.service.http.exchange import Headers, exchange
 from pellucid.service.operations.core import Core
@@ -66,10 +67,9 @@ def no_content() -> Response:
     return response
 
 
-def paging(query: PageQuery, total: int) -> dict[str, Any]:
-    """The fields that every `Page` has."""
+def page_reply(kind: type[Page], query: PageQuery, total: int, **entries: Any) -> Response:
     end = query.offset + query.limit
-    return {"total": total, "next_offset": end if end < total else None}
+    return reply(kind(total=total, next_offset=end if end < total else None, **entries))
 
 
 def schema_of(*kinds: type[Struct]) -> dict[str, Any]:

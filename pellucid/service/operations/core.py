@@ -7,15 +7,12 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from copy import copy
-from typing import Any
 
 from pellucid.jobs.janitor import Janitor
 from pellucid.jobs.lifecycle import Jobs
 from pellucid.jobs.queue import Queue
 from pellucid.loading.networks import Loaded, Networks
-from pellucid.loading.rows import reference_rows
 from pellucid.methods.fcp.compose import compiling
-from pellucid.model.columns import Rows
 from pellucid.schemas.errors import StorageFullError, UnavailableError
 from pellucid.schemas.settings import Settings
 from pellucid.service.operations.locations import Locations
@@ -100,10 +97,6 @@ class Core:
             raise
         self.networks.announce_use(self.store, reference)
         return loaded
-
-    def reference_rows(self, loaded: Loaded, data: str | list[Any]) -> Rows:
-        """From a data set's id or name, or from instances."""
-        return reference_rows(self.store, loaded, data)
 
 
 def _repeat(chore: Callable[[], None], seconds: float) -> None:

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from pellucid import tables
 from pellucid.errors import OptionError
 from pellucid.loading.networks import Loaded
+from pellucid.loading.rows import reference_rows
 from pellucid.methods import fcp, shapley
 from pellucid.model.columns import Rows
 from pellucid.model.relabel import relabelled
@@ -111,7 +112,7 @@ def _shapley(core: Core, loaded: Loaded, data: Any, asked: ShapleyChoices) -> sh
     network, options = loaded.network, _narrowed(asked, shapley.ShapleyOptions)
     given: Rows | None
     if isinstance(named := asked.reference, str):
-        given = core.reference_rows(loaded, named)
+        given = reference_rows(core.store, loaded, named)
     else:
         given = shapley.bind_reference(network, named)
     reference, explainer = shapley.find_reference(network, given), loaded.last_explainer

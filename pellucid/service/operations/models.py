@@ -29,7 +29,7 @@ class Models:
             except (ModelError, DataError, LimitError) as error:
                 refusal = str(error)
         said = model.metadata.model_dump(exclude_none=True)
-        more = {"refusal": refusal, "metadata": said}
+        more = {"label": model.label, "refusal": refusal, "metadata": said}
         return ModelReply.model_validate(dict(model) | dict(description) | more)
 
     def file(self, reference: str, part: str) -> tuple[Blob, str]:

@@ -17,7 +17,15 @@ from pellucid.schemas.requests import (
 from pellucid.schemas.stored import StoredDataset
 from pellucid.service.http.bodies import read_json, read_upload, table_file
 from pellucid.service.http.exchange import exchange
-from pellucid.service.http.views import BINARY, core, json_body, needs, no_content, paging, reply
+from pellucid.service.http.views import (
+    BINARY,
+    core,
+    json_body,
+    needs,
+    no_content,
+    page_reply,
+    reply,
+)
 from pellucid.service.operations.datasets import preview
 
 api = APIBlueprint("datasets", __name__, abp_tags=[Tag(name="Data sets")])
@@ -62,14 +70,13 @@ def register_dataset() -> Response:
 def list_datasets(query: UploadsQuery) -> Response:
     """List the data sets"""
     datasets, total = core().store.datasets.page(query.limit, query.offset, query.name)
-    replies = [DatasetReply.model_validate(dict(dataset)) for dataset in datasets]
-    return reply(DatasetPage(datasets=replies, **paging(query, total)))
+    return page_reply(DatasetPage, query, total, datasets=datasets)
 
 
 @api.get("/datasets/<dataset>", responses={200: DatasetReply})
 def read_dataset(path: DatasetPath) -> Response:
     """See a data set's size and columns"""
-    return reply(DatasetReply.model_validate(dict(core().store.datasets.get(path.dataset))))
+    return reply(DatasetReply.model_validate(core().store.datasets.get(path.dataset)))
 
 
 @api.get("/datasets/<dataset>/instances", responses={200: InstancePage})
@@ -89,7 +96,7 @@ def list_instances(path: DatasetPath, query: InstancesQuery) -> Response:
 def retitle_dataset(path: DatasetPath) -> Response:
     """Give a data set a title"""
     dataset = core().store.datasets.retitle(path.dataset, read_json(Retitling).title)
-    return reply(DatasetReply.model_validate(dict(dataset)))
+    return reply(DatasetReply.model_validate(dataset))
 
 
 @api.delete("/datasets/<dataset>", responses={204: None})
@@ -104,5 +111,5 @@ def delete_dataset(path: DatasetPath) -> Response:
 
 
 def _stored(dataset: StoredDataset, new: bool) -> Response:
-    body = DatasetReply.model_validate(dict(dataset))
+    body = DatasetReply.model_validate(dataset)
     return reply(body, 201 if new else 200, f"/datasets/{dataset.id}")

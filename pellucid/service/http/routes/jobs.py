@@ -13,7 +13,7 @@ from pellucid.service.http.views import (
     json_content,
     needs,
     no_content,
-    paging,
+    page_reply,
     reply,
 )
 
@@ -31,8 +31,7 @@ def list_jobs(query: JobsQuery) -> Response:
     if query.kind is not None:
         kind_named(query.kind)
     jobs, total = core().jobs.page(query.limit, query.offset, query.status, query.kind, query.name)
-    replies = [JobReply.of(job) for job in jobs]
-    return reply(JobPage(jobs=replies, **paging(query, total)))
+    return page_reply(JobPage, query, total, jobs=list(map(JobReply.of, jobs)))
 
 
 @api.get("/jobs/<job_id>", responses={200: JobReply})

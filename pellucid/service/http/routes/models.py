@@ -8,7 +8,7 @@ from flask_openapi import APIBlueprint, Tag
 from pellucid.model.metadata import Metadata
 from pellucid.schemas.errors import RequestError
 from pellucid.schemas.parsing import parse_json
-from pellucid.schemas.replies import ModelPage, ModelReply, ModelSummary
+from pellucid.schemas.replies import ModelPage, ModelReply
 from pellucid.schemas.requests import (
     ModelFileQuery,
     ModelLocation,
@@ -26,7 +26,7 @@ from pellucid.service.http.views import (
     json_body,
     needs,
     no_content,
-    paging,
+    page_reply,
     reply,
     schema_of,
 )
@@ -102,8 +102,7 @@ def register_model() -> Response:
 def list_models(query: UploadsQuery) -> Response:
     """List the models"""
     models, total = core().store.models.page(query.limit, query.offset, query.name)
-    summaries = [ModelSummary.model_validate(dict(model)) for model in models]
-    return reply(ModelPage(models=summaries, **paging(query, total)))
+    return page_reply(ModelPage, query, total, models=models)
 
 
 @api.get("/models/<model>", responses={200: ModelReply})
