@@ -12,7 +12,7 @@ from tests import nets
 from tests.live import Process, Redis, Service, descendants, frozen, npy, processes, until
 
 WIDTHS = [64, 128, 128, 10]
-ROWS = nets.Graph().normal(20_000, WIDTHS[0])
+ROWS = nets.Graph().normal(36_000, WIDTHS[0])
 FEW = ROWS[:8].tolist()
 
 

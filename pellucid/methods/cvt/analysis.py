@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from math import ceil
 
 import numpy as np
 
@@ -10,11 +9,17 @@ from pellucid.arrays import Array, Floats, Indices
 from pellucid.errors import DataError
 from pellucid.methods.analysis import Analysis, Part, Progress, ignore_progress
 from pellucid.methods.cvt import copula, linear, room
-from pellucid.methods.cvt.cost import ENOUGH_BLOCKS, Cost, block_variables, shared_seconds
+from pellucid.methods.cvt.cost import (
+    ENOUGH_BLOCKS,
+    Cost,
+    block_variables,
+    shared_seconds,
+    with_effort,
+)
 from pellucid.methods.cvt.edges import Edges, has_matrices, matrix_cells
 from pellucid.methods.cvt.graph import Panel, by_sender, find_panels
 from pellucid.methods.cvt.options import CvtOptions
-from pellucid.methods.cvt.plan import Block, plan_blocks, variables_of
+from pellucid.methods.cvt.plan import Block, load_of, plan_blocks, variables_of
 from pellucid.methods.cvt.probes import Probes
 from pellucid.methods.cvt.result import CvtResult
 from pellucid.methods.cvt.sample import Sample, draw_sample, histogram_cdf
@@ -113,7 +118,7 @@ class Cvt(Analysis[CvtOptions, CvtResult]):
 
     @cached_property
     def _panels(self) -> list[Panel]:
-        return find_panels(self.network)
+        return [with_effort(self.network, one, self.options) for one in find_panels(self.network)]
 
     @cached_property
     def _edge_count(self) -> int:
@@ -135,25 +140,20 @@ class Cvt(Analysis[CvtOptions, CvtResult]):
             seconds = [sum(self._stages(block)) for block in blocks]
             return 2 * shared_seconds(seconds, 2) + shared_seconds(seconds, 4)
 
-        counts = range(max(2, len(plan) // 4 * 2), len(plan) + 2, 2)
-        sizes = [ceil(self._edge_count / count * slack) for count in counts for slack in _SLACKS]
+        counts = range(max(2, len(plan) // 4 * 2), len(plan) + 3, 2)
+        sizes = [sum(map(load_of, plan)) / count * slack for count in counts for slack in _SLACKS]
         return min([plan, *(self._blocks_for(self._panels, size) for size in sizes)], key=waiting)
 
-    def _blocks_for(self, panels: Sequence[Panel], edges: int = 0) -> list[Block]:
+    def _blocks_for(self, panels: Sequence[Panel], most: float = 0) -> list[Block]:
         """The longest first, so that workers end together."""
         variables = block_variables(len(self.rows), self.network.circuit.dtype.itemsize)
-        edges = edges or self._cost.block_edges(self._edge_count)
-        blocks = plan_blocks(self.network, panels, edges, variables)
-        return sorted(blocks, key=lambda block: -sum(tile.panel.edges for tile in block))
+        most = most or self._cost.block_load(sum(panel.load for panel in self._panels))
+        return sorted(plan_blocks(self.network, panels, most, variables), key=load_of, reverse=True)
 
     def _stages(self, block: Block) -> tuple[float, float, float]:
         """Seconds to run the model, to prepare the variables and to measure the edges."""
-        cost, edges = self._cost, sum(tile.panel.edges for tile in block)
-        return (
-            cost.forward,
-            cost.variable * len(variables_of(self.network, block)),
-            cost.edge * edges,
-        )
+        cost, variables = self._cost, len(variables_of(self.network, block))
+        return cost.forward, cost.variable * variables, cost.edge * load_of(block)
 
     @cached_property
     def _distinct(self) -> tuple[Indices, Indices] | None:

@@ -1,20 +1,23 @@
 """What a job will cost, and so how large its blocks should be.
 
-The rates are seconds on one core of a current server, for activations with few ties. For Kendall's
-tau they lie midway between those of tanh and of ReLU, which takes about half as long.
+The rates are seconds on one core of a current server, for activations with few ties.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import prod
 
 from pellucid.methods.cost import forward_seconds
 from pellucid.methods.cvt import room
+from pellucid.methods.cvt.graph import Panel
 from pellucid.methods.cvt.options import CvtOptions
 from pellucid.model.network import Network
 
 # For each row:
 _BINNING, _DOUBLE_RANKING = 2e-8, 3e-8
 _VARIABLE = {"kendall": 7e-9, "pearson": 6e-9, "spearman": 4e-8, "copula": 1.5e-7}
-_EDGE = {"kendall": 1e-9, "pearson": 1e-10, "spearman": 1e-10, "copula": 3e-8}
+_EDGE = {"kendall": 5.5e-10, "pearson": 1e-10, "spearman": 1e-10, "copula": 3e-8}
+_DENSE_SENDER, _DENSE_RECEIVER = 1.4, 2.0
+"""Kendall's rate is for two ReLUs, whose zeros cost little. Other ends multiply it by these."""
 _LIKELIHOOD_FIT = {
     "student": 7e-5,
     "bb1": 2e-5,
@@ -71,12 +74,23 @@ class Cost:
         """Scoring and finding the paths."""
         return 2e-3 + edges * _PATH_SEARCH
 
-    def block_edges(self, edges: int) -> int:
-        """About the most edges for a block: enough to dwarf its pass and the queue's own delay."""
-        total = self.edge * edges
+    def block_load(self, load: float) -> float:
+        """About the most for a block: enough to dwarf its pass and the queue's own delay."""
+        total = self.edge * load
         wanted = min(max(_SHORT_BLOCK, total / ENOUGH_BLOCKS), _LONG_BLOCK)
         seconds = max(wanted, 12 * self.forward, total / _MOST_BLOCKS)
-        return min(1 + int(seconds / self.edge), _MOST_EDGES)
+        return min(seconds / self.edge, _MOST_EDGES)
+
+
+def with_effort(network: Network, panel: Panel, options: CvtOptions) -> Panel:
+    """From the activations' names, since a look at the values could differ between workers."""
+    if options.estimator != "kendall":
+        return panel
+    ends = (panel.source, _DENSE_SENDER), (panel.target, _DENSE_RECEIVER)
+    factors = (
+        factor for layer, factor in ends if "Relu" not in network.layers[layer].activation.split()
+    )
+    return replace(panel, effort=prod(factors))
 
 
 def shared_seconds(blocks: list[float], workers: int) -> float:

@@ -27,6 +27,8 @@ class Panel:
     """[rectangles, receivers]."""
     embedded: bool = False
     """The senders are embedded, or pooled groups: each has a variable for each receiver."""
+    effort: float = 1
+    """What measuring one of its edges takes, in the time for the cheapest kind."""
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -36,6 +38,10 @@ class Panel:
     @property
     def edges(self) -> int:
         return prod(self.shape)
+
+    @property
+    def load(self) -> float:
+        return self.edges * self.effort
 
     @property
     def ends(self) -> tuple[Indices, Indices]:

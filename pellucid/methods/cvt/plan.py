@@ -32,10 +32,10 @@ class Tile:
         senders, receivers = whole.senders[stack, down], whole.receivers[stack, across]
         return replace(whole, senders=senders, receivers=receivers)
 
-    def cut(self, edges: int) -> list["Tile"]:
-        """As two, of which the first has as many receivers as these edges allow; or else whole."""
-        (count, senders, receivers), (stack, down, across) = self.panel.shape, self.place
-        if not 0 < (kept := edges // (count * senders)) < receivers:
+    def cut(self, load: float) -> list["Tile"]:
+        """As two, of which the first has as many receivers as this load allows; or else whole."""
+        receivers, (stack, down, across) = self.panel.shape[2], self.place
+        if not 0 < (kept := int(load * receivers // self.panel.load)) < receivers:
             return [self]
         ends = across.start, across.start + kept, across.stop
         return [Tile(self.whole, (stack, down, slice(*part))) for part in pairwise(ends)]
@@ -55,35 +55,39 @@ class Tile:
 Block = list[Tile]
 
 
+def load_of(block: Block) -> float:
+    return sum(tile.panel.load for tile in block)
+
+
 def variables_of(network: Network, block: Block) -> Indices:
     """In ascending order."""
     return np.unique(np.concatenate([v for tile in block for v in tile.variables(network)], None))
 
 
 def plan_blocks(
-    network: Network, panels: Sequence[Panel], edges: int, variables: int
+    network: Network, panels: Sequence[Panel], most: float, variables: int
 ) -> list[Block]:
-    """Blocks that cover every edge once, each with at most this many edges and variables."""
+    """Blocks that cover every edge once, each with at most this load and these variables."""
     blocks: list[Block] = [[]]
-    held, load = set[int](), 0
-    waiting = [tile for panel in panels for tile in _tiles(panel, edges, variables)][::-1]
+    held, load = set[int](), 0.0
+    waiting = [tile for panel in panels for tile in _tiles(panel, most, variables)][::-1]
     while waiting:
         whole = waiting.pop()
-        tile, *rest = whole.cut(edges - load) if edges - load > _SLIVER * edges else [whole]
+        tile, *rest = whole.cut(most - load) if most - load > _SLIVER * most else [whole]
         needed = set(np.concatenate(tile.variables(network), None).tolist())
-        if held and (load + tile.panel.edges > edges or len(held | needed) > variables):
+        if held and (load + tile.panel.load > most or len(held | needed) > variables):
             blocks.append([])
             held, load = set(), 0
             waiting.append(whole)
         else:
             blocks[-1].append(tile)
-            held, load = held | needed, load + tile.panel.edges
+            held, load = held | needed, load + tile.panel.load
             waiting += rest
     return blocks
 
 
-def _tiles(panel: Panel, edges: int, variables: int) -> Iterator[Tile]:
-    count, senders, receivers = panel.shape
+def _tiles(panel: Panel, load: float, variables: int) -> Iterator[Tile]:
+    (count, senders, receivers), edges = panel.shape, max(1, int(load / panel.effort))
     if panel.embedded:
         height = min(senders, edges, variables - 1)
         width = min(receivers, edges // height, variables // (1 + height))
@@ -99,9 +103,12 @@ def _tiles(panel: Panel, edges: int, variables: int) -> Iterator[Tile]:
 
 
 def _tile_shape(senders: int, receivers: int, edges: int, variables: int) -> tuple[int, int]:
-    """The allowed shape that needs the fewest tiles, and then the fewest variables in all."""
+    """The allowed shape that needs the fewest tiles, and then the fewest variables in all.
+
+    Of those the tallest, since `Tile.cut` then leaves pieces that share their senders.
+    """
     heights = np.arange(1, min(senders, edges, variables - 1) + 1)
     widths = np.minimum(edges // heights, variables - heights).clip(max=receivers)
     down, across = -(-senders // heights), -(-receivers // widths)
-    best = np.lexsort((across * senders + down * receivers, down * across))[0]
+    best = np.lexsort((-heights, across * senders + down * receivers, down * across))[0]
     return int(heights[best]), int(widths[best])

@@ -50,7 +50,7 @@ def test_each_result_is_that_of_the_analysis_alone(network, table, pack):
 
 def test_its_blocks_are_those_of_its_analyses(network, table, pack, monkeypatch):
     monkeypatch.setattr(base, "row_blocks", lambda rows, *_: [slice(0, 50), slice(50, rows)])
-    monkeypatch.setattr(Cost, "block_edges", lambda _, edges: edges // 3)
+    monkeypatch.setattr(Cost, "block_load", lambda _, load: load / 3)
     analysis = Validation.of(network, table, **ASKED)
     assert analysis.blocks == 6 + Cvt.of(network, table).blocks > 7
     shares = []

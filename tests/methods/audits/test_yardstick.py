@@ -101,7 +101,7 @@ def test_blocks_give_the_answer_of_no_blocks(kind, monkeypatch):
     table = table_for(network)
     whole = kind.of(network, table, shapley_rows=5).run()
     monkeypatch.setattr(passes, "BLOCK_SECONDS", 5e-6)
-    monkeypatch.setattr(cost.Cost, "block_edges", lambda *_: 12)
+    monkeypatch.setattr(cost.Cost, "block_load", lambda *_: 12)
 
     analysis = kind.of(network, table, shapley_rows=5)
 

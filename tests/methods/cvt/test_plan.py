@@ -31,7 +31,16 @@ def test_blocks_cover_each_edge_once_within_their_limits(seed, edges, variables)
 def test_two_workers_get_about_equal_shares_of_a_long_job(widths, rows):
     network = nets.network(widths)
     values = np.broadcast_to(np.zeros(widths[0]), (rows, widths[0]))
-    shares = [0, 0]
-    for block in Cvt(network, Rows(network.columns, values), CvtOptions())._plan:
-        shares[np.argmin(shares)] += sum(tile.panel.edges for tile in block)
+    job, shares = Cvt(network, Rows(network.columns, values), CvtOptions()), [0, 0]
+    for block in job._plan:
+        shares[np.argmin(shares)] += sum(job._stages(block))
     assert sum(shares) > 1.9 * max(shares)
+
+
+def test_edges_between_relus_are_estimated_at_about_half_of_others():
+    values = np.broadcast_to(np.zeros(64), (1_000_000, 64))
+    relu, tanh = (
+        Cvt(network, Rows(network.columns, values), CvtOptions())
+        for network in (nets.network((64, 128, 128, 10), name) for name in ("Relu", "Tanh"))
+    )
+    assert 1.5 < tanh.seconds / relu.seconds < 2.5
