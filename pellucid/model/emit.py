@@ -1,7 +1,7 @@
 """Writes steps as an ONNX graph that takes any number of rows, each on its own."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ _MOST_RUNS = 16
 class Evaluator:
     """Computes some steps, side by side in one matrix, from the cells of another.
 
-    With `exact`, quantisers are left out.
+    With `exact`, quantisers are left out. A `brief` one runs too few rows to repay optimising.
     """
 
     def __init__(
@@ -32,26 +32,27 @@ class Evaluator:
         dtype: np.dtype[Any],
         *,
         exact: bool = False,
+        brief: bool = False,
     ) -> None:
         self._program, self._given, self._wanted = program, given, wanted
-        self._dtype, self._exact = dtype, exact
+        self._dtype, self._exact, self._brief = dtype, exact, brief
         self._takes = given.dtype if given is program.input else dtype
 
     @cached_property
-    def _session(self) -> Any:
+    def _run(self) -> Any:
         nodes = Nodes()
         cells = self._given.cells
         writer = Writer(nodes, self._program, "given", cells, self._takes, exact=self._exact)
-        nodes.add("Identity", writer.join(self._wanted, self._dtype), to_name="wanted")
+        wanted = writer.join(self._wanted, self._dtype)
         element = helper.np_dtype_to_tensor_dtype(self._takes)
         given = helper.make_tensor_value_info("given", element, ["rows", self._given.width])
-        graph = nodes.graph([given], [onnx.ValueInfoProto(name="wanted")])
-        return start(make_model(graph, OPSETS), optimise=True)
+        model = make_model(nodes.graph([given], [onnx.ValueInfoProto(name=wanted)]), OPSETS)
+        return partial(start(model, optimise=not self._brief).run, (wanted,))
 
     def __call__(self, values: Floats) -> Floats:
         feed = {"given": np.ascontiguousarray(values, self._takes)}
         try:
-            result: Floats = self._session.run(("wanted",), feed)[0]
+            result: Floats = self._run(feed)[0]
         except RUNTIME_ERRORS as error:
             raise cannot_run(error) from error
         return result
@@ -103,7 +104,7 @@ class Writer:
         return [self._stand_in(step)] if "value" in step.attributes else step.inputs
 
     def _is_given(self, cells: Indices) -> bool:
-        return bool((self._columns[cells] >= 0).all())
+        return bool(self._columns[cells].min() >= 0)
 
     def _stand_in(self, step: Step) -> Step:
         chosen: Step = (

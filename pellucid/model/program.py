@@ -6,6 +6,7 @@ array of ids, so that reshaping, slicing and joining, however they are spelled, 
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -18,6 +19,7 @@ TEXT = np.dtype(np.int32)
 """Text travels as codes. Real integers are all widened to int64, so this type marks it."""
 _MOST_CELLS, _MOST_STEPS = 1 << 24, 50_000
 _NOT_CELLWISE = {"Constant", "Dense", "Input", "Lookup", "Product", "Select"}
+_ONE, _ZERO = np.ones(()), np.zeros(())
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ class Step:
     def width(self) -> int:
         return len(self.cells)
 
-    @property
+    @cached_property
     def inputs(self) -> list["Step"]:
         return [operand for operand in self.operands if isinstance(operand, Step)]
 
@@ -191,7 +193,7 @@ def affine(step: Step) -> tuple[Array, Array] | None:
     """The scale and shift of a step that only does that to each cell."""
     if len(step.inputs) != 1 or step.dtype.kind != "f":
         return None
-    one, zero = np.ones(()), np.zeros(())
+    one, zero = _ONE, _ZERO
     constant = step.constants[0].astype(float) if step.constants else one
     leads = step.operands[0] is step.inputs[0]
     match step.op:

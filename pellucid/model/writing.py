@@ -29,10 +29,9 @@ class Nodes:
     ) -> str:
         """Append a node, and return its output's name. An operand is a name or a constant."""
         names = [o if isinstance(o, str) else self._constant(np.asarray(o)) for o in operands]
-        self._nodes.append(
-            helper.make_node(op, names, [to_name or next(self._names)], **attributes)
-        )
-        return str(self._nodes[-1].output[0])
+        name = to_name or next(self._names)
+        self._nodes.append(helper.make_node(op, names, [name], **attributes))
+        return name
 
     def cast(self, x: str, source: np.dtype[Any], target: np.dtype[Any]) -> str:
         if source == target:

@@ -23,8 +23,7 @@ from pellucid.reader.features import check_order
 from pellucid.reader.files import parse, read_file, read_files, stored_metadata, used_sidecars
 from pellucid.reader.interface import with_carried
 from pellucid.reader.lowering import Lowered, lower
-from pellucid.reader.probes import probe_rows
-from pellucid.reader.verify import check_outputs, check_weights
+from pellucid.reader.verify import check_reading
 from pellucid.structs import explain_invalid
 
 __all__ = ["load", "read_files", "read_network", "used_sidecars"]
@@ -70,10 +69,7 @@ def read_network(
     lowered = lower(proto, given.outputs, before, [len(axis.labels) for axis in given.axes or ()])
     network = assemble(lowered, given, stored)
     if verify:
-        rows = probe_rows(network)
-        check_outputs(lowered, network, rows)
-        if network.plain:  # a block is not folded: its maps are those of the steps themselves
-            check_weights(network, rows)
+        check_reading(lowered, network)
     return network
 
 

@@ -12,7 +12,8 @@ from pellucid.reader.algebra import Algebra
 
 _SPELLED_OUT = ("Clip", "Normalizer", "QuickGelu", "Swish")
 """Operators that become several steps, and are better known by their own names."""
-
+_RISING = ("LogSoftmax", "Relu", "Sigmoid", "Softmax", "Tanh")
+"""The commonest activations, which need not be tried to know that they rise."""
 
 GRID = np.concatenate([-np.geomspace(1e6, 1e-3, 46), [0], np.geomspace(1e-3, 1e6, 46)])
 """Sums at which an activation is tried."""
@@ -52,7 +53,7 @@ class Neurons:
         columns = np.arange(source.width) if columns is None else columns
         sums = program.select(source.cells[columns], source.node)
         rising = cls(sums, values, activation, np.ones(len(columns)), source, columns)
-        if not steps:
+        if not steps or (len(steps) == 1 and values.op in _RISING):
             return rising
         response = rising.respond(program, GRID[:, None])
         outward = response[len(GRID) // 2 :]
@@ -87,8 +88,8 @@ class Neurons:
 
         Every other neuron is held at 0 in turn, since a softmax ignores what moves them all.
         """
-        run = Evaluator(program, self.source, [self.values], np.dtype(float), exact=True)
         given = np.zeros((len(sums), self.source.width))
+        run = Evaluator(program, self.source, [self.values], given.dtype, exact=True, brief=True)
         given[:, self.columns] = sums
         odd = np.arange(self.source.width) % 2 == 1
         return np.where(odd[self.columns], run(given * odd), run(given * ~odd))

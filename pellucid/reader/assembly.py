@@ -1,6 +1,7 @@
 """Puts what the reader found together as a `Network`."""
 
 from dataclasses import replace
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -57,10 +58,9 @@ def assemble(lowered: Lowered, given: Metadata, stored: Metadata) -> Network:
     columns, features = name_features(columns, wiring.origins, list(program.words), given, stored)
     columns = mark_unused(columns, lowered.inputs, program, traced)
     groups = find_groups(columns, wiring.origins, features, given)
-    stops = np.cumsum([step.width for step in traced])
-    seen = dict(
-        zip(traced, np.hsplit(circuit.from_columns(random_rows(columns, 24)), stops), strict=False)
-    )
+    values = circuit.from_columns(random_rows(columns, 24))
+    ends = accumulate(step.width for step in traced)
+    seen = {step: values[:, end - step.width : end] for step, end in zip(traced, ends, strict=True)}
     scores = [
         read_scores(program, found, one, seen[one.neurons.values], seen[head.output])
         for one, head in zip(found.heads, outputs.heads, strict=True)

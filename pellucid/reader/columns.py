@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,13 @@ from pellucid.structs import Label
 
 _EXACT_INTEGERS = 2**53
 """Rows are held as float64."""
+_KINDS: dict[str, Any] = {
+    "f": "number",
+    "i": "integer",
+    "u": "integer",
+    "b": "boolean",
+    "O": "text",
+}
 
 
 def read_columns(
@@ -42,35 +50,29 @@ def mark_unused(
     """The columns, with those of each input that no wanted step depends on marked as unused."""
     readers = [step for step in ancestors(wanted) if program.input in step.inputs]
     cells = [(step if step.op == "Select" else program.input).cells for step in readers]
-    read = np.isin(program.input.cells, np.concatenate(cells))
+    read = set(np.concatenate(cells).tolist())
     return [
-        replace(column, used=bool(read[entry.columns].any()))
+        replace(column, used=False) if unused else column
         for entry in inputs
+        for unused in [read.isdisjoint(program.input.cells[entry.columns].tolist())]
         for column in columns[entry.columns]
     ]
 
 
 def _typed_columns(entry: Input, alone: bool) -> list[Column]:
     dtype, count = np.dtype(entry.dtype), entry.columns.stop - entry.start
-    if dtype.kind == "f":
-        column = Column(entry.name, True, "number", *_range(np.finfo(dtype).max))
-    elif dtype.kind == "b":
-        column = Column(entry.name, True, "boolean", 0, 1)
-    elif dtype.kind == "O":
-        column = Column(entry.name, True, "text", *_range(np.inf))
-    else:
-        low, high = np.clip(
-            [np.iinfo(dtype).min, float(np.iinfo(dtype).max)], *_range(_EXACT_INTEGERS)
-        )
-        column = Column(entry.name, True, "integer", float(low), float(high))
-    if count == 1 and not alone:
-        return [column]
-    prefix = "x" if alone else f"{entry.name}_"
-    return [replace(column, name=f"{prefix}{index}", named=False) for index in range(count)]
+    kind, (low, high) = _KINDS[dtype.kind], _range(dtype)
+    named, prefix = count == 1 and not alone, "x" if alone else f"{entry.name}_"
+    names = [entry.name] if named else [f"{prefix}{index}" for index in range(count)]
+    return [Column(name, named, kind, low, high) for name in names]
 
 
-def _range(bound: float | np.floating) -> tuple[float, float]:
-    return -float(bound), float(bound)
+def _range(dtype: np.dtype[Any]) -> tuple[float, float]:
+    if dtype.kind in "iu":
+        limits = np.iinfo(dtype)
+        return float(max(limits.min, -_EXACT_INTEGERS)), float(min(limits.max, _EXACT_INTEGERS))
+    high = float(np.finfo(dtype).max) if dtype.kind == "f" else np.inf
+    return (0, 1) if dtype.kind == "b" else (-high, high)
 
 
 def _imputes(step: Step, test: Origin, value: Origin) -> bool:
@@ -108,11 +110,12 @@ def _bound_by_tables(columns: list[Column], program: Program, origins: Origins) 
     lookups = [step for step in origins.steps() if step.op == "Lookup"]
     if not lookups:
         return
+    indices = [step.inputs[0] for step in lookups]
     sizes = [len(step.constants[0]) for step in lookups for _ in step.inputs[0].cells]
     tried = np.array([0.0, 1, 2, max(sizes)])[:, None]
-    run = Evaluator(program, program.input, [step.inputs[0] for step in lookups], tried.dtype)
+    run = Evaluator(program, program.input, indices, tried.dtype, brief=True)
     offsets = run(np.repeat(tried, len(columns), axis=1)) - tried
-    sources = (origin for step in lookups for origin in origins[step.inputs[0]])
+    sources = (origin for index in indices for origin in origins[index])
     for origin, size, offset in zip(sources, sizes, offsets.T, strict=True):
         if len(origin.columns) == 1 and np.ptp(offset) == 0:
             column = columns[origin.column]
@@ -142,6 +145,6 @@ def as_written(value: float) -> Label:
 
 def _settled(column: Column, quantity: bool) -> Column:
     """A number that is also read as an amount, or only tested as in `x == 0`, has no categories."""
-    if column.kind == "text" or column.closed:
+    if column.kind == "text" or column.closed or not column.categories:
         return column
     return replace(column, categories={}) if quantity or len(column.categories) == 1 else column

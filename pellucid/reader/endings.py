@@ -67,7 +67,7 @@ def read_ending(algebra: Algebra, name: str, path: list[Step]) -> Ending:
         goes_on = earlier is sums and (earlier.width, step.width) != (1, 2)
         if joins or (goes_on and _is_sum(algebra, step, earlier)):
             sums, drivers = step, _drivers(algebra, step, path[-1])
-    neurons = _neurons(algebra, sums, path[path.index(sums) :])
+    neurons = _neurons(algebra, sums, path[path.index(sums) :], drivers)
     if path[-1].width == 1 < neurons.sums.width:  # one cell of a softmax
         start = next(
             k for k, step in enumerate(path) if step.width == 1 and step.order > sums.order
@@ -100,10 +100,11 @@ def is_mirrored(ending: Ending) -> bool:
     return both and not dense.constants[0].sum(axis=1).any()
 
 
-def _neurons(algebra: Algebra, sums: Step, tail: list[Step]) -> Neurons:
+def _neurons(
+    algebra: Algebra, sums: Step, tail: list[Step], drivers: dict[Step, Indices]
+) -> Neurons:
     """The neurons that the output shows, in its order. A softmax needs all of its neurons."""
     program, output = algebra.program, tail[-1]
-    drivers = _drivers(algebra, sums, output)
     if _is_pair(algebra, sums, output):
         return Neurons.between(program, sums, program.select(output.cells[1:], output.node))
     mixes = any("size" in step.attributes for step in drivers if step is not sums)

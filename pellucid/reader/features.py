@@ -162,7 +162,7 @@ def find_groups(
 def mark_sparse(columns: list[Column], given: Metadata) -> tuple[Column, ...]:
     sparse = given.sparse or []
     _check_columns("sparse", sparse, [column.name for column in columns])
-    return tuple(replace(column, sparse=column.name in sparse) for column in columns)
+    return tuple(replace(one, sparse=True) if one.name in sparse else one for one in columns)
 
 
 def check_reasons(

@@ -1,8 +1,9 @@
 """From bytes to a self-contained `ModelProto`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from copy import deepcopy
+from functools import cache
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -28,9 +29,9 @@ def parse(model: bytes, sidecars: Mapping[str, bytes]) -> onnx.ModelProto:
 
     onnxruntime would look for an external tensor in the working directory, so none may reach it.
     """
-    proto = _decode(model)
+    proto, external = _decode(model)
     by_name = {_file_name(name): data for name, data in sidecars.items()}
-    for tensor in _external_tensors(proto):
+    for tensor in external:
         _fill(tensor, by_name)
     _check_opset(proto)
     proto.ir_version = min(proto.ir_version, IR_VERSION)  # later ones add types that we refuse
@@ -79,13 +80,14 @@ def stored_metadata(proto: onnx.ModelProto) -> Metadata:
     props = {entry.key: entry.value for entry in proto.metadata_props}
     found = Metadata()
     for field, keys in STORED_NAMES.items():
-        for key in keys:
-            with suppress(KeyError, orjson.JSONDecodeError, ValidationError):
+        for key in (key for key in keys if key in props):
+            with suppress(orjson.JSONDecodeError, ValidationError):
                 found = Metadata.model_validate(dict(found) | {field: orjson.loads(props[key])})
     return found
 
 
-def _decode(model: bytes) -> onnx.ModelProto:
+def _decode(model: bytes) -> tuple[onnx.ModelProto, list[onnx.TensorProto]]:
+    """The model, and those of its tensors whose values are in other files."""
     advice = "Export the model to ONNX and send that file as it is."
     try:
         proto = onnx.load_model_from_string(model)
@@ -93,36 +95,36 @@ def _decode(model: bytes) -> onnx.ModelProto:
         raise ModelError(f"This is not an ONNX file, or it is cut short. {advice}") from error
     if not (proto.graph.node and proto.graph.output):
         raise ModelError(f"The file holds no ONNX graph. {advice}")
-    # Protobuf hands over text that is not UTF-8 as bytes, which nothing below expects.
-    for message in _messages(proto):
-        for field, value in _fields(message):
-            if field.type == field.TYPE_STRING and any(isinstance(v, bytes) for v in value):
-                raise ModelError(f"The file is damaged: a '{field.name}' in it is not text.")
-    return proto
-
-
-def _fields(message: Message) -> Iterator[tuple[Any, Any]]:
-    """The text and message fields, each with a sequence of values. Weights are left uncopied."""
-    for field in message.DESCRIPTOR.fields:
-        if field.type in (field.TYPE_STRING, field.TYPE_MESSAGE):
-            value = getattr(message, field.name)
-            if field.is_repeated:
-                yield field, value
-            elif message.HasField(field.name):
-                yield field, [value]
-
-
-def _messages(message: Message) -> Iterator[Message]:
-    yield message
-    for field, values in _fields(message):
-        if field.type == field.TYPE_MESSAGE:
-            for value in values:
-                yield from _messages(value)
-
-
-def _external_tensors(proto: onnx.ModelProto) -> list[onnx.TensorProto]:
     tensors = (message for message in _messages(proto) if isinstance(message, onnx.TensorProto))
-    return [tensor for tensor in tensors if tensor.data_location == onnx.TensorProto.EXTERNAL]
+    return proto, [tensor for tensor in tensors if tensor.data_location == tensor.EXTERNAL]
+
+
+def _messages(root: Message) -> list[Message]:
+    """It and all the messages in it. Weights are left uncopied.
+
+    Protobuf hands over text that is not UTF-8 as bytes, which nothing else expects.
+    """
+    found = [root]
+    for message in found:
+        for name, is_text, is_repeated in _fields(message.DESCRIPTOR):
+            if not (values := getattr(message, name) if is_repeated else message.HasField(name)):
+                continue
+            values = values if is_repeated else [getattr(message, name)]
+            if not is_text:
+                found += values
+            elif bytes in map(type, values):
+                raise ModelError(f"The file is damaged: a '{name}' in it is not text.")
+    return found
+
+
+@cache
+def _fields(descriptor: Any) -> list[tuple[str, bool, bool]]:
+    """The name of each field of text or of messages, whether it is text, and whether a list."""
+    return [
+        (field.name, field.type == field.TYPE_STRING, field.is_repeated)
+        for field in descriptor.fields
+        if field.type in (field.TYPE_STRING, field.TYPE_MESSAGE)
+    ]
 
 
 def _place(tensor: onnx.TensorProto) -> dict[str, str]:
@@ -130,7 +132,7 @@ def _place(tensor: onnx.TensorProto) -> dict[str, str]:
 
 
 def _locations(model: bytes) -> set[str]:
-    return {_place(tensor)["location"] for tensor in _external_tensors(_decode(model))}
+    return {_place(tensor)["location"] for tensor in _decode(model)[1]}
 
 
 def _file_name(location: str) -> str:

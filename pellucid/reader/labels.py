@@ -67,7 +67,8 @@ def is_rounded_number(program: Program, scores: Step, output: Step) -> bool:
     steps = ancestors([output], until=[scores])[1:]
     if output.dtype == TEXT or any(s.op in _CHOICES | {"Map", "Lookup"} for s in steps):
         return False
-    values = Evaluator(program, scores, [output], np.dtype(float))(_along(_SWEEP, scores.width))
+    run = Evaluator(program, scores, [output], np.dtype(float), brief=True)
+    values = run(_along(_SWEEP, scores.width))
     return len(np.unique(values[np.isfinite(values)])) > 2
 
 
@@ -112,7 +113,7 @@ class _Tail:
         self._program, self._name, self._given, self._label = program, name, given, label
         self._neurons = neurons = head.neurons
         self._run = Evaluator(
-            program, given, [neurons.sums, neurons.values, label], np.dtype(float)
+            program, given, [neurons.sums, neurons.values, label], np.dtype(float), brief=True
         )
         sizes = np.resize([0.01, 0.3, 1, 3, 100], (250, 1))
         self.scattered = np.random.default_rng(0).normal(size=(250, given.width)) * sizes

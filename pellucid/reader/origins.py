@@ -58,7 +58,7 @@ class Origins:
         )
 
     def __contains__(self, step: Step) -> bool:
-        return all(s in self._known for s in (step.inputs if step.op == "Select" else [step]))
+        return step in self._known or (step.op == "Select" and self._known.keys() >= {*step.inputs})
 
     def __getitem__(self, step: Step) -> list[Origin]:
         if step.op != "Select":

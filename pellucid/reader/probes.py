@@ -27,7 +27,7 @@ def random_rows(columns: Sequence[Column], count: int, seed: int = 0) -> Floats:
         if column.kind != "number":
             cells[:] = np.round(cells * 2)
             cells[:] = np.abs(cells) % (column.high + 1) if column.low >= 0 else cells
-        np.clip(cells, column.low, column.high, out=cells)
+            cells.clip(column.low, column.high, out=cells)
         if column.missing is not None:
             cells[random.random(count) < 0.1] = column.missing
     return values
@@ -36,8 +36,10 @@ def random_rows(columns: Sequence[Column], count: int, seed: int = 0) -> Floats:
 def probe_rows(network: Network) -> Floats:
     """Random rows, and for each value of a label that they miss, rows bred to reach it."""
     rows = random_rows(network.columns, _POOL)
-    trace = _run(network, rows)
     parts = [part for head in network.heads for part in head.parts if part.label and part.classes]
+    if not parts:
+        return rows
+    trace = _run(network, rows)
     missed = [
         (part, index)
         for part in parts

@@ -12,7 +12,11 @@ _UNSAFE = re.compile(r"[^\w.]+")
 
 def describe_node(proto: onnx.NodeProto) -> Node:
     scope = _UNSAFE.sub("_", _scope(proto)).strip("._")[-80:]
-    return Node(proto.name or next(iter(proto.output), ""), proto.op_type, scope)
+    return Node(name_of(proto), proto.op_type, scope)
+
+
+def name_of(proto: onnx.NodeProto) -> str:
+    return str(proto.name or next(iter(proto.output), ""))
 
 
 def _scope(proto: onnx.NodeProto) -> str:

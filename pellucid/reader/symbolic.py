@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -110,7 +111,7 @@ class Call:
             return evaluate(node, [v for v in given if not isinstance(v, Tensor)])[0]
 
         shape = np.broadcast_shapes(*(value.shape for value in given))
-        own = np.broadcast_to(data[0].cells, shape) >= 0
+        own = _spread(data[0].cells, shape) >= 0
         operands = [self._operand(value, own) for value in given]
         dtype = np.dtype(bool) if op in COMPARISONS else typed[0]
         return self._place(op, operands, own, dtype, **attributes)
@@ -144,14 +145,15 @@ class Call:
         if not np.isfinite(weights).all():
             raise self.node.refuse("has weights that are NaN or infinite. Did training diverge?")
         matrices = weights.astype(dtype, copy=False)
-        count = int(np.prod(weights.shape[:-2]))
+        count = prod(weights.shape[:-2])
         which = np.arange(count).reshape(weights.shape[:-2] + (1,) * (weights.ndim > 2))
         places = np.broadcast_shapes(x.shape[:-1], which.shape)
-        cells = np.broadcast_to(self.cast(x, dtype).cells, (*places, x.shape[-1]))
+        cells = _spread(self.cast(x, dtype).cells, (*places, x.shape[-1]))
         own = self._own_vectors(cells)
         order = np.argsort(chosen := np.broadcast_to(which, places)[own], kind="stable")
-        used, shares = np.unique(chosen, return_counts=True)
-        self._require_one_row(not np.ptp(shares))
+        shares = np.bincount(chosen)
+        shares = shares[used := shares.nonzero()[0]]
+        self._require_one_row(shares.min() == shares.max())
         if weights.ndim > 2:
             matrices = matrices.reshape(count, *weights.shape[-2:])[
                 used if len(used) > 1 else used[0]
@@ -200,10 +202,10 @@ class Call:
         cells = np.moveaxis(x.cells, axes, ends)
         kept, inner = cells.shape[: cells.ndim - len(axes)], cells.shape[cells.ndim - len(axes) :]
         source, own = self.step(x.moved(cells)), self._own_vectors(cells.reshape(*kept, -1))
-        size = int(np.prod(inner))
+        size = prod(inner)
         inner = (1,) * len(axes) if op.startswith(("Reduce", "Arg")) else inner
         dtype = np.dtype(np.int64) if op.startswith("Arg") else x.dtype
-        result = self._place(op, [source], _widened(own, int(np.prod(inner))), dtype, size=size)
+        result = self._place(op, [source], _widened(own, prod(inner)), dtype, size=size)
         return result.moved(np.moveaxis(result.cells.reshape(kept + inner), ends, axes))
 
     def _place(
@@ -220,9 +222,9 @@ class Call:
             operands = [
                 o if value is None else value for o, value in zip(operands, known, strict=True)
             ]
-        step = self.program.add(op, operands, int(np.sum(own)), dtype, self.node, **rest)
+        step = self.program.add(op, operands, int(np.count_nonzero(own)), dtype, self.node, **rest)
         if fixed:  # a class token or a first state, before it has met the instance
-            run = Evaluator(self.program, self.program.input, [step], dtype)
+            run = Evaluator(self.program, self.program.input, [step], dtype, brief=True)
             step = self.program.constant(run(np.zeros((1, self.program.input.width))), self.node)
         cells = np.full(np.shape(own), -1)
         cells[own] = step.cells
@@ -230,7 +232,7 @@ class Call:
 
     def _operand(self, value: Value, own: Array) -> Step | Array:
         if isinstance(value, Tensor):
-            cells = np.broadcast_to(value.cells, own.shape)
+            cells = _spread(value.cells, own.shape)
             self._require_one_row(np.array_equal(cells >= 0, own))
             return self.step(value.moved(cells))
         # A lone number stays a scalar, which tells an activation's constant from a neuron's own.
@@ -270,8 +272,13 @@ def _knots_of(index: Step) -> Step | None:
     return None if np.ptp(step.cells) else step
 
 
+def _spread(cells: Indices, shape: tuple[int, ...]) -> Indices:
+    """`np.broadcast_to`, which is slow even when it has nothing to do."""
+    return cells if cells.shape == shape else np.broadcast_to(cells, shape)
+
+
 def _widened(own: Array, width: int) -> Array:
-    return np.broadcast_to(np.expand_dims(own, -1), (*np.shape(own), width))
+    return own[..., None].repeat(width, axis=-1)
 
 
 def _attribute(attribute: onnx.AttributeProto) -> Any:

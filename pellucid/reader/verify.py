@@ -1,7 +1,7 @@
 """Checks a reading against onnxruntime on probe rows, so that no explanation is a guess."""
 
+from collections.abc import Sequence
 from copy import deepcopy
-from typing import Any
 
 import numpy as np
 import onnx
@@ -12,12 +12,13 @@ from pellucid.errors import ModelError
 from pellucid.model.circuit import Output
 from pellucid.model.emit import Evaluator
 from pellucid.model.network import Network, Trace
-from pellucid.model.program import TEXT, Program
+from pellucid.model.program import TEXT, Program, Step
 from pellucid.model.runtime import RUNTIME_ERRORS, cannot_run, start
 from pellucid.phrases import show
 from pellucid.reader.chain import in_input_order
 from pellucid.reader.feeds import Feed
 from pellucid.reader.lowering import Lowered, Stage
+from pellucid.reader.probes import probe_rows
 from pellucid.reader.walk import needed
 
 _TOLERANCE = 1e-3
@@ -26,20 +27,36 @@ _COARSE_TOLERANCE = 5e-2
 _MISREAD = "so it is not explained. Export it again without graph optimisation, or report this."
 
 
-def check_outputs(lowered: Lowered, network: Network, rows: Floats) -> None:
-    """Every output, labels included, must be what the uploaded file gives for one row at a time."""
-    program = lowered.program
-    trace = Trace(network, network.circuit.from_columns(rows))
-    usable = np.isfinite(trace.values).all(axis=1)
+@np.errstate(all="ignore")
+def check_reading(lowered: Lowered, network: Network) -> None:
+    """Refuse a network that does not compute what its file does, or not by its own weights."""
+    circuit, program, rows = network.circuit, lowered.program, probe_rows(network)
+    values = circuit.from_columns(rows)
+    usable = np.isfinite(values).all(axis=1)
     if not usable.any():
         raise ModelError("The model gives NaN or infinity for every row. Did training diverge?")
-    rows, trace = rows[usable], Trace(network, trace.values[usable])
+    rows, trace = rows[usable], Trace(network, values[usable])
 
-    run = Evaluator(program, program.input, [o.step for o in lowered.outputs], np.dtype(float))
-    ours, theirs = run(rows), _run_files(lowered, rows)
+    # A block is not folded: its maps are those of the steps themselves.
+    sums = [site.sums for site in circuit.sites] if network.plain else []
+    wanted = [*(output.step for output in lowered.outputs), *sums]
+    dtype = np.result_type(circuit.dtype, *(step.dtype for step in wanted))
+    run = Evaluator(program, program.input, wanted, dtype, brief=True)
     coarse = any(step.op == "Rounded" or step.dtype == np.float16 for step in program.steps)
-    close = _close(ours, theirs, _wobble(run, network, rows), coarse)
-    decided = [part.predict(trace) for head in network.heads for part in head.parts if part.classes]
+    tolerance, theirs = _COARSE_TOLERANCE if coarse else _TOLERANCE, _run_files(lowered, rows)
+    found, width = run(rows), theirs.shape[1]
+    ours, computed = found[:, :width], found[:, width:]
+    if not _close(ours, theirs, tolerance).all():
+        wobble = _wobble(run, network, rows)[:, :width]
+        _check_outputs(lowered, trace, _close(ours, theirs, tolerance, wobble), coarse)
+    if sums:
+        _check_weights(*(_unrounded(network, sums, rows) if coarse else (trace, computed)))
+
+
+def _check_outputs(lowered: Lowered, trace: Trace, close: Array, coarse: bool) -> None:
+    """Every output, labels included, must be what the uploaded file gives for one row at a time."""
+    parts = [part for head in trace.network.heads for part in head.parts if part.classes]
+    decided = [part.predict(trace) for part in parts]
     stops = np.cumsum([output.step.width for output in lowered.outputs])
     for output, cells in zip(lowered.outputs, np.hsplit(close, stops[:-1]), strict=True):
         right = np.asarray(cells.all(axis=1))
@@ -51,36 +68,36 @@ def check_outputs(lowered: Lowered, network: Network, rows: Floats) -> None:
             )
 
 
-def check_weights(network: Network, rows: Floats) -> None:
-    """Each layer's folded weights must give the sums that the graph computes."""
-    program, sites = network.circuit.program, network.circuit.sites
-    sums = [site.sums for site in sites]
-    wanted = [*network.circuit.traced, *sums]
-    values = Evaluator(program, program.input, wanted, network.circuit.dtype, exact=True)(rows)
-    values, computed = np.hsplit(values[np.isfinite(values).all(axis=1)], [network.trace_width])
-    trace = Trace(network, values)
-    for index, layer in enumerate(network.layers[1:], start=1):
-        own, computed = np.hsplit(computed, [layer.width])
-        with np.errstate(all="ignore"):
-            error = np.abs(trace.sums(index) - own).max(axis=1)
-        right = error <= _TOLERANCE * (1 + np.abs(own).max(axis=1))
+def _check_weights(trace: Trace, computed: Floats) -> None:
+    """Each layer's folded weights must give the sums that the graph has `computed`."""
+    network, finite = trace.network, np.isfinite(computed).all(axis=1)
+    for index in range(1, len(network.layers)):
+        own = computed[:, network.neurons_of(index)]
+        error = np.abs(trace.sums(index) - own).max(axis=1)
+        right = (error <= _TOLERANCE * (1 + np.abs(own).max(axis=1)))[finite]
         if right.sum() < 0.75 * len(right):  # sums of large terms that cancel are not exact
-            node = sums[index - 1].node
+            node = network.circuit.sites[index - 1].sums.node
             raise node.refuse(f"does not compute the weighted sums that were read, {_MISREAD}")
+
+
+def _unrounded(network: Network, sums: list[Step], rows: Floats) -> tuple[Trace, Floats]:
+    """A trace and its sums without the quantisers, which the weights leave out."""
+    circuit, program = network.circuit, network.circuit.program
+    wanted = [*circuit.traced, *sums]
+    found = Evaluator(program, program.input, wanted, circuit.dtype, exact=True, brief=True)(rows)
+    values, computed = np.hsplit(found[np.isfinite(found).all(axis=1)], [network.trace_width])
+    return Trace(network, values), computed
 
 
 def _wobble(run: Evaluator, network: Network, rows: Floats) -> Floats:
     """How far the outputs move when the inputs' last digits do. Rounding may move them as far."""
     free = [column.kind == "number" and not column.categories for column in network.columns]
     nudge = np.random.default_rng(0).choice([-1e-6, 1e-6], rows.shape) * free
-    with np.errstate(invalid="ignore"):
-        return np.abs(run(rows * (1 + nudge)) - run(rows * (1 - nudge)))
+    return np.abs(run(rows * (1 + nudge)) - run(rows * (1 - nudge)))
 
 
-def _close(ours: Floats, theirs: Floats, wobble: Floats, coarse: bool) -> Array:
-    tolerance = _COARSE_TOLERANCE if coarse else _TOLERANCE
-    with np.errstate(invalid="ignore"):
-        close = np.abs(ours - theirs) <= tolerance * (1 + np.abs(theirs)) + 4 * wobble
+def _close(ours: Floats, theirs: Floats, tolerance: float, wobble: Floats | float = 0) -> Array:
+    close = np.abs(ours - theirs) <= tolerance * (1 + np.abs(theirs)) + 4 * wobble
     agreed: Array = close | ~np.isfinite(theirs)
     return agreed
 
@@ -99,12 +116,12 @@ def _run_file(program: Program, stage: Stage, rows: Floats) -> dict[Output, Floa
     names, words = [o.name for o in stage.outputs], np.array([*program.words, ""], object)
     try:
         session = start(_pruned(stage.model, names))
-        runs = [session.run(names, _feed(row, stage.feed, words)) for row in rows]
+        runs = [session.run(names, feed) for feed in _feeds(rows, stage.feed, words)]
     except RUNTIME_ERRORS as error:
         raise cannot_run(error) from error
     return {
-        output: np.array([_first_row(output, run[index], program) for run in runs])
-        for index, output in enumerate(stage.outputs)
+        output: _first_rows(output, values, program)
+        for output, values in zip(stage.outputs, zip(*runs, strict=True), strict=True)
     }
 
 
@@ -125,22 +142,25 @@ def _pruned(model: onnx.ModelProto, outputs: list[str]) -> onnx.ModelProto:
     return pruned
 
 
-def _first_row(output: Output, value: Any, program: Program) -> Array:
-    flat = np.ravel(value)
-    if len(flat) != output.own.size:
+def _first_rows(output: Output, values: Sequence[Array], program: Program) -> Floats:
+    """From each run's value of an output, the cells of the batch's first row."""
+    if {value.size for value in values} != {output.own.size}:
         raise ModelError(f"Output {show(output.name)} has an unexpected shape, {_MISREAD}")
+    cells = np.concatenate(values, axis=None).reshape(len(values), -1)[:, output.own.ravel()]
     if output.step.dtype == TEXT:
-        return np.array([program.words.get(word, -1) for word in flat[output.own.ravel()]], float)
-    return np.array(flat[output.own.ravel()], float)
+        return np.array([[program.words.get(word, -1) for word in row] for row in cells], float)
+    return cells.astype(float)
 
 
-def _feed(row: Floats, feed: Feed, words: Array) -> dict[str, Array]:
-    """One row, repeated to fill the batch."""
-    batch, tensors = feed.batch, {}
+def _feeds(rows: Floats, feed: Feed, words: Array) -> list[dict[str, Array]]:
+    """Each row on its own, repeated to fill the batch."""
+    feeds: list[dict[str, Array]] = [{} for _ in rows]
+    batch = [feed.batch] if feed.batch else []
     for entry in feed.inputs:
-        values = row[entry.columns].reshape(entry.shape)
+        values = rows[:, None, entry.columns].repeat(feed.batch or 1, axis=1)
         if entry.dtype == "object":
             values = words[values.astype(int)]
-        shape = (batch, *entry.shape) if batch else entry.shape
-        tensors[entry.name] = np.broadcast_to(values, shape).astype(entry.dtype, order="C")
-    return tensors
+        values = values.astype(entry.dtype).reshape(len(rows), *batch, *entry.shape)
+        for row, own in enumerate(feeds):
+            own[entry.name] = values[row, ...]
+    return feeds

@@ -15,7 +15,7 @@ from pellucid.model.program import Program
 from pellucid.model.runtime import RUNTIME_ERRORS, reason
 from pellucid.reader.control import CONTROL
 from pellucid.reader.operators import OPERATORS
-from pellucid.reader.scopes import describe_node
+from pellucid.reader.scopes import describe_node, name_of
 from pellucid.reader.symbolic import Call, Tensor
 
 DOMAINS = {"", "ai.onnx", "ai.onnx.ml", "com.microsoft"}
@@ -44,6 +44,7 @@ _ADVICE = {
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, StopIteration, TypeError, ValueError)
 
 
+@np.errstate(all="ignore")
 def walk(
     nodes: Sequence[onnx.NodeProto],
     values: dict[str, Any],
@@ -53,10 +54,7 @@ def walk(
     """Follow the nodes. One that is refused leaves its refusal in all that depends on it."""
     for node in nodes:
         try:
-            with (
-                blame(f"Node '{describe_node(node).name}' ({node.op_type})"),
-                np.errstate(all="ignore"),
-            ):
+            with blame(f"Node '{name_of(node)}' ({node.op_type})"):
                 results = _follow(node, values, program, opsets)
         except ModelError as error:
             if error.code == ModelError.code:

@@ -88,7 +88,7 @@ class Weights:
         bias: dict[int, Array] = {}
         for step, linear in reversed(steps.items()):
             for gain, weights in pulled.pop(step).items():
-                shift = np.broadcast_to(linear.shift, step.width)
+                shift = np.full(step.width, linear.shift)
                 shift = shift * weights if weights.ndim == 1 else shift @ weights
                 bias[self._column(gain)] = bias.get(self._column(gain), 0) + shift
                 for operand, maps in linear.terms:

@@ -8,7 +8,7 @@ import pellucid
 from pellucid import ModelError
 from pellucid.model.metadata import Metadata
 from pellucid.model.runtime import newest_opset
-from pellucid.reader import read_files, read_network, used_sidecars
+from pellucid.reader import activations, read_files, read_network, used_sidecars
 from pellucid.reader.operators import OPERATORS
 from tests import nets
 from tests.nets import Graph
@@ -114,3 +114,20 @@ def test_names_stored_in_the_file_yield_to_the_users():
     onnx.helper.set_model_props(proto, {"feature_names": '["a", "b"]', "classes": '["no", "yes"]'})
     network = read_network(proto.SerializeToString(), metadata=Metadata(classes=["bad", "good"]))
     assert (network.features, network.output_names) == (("a", "b"), ("bad", "good"))
+
+
+def test_the_weights_of_a_quantised_model_are_checked_too(monkeypatch):
+    monkeypatch.setattr("pellucid.reader.weights._full", lambda weights: 2 * weights)
+    with pytest.raises(ModelError, match="weighted sums that were read"):
+        pellucid.load(nets.CORPUS / "ort_int8_dynamic/model.onnx")
+
+
+@pytest.mark.parametrize("op", activations._RISING)
+def test_an_activation_that_is_not_tried_would_be_found_to_rise(op, monkeypatch):
+    model = nets.chain(nets.random_layers([3, 4, 3]), last=op)
+    trusted = read_network(model)
+    monkeypatch.setattr(activations, "_RISING", ())
+    tried = read_network(model)
+    assert (tried.plain, tried.heads) == (trusted.plain, trusted.heads)
+    for one, other in zip(tried.layers[1:], trusted.layers[1:], strict=True):
+        assert np.array_equal(one.connections[0].weights, other.connections[0].weights)
