@@ -107,10 +107,11 @@ def _check_regression(head: Head, threshold: float | None) -> None:
             f"The metadata gives output {show(head.name)} a `threshold`, but its `task` is "
             "regression. Leave one of them out."
         )
-    if len(head.outputs) < len(head.neurons):
+    if more := len(head.outputs) - len(head.neurons):
+        shows = "one score for two classes" if more > 0 else "a part of a softmax over classes"
         raise invalid_metadata(
-            f"Output {show(head.name)} shows a part of a softmax over classes, so its `task` is "
-            "not regression. Leave that out."
+            f"Output {show(head.name)} shows {shows}, so its `task` is not regression. "
+            "Leave that out."
         )
 
 

@@ -131,3 +131,11 @@ def test_an_activation_that_is_not_tried_would_be_found_to_rise(op, monkeypatch)
     assert (tried.plain, tried.heads) == (trusted.plain, trusted.heads)
     for one, other in zip(tried.layers[1:], trusted.layers[1:], strict=True):
         assert np.array_equal(one.connections[0].weights, other.connections[0].weights)
+
+
+def test_a_score_beside_its_complement_is_no_regression():
+    """Its one neuron would explain the first number with the wrong sign."""
+    g = Graph()
+    p = g.Sigmoid(g.dense(g.input(3), 3, 1))
+    with pytest.raises(ModelError, match="one score for two classes"):
+        g.network(g.Concat(g.Sub(1.0, p), p, axis=1), task="regression")
