@@ -12,7 +12,7 @@ from tests import nets
 from tests.live import Process, Redis, Service, descendants, frozen, npy, processes, until
 
 WIDTHS = [64, 128, 128, 10]
-ROWS = nets.Graph().normal(36_000, WIDTHS[0])
+ROWS = nets.Graph().normal(20_000, WIDTHS[0])
 FEW = ROWS[:8].tolist()
 
 
@@ -32,7 +32,7 @@ def shared(redis, tmp_path_factory):
 @pytest.fixture(scope="module")
 def api(shared, tmp_path_factory):
     with Service(tmp_path_factory.mktemp("api"), "api", **shared) as api:
-        api.upload(nets.mlp(WIDTHS), name="m")
+        api.upload(nets.mlp(WIDTHS, "Tanh"), name="m")
         yield api
 
 
@@ -87,7 +87,7 @@ def test_cvt_is_identical_on_two_workers_on_one_after_a_crash_and_in_the_library
     job = api.submit("cvt", **body)
     assert api.result(job, **whole) == on_two
     assert len(steps([survivor], "block started", job)) > 3
-    expected = pellucid.cvt(nets.network(WIDTHS), pellucid.read_table(npy(ROWS)))
+    expected = pellucid.cvt(nets.network(WIDTHS, "Tanh"), pellucid.read_table(npy(ROWS)))
     assert orjson.loads(expected.to_json()) == on_two
 
 
@@ -100,7 +100,7 @@ def test_a_step_that_outlasts_its_lease_runs_once(api, workers):
 def test_on_sqlite_a_job_spreads_and_survives_the_process_of_its_task(tmp_path, shared):
     settings = shared | {"redis_url": None, "data_dir": tmp_path / "data", "worker_processes": 2}
     with Service(tmp_path, **settings) as service:
-        service.upload(nets.mlp(WIDTHS), name="m")
+        service.upload(nets.mlp(WIDTHS, "Tanh"), name="m")
         job = toy(service, blocks=2, pause=1)
         until(lambda: steps([service], "block started", job)[:2] == [0, 1])
         os.kill(descendants(service.role_pid("worker"))[0], signal.SIGKILL)
