@@ -16,9 +16,10 @@ from pellucid.methods.audit.base import AuditOptions, AuditResult
 from pellucid.methods.audit.picks import Picks
 from pellucid.methods.audit.statistics import spearman
 from pellucid.methods.cost import fcp_seconds
-from pellucid.methods.passes import compositions, sample, spans, sweep
+from pellucid.methods.passes import compositions, sample, spans
 from pellucid.methods.pool import Pool
-from pellucid.methods.shapley import Explainer, ShapleyOptions, bind_reference
+from pellucid.methods.shapley import ShapleyOptions, bind_reference
+from pellucid.methods.shapley.sketcher import Sketcher
 from pellucid.model.columns import Rows
 from pellucid.model.heads import Head
 from pellucid.model.network import Network
@@ -31,6 +32,8 @@ AnalysisT = TypeVar("AnalysisT", bound=Analysis[Any, Any])
 _MOST_ROWS, _LEAST_ROWS, _BUDGET_SECONDS = 200, 10, 10.0
 _REFERENCE_ROWS, _ERROR = 128, 0.1
 """Coarser than for one row's reasons, since the errors average out over the rows."""
+_DOUBT = 1.5
+"""A sketch settles which of two features is larger if they are this many errors apart."""
 _TIMES, _POINTS = 2, 0.04
 
 
@@ -141,11 +144,11 @@ class Yardstick:
     def _check(self, found: Part, pool: Pool) -> ShapleyCheck:
         chosen, typical = (self._picks.rows(found, name).values for name in ("chosen", "typical"))
         given = self._network.reference
-        explain = partial(
-            self._explain, self._explainer(given[self._typical] if given else typical), chosen
-        )
-        answers = sweep(pool, explain, spans(len(self._chosen), self._row_seconds))
-        fcp, shapley = np.abs(np.concatenate(list(answers), axis=1))
+        explainer = self._explainer(given[self._typical] if given else typical)
+        composing, explaining = pool.split(0.05)
+        tasks = spans(len(chosen), fcp_seconds(self._network))
+        fcp = np.abs(np.concatenate(composing.map(partial(self._compose, chosen), tasks)))
+        shapley = np.abs(self._explain(explainer, chosen, fcp.argmax(axis=1), explaining))
         moved, by_fcp, importance = shapley.any(axis=1), fcp.mean(axis=0), shapley.mean(axis=0)
         same = (fcp.argmax(axis=1) == shapley.argmax(axis=1)) & fcp.any(axis=1)
         return ShapleyCheck(
@@ -157,28 +160,38 @@ class Yardstick:
             disagreements=self._disagreements(by_fcp, importance) if moved.any() else [],
         )
 
-    def _explainer(self, typical: Array) -> Explainer:
-        explainer = Explainer(self._network, Rows(self._rows.columns, typical), self._options)
+    def _explainer(self, typical: Array) -> Sketcher:
+        explainer = Sketcher(self._network, Rows(self._rows.columns, typical), self._options)
         return explainer.rivals or explainer
 
-    def _explain(self, explainer: Explainer, sampled: Floats, span: slice) -> Floats:
-        """[2, rows, groups]: the compositions, and the Shapley values."""
-        network, head, chosen = self._network, self._head, self._chosen[span].tolist()
-        values = [one.contributions for one in map(explainer.answer, sampled[span], chosen)]
-        traced = compositions(network, sampled, span, [-1])
+    def _compose(self, values: Floats, span: slice) -> Floats:
+        """[rows, groups]"""
+        traced, head = compositions(self._network, values, span, [-1]), self._head
         parts = [head.composition(own, head.decide(trace)) for _, trace, own in traced]
-        return np.stack(
-            [network.sum_groups(np.concatenate(parts)), self._by_group(explainer, np.array(values))]
-        )
+        return self._network.sum_groups(np.concatenate(parts))
 
-    def _by_group(self, explainer: Explainer, by_player: Floats) -> Floats:
+    def _explain(self, explainer: Sketcher, values: Floats, tops: Indices, pool: Pool) -> Floats:
+        """[rows, groups]. A sketch does for a mean, but not always to tell whether FCP's top
+        feature is the row's largest. Rows where that is in doubt are explained in full."""
+        sketching, settling = pool.split(0.5)
+        found, errors = self._by_group(explainer, explainer.sketch(values, sketching))
+        top = tops[:, None] == np.arange(found.shape[1])
+        leads = np.abs(found[top, None]) - np.abs(found)
+        doubts = _DOUBT * np.hypot(errors[top, None], errors)
+        clear = (leads < -doubts).any(axis=1) | ((leads > doubts) | top).all(axis=1)
+        if len(rows := np.flatnonzero(~(clear & np.isfinite(errors).all(axis=1)))):
+            answers = explainer.answers(values[rows], self._chosen[rows].tolist(), settling)
+            settled = np.array([one.contributions for one in answers])
+            found[rows] = self._by_group(explainer, settled)
+        return found
+
+    def _by_group(self, explainer: Sketcher, by_player: Floats) -> Floats:
         """A raw column that feeds several groups of features is shared equally among them."""
         owners = explainer.players.owners
         players = [np.unique(owners[list(group.columns)]) for group in self._network.groups]
-        each = by_player / np.bincount(np.concatenate(players), minlength=by_player.shape[1]).clip(
-            1
-        )
-        return np.column_stack([each[:, own].sum(axis=1) for own in players])
+        sharers = np.bincount(np.concatenate(players), minlength=by_player.shape[-1])
+        each = by_player / sharers.clip(1)
+        return np.stack([each[..., own].sum(axis=-1) for own in players], axis=-1)
 
     def _disagreements(self, *importances: Floats) -> list[Disagreement]:
         fcp, shapley = (own / (own.sum() or 1) for own in importances)

@@ -11,7 +11,7 @@ ROW_SECONDS = 900
 """The most that one row may be expected to take."""
 
 _MOST_EXACT_PLAYERS = 22
-_CHEAP_RUNS, _CHEAP_SECONDS = 1 << 17, 0.1
+_CHEAP_SECONDS = 0.1
 _MOST_STRATA = 1024
 _LEAST_PAIRS = 128
 """Fewer would give too poor an estimate of the error."""
@@ -32,7 +32,9 @@ class Plan:
     most_rounds: int = 0
 
 
-def plan(network: Network, players: int, reference: int, error: float, steep: bool) -> Plan:
+def plan(
+    network: Network, players: int, reference: int, cheap_runs: int, error: float, steep: bool
+) -> Plan:
     """Enumerate if that is cheap or was asked for, else sample. Refuse what takes too long.
 
     A `steep` score is a probability.
@@ -40,7 +42,7 @@ def plan(network: Network, players: int, reference: int, error: float, steep: bo
     run = max(forward_seconds(network, traced=False), _LEAST_RUN_SECONDS)
     runs = reference * 2.0**players if players <= _MOST_EXACT_PLAYERS else math.inf
     chosen = Plan(runs * run + _OVERHEAD_SECONDS)
-    if error and (runs > _CHEAP_RUNS or runs * run > _CHEAP_SECONDS):
+    if error and (runs > cheap_runs or runs * run > _CHEAP_SECONDS):
         pair = 2 * max(players - 1, 1) * run
         pairs = (_PAIR_ERRORS[steep] / max(error, 1e-9)) ** 2
         strata = min(reference, _MOST_STRATA, max(_LEAST_PAIRS, int(pairs)))

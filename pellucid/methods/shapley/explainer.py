@@ -5,7 +5,7 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import cached_property, partial
 from threading import Event
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from pellucid.methods.shapley.reference import about_reference
 from pellucid.methods.shapley.result import Answer, ShapleyResult
 from pellucid.methods.shapley.sampled import Sampler
 from pellucid.methods.shapley.scores import Score, deciding, has_rivals, head_score, neuron_score
+from pellucid.methods.shapley.walker import walkers
 from pellucid.model.columns import Rows
 from pellucid.model.grid import by_axis
 from pellucid.model.network import Network
@@ -32,6 +33,9 @@ from pellucid.structs import Label
 
 class Explainer:
     """Making one is quick and raises what is wrong with the request. Threads may share it."""
+
+    cheap_runs = 1 << 17
+    """A row that takes no more runs of the model than this gets exact values."""
 
     def __init__(self, network: Network, reference: Rows, options: ShapleyOptions) -> None:
         network = by_axis(network, options.by)
@@ -45,7 +49,8 @@ class Explainer:
         if self._neuron is None:
             head_score(network, self._scored, 0, options.scale, falls=False)
         steep = not self._neuron and options.scale == "output" and self.head.scale == "probability"
-        self._plan = plan(network, len(self.players), len(reference), options.error, steep)
+        sizes = len(self.players), len(reference), self.cheap_runs
+        self._plan = plan(network, *sizes, options.error, steep)
 
     @property
     def seconds(self) -> float:
@@ -53,13 +58,13 @@ class Explainer:
         return self._plan.seconds + (self.rivals.seconds if self.rivals else 0)
 
     @cached_property
-    def rivals(self) -> "Explainer | None":
+    def rivals(self) -> Self | None:
         """A column can raise a class's score and its rival's more. The log-odds show that."""
         own_output = not self._neuron and self.options.scale == "output"
         if not (own_output and has_rivals(self.network, self._scored)):
             return None
         options = self.options.model_copy(update={"scale": "log_odds"})
-        return Explainer(self.network, self.reference, options)
+        return type(self)(self.network, self.reference, options)
 
     def explain(
         self, rows: Rows, threads: int = 1, first_row: int = 0, progress: Progress = ignore_progress
@@ -81,10 +86,12 @@ class Explainer:
         target = int(self.head.decide(trace)[0]) if self._asked is None else self._asked
         with np.errstate(all="ignore"):
             game = self._game(target)
-            end = game.run(row)[:, 0].copy()
+            ends = game.run(row)
             if self._plan.strata:
-                sampler = Sampler(game, self._plan, row[0], end, self.options.seed)
-                contributions, errors = sampler.run(self.options.error, progress)
+                [walker] = walkers(game, row, ends, self.options.seed)
+                contributions, errors = Sampler(walker, self._plan).run(
+                    self.options.error, progress
+                )
             else:
                 contributions = enumerate_all(game, row[0], progress)
                 errors = np.zeros_like(contributions)
@@ -94,9 +101,9 @@ class Explainer:
                 "mixed with those of the reference rows.",
                 row=index + 1,
             )
-        _balance(contributions, errors, end[0] - game.base)
-        predicted = self.head.predict(trace)[0]
-        return Answer(predicted, target, game.score.name, end[0], game.base, contributions, errors)
+        score, predicted = ends[0, 0], self.head.predict(trace)[0]
+        _balance(contributions, errors, score - game.base)
+        return Answer(predicted, target, game.score.name, score, game.base, contributions, errors)
 
     def answers(self, values: Floats, indices: Sequence[int], pool: Pool) -> list[Answer]:
         def work(span: slice, tick: Progress) -> list[Answer]:

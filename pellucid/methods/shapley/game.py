@@ -50,15 +50,18 @@ class Game(Scorer):
         self.reference, self.starts = reference, self.run(reference)
         self.order = np.argsort(self.starts[1], kind="stable")
         """The reference rows by rising score."""
-        self._strata = strata
+        self.strata, self.single = strata, strata == len(reference)
+        """How many strata there are, and whether each is one row."""
+        self.pairs = max(1, self.batch // (2 * len(players)))
+        """How many pairs of walks to run at a time."""
         self.base = float(self.starts[0].mean())
 
     @cached_property
     def edges(self) -> Indices:
         """Where each stratum starts in `order`, and the last one ends."""
-        if self._strata == len(self.order):
-            return np.arange(self._strata + 1)
-        return _edges(self.starts[0, self.order], self._strata)
+        if self.single:
+            return np.arange(self.strata + 1)
+        return _edges(self.starts[0, self.order], self.strata)
 
     def varied(self, row: Floats) -> Array:
         """Which players differ between a row and any of the reference rows."""

@@ -191,7 +191,7 @@ def _margin(x: Floats, own: int, sign: int) -> Floats:
     if len(x) == 2:
         rival = x[1 - own]
     else:
-        others = np.delete(x, own, axis=0)
+        others = x[np.arange(len(x)) != own]
         rival = others.max(axis=0)
         others -= rival
         rival += np.log(np.exp(others, out=others).sum(axis=0))

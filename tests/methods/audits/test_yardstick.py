@@ -18,8 +18,13 @@ from pellucid.methods.audit import yardstick
 from pellucid.methods.cvt import cost
 from pellucid.methods.faithfulness import Faithfulness
 from pellucid.methods.importance import Importance
+from pellucid.methods.pool import Pool
+from pellucid.methods.shapley import ShapleyOptions
+from pellucid.methods.shapley.sketcher import Sketcher
+from pellucid.tables import bind
 from tests import nets
 from tests.methods.audits.models import assert_survives_json, linear, table_for
+from tests.methods.shapley.oracle import load, normal, steep
 
 pytestmark = pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
 
@@ -57,6 +62,32 @@ def test_the_mean_absolute_values_are_shaps():
     assert check.spearman == pytest.approx(
         stats.spearmanr(exact.mean(0), abs(each.grouped).mean(0))[0]
     )
+
+
+@pytest.mark.parametrize("last", [None, "Sigmoid"])
+def test_a_sampled_check_says_what_exact_values_do(last):
+    network, reference = load(steep([8, 16, 1], last)), normal(128, 8, seed=1)
+    rows = normal(60, 8)
+    exact = abs(pellucid.shapley(network, rows, reference, error=0).contributions)
+    tops = abs(pellucid.fcp(network, rows).grouped).argmax(axis=1)
+
+    check = pellucid.importance(network, rows, reference=reference).shapley
+
+    assert check.importance == pytest.approx(exact.mean(axis=0), abs=0.02 * exact.mean(0).max())
+    assert check.same_top_feature == pytest.approx(np.mean(exact.argmax(axis=1) == tops), abs=0.02)
+
+
+def test_a_sketch_is_unbiased_and_its_errors_are_not_too_small():
+    network = load(steep([8, 16, 3], "Softmax"))
+    rows, reference = normal(60, 8), bind(network, normal(128, 8, seed=1))
+    exact = pellucid.shapley(network, rows, reference.values, error=0).contributions
+
+    found, errors = Sketcher(network, reference, ShapleyOptions(error=0.1)).sketch(rows, Pool(2))
+
+    misses = (found - exact) / errors
+    assert found.sum(axis=1) == pytest.approx(exact.sum(axis=1), abs=1e-5)
+    assert abs(misses.mean()) < 0.1
+    assert 0.2 < misses.std() < 1
 
 
 def test_importance_says_where_fcp_misleads(misled):

@@ -20,7 +20,7 @@ CASES = {p.parent.name: json.loads(p.read_text()) for p in nets.CORPUS.glob("*/c
 @pytest.fixture
 def sampling(monkeypatch):
     """Sample even where enumeration would be cheaper."""
-    monkeypatch.setattr(cost, "_CHEAP_RUNS", 0)
+    monkeypatch.setattr(Explainer, "cheap_runs", 0)
     monkeypatch.setattr(cost, "_MOST_EXACT_PLAYERS", 0)
 
 
