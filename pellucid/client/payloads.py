@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 from pellucid.errors import DataError
 from pellucid.phrases import show
 from pellucid.reader import read_files
-from pellucid.tables.bind.batches import as_stream
+from pellucid.tables.bind.batches import as_pieces
 
 File = tuple[str, IO[bytes] | bytes]
 """A name and the content."""
@@ -107,7 +107,7 @@ def _is_array(data: Any) -> bool:
 
 def _table(data: Any) -> pa.Table:
     """With the columns that the library would see."""
-    return as_stream(data).read_all().replace_schema_metadata()
+    return as_pieces(data).read(0).replace_schema_metadata()
 
 
 def _instances(table: pa.Table) -> list[Any]:
