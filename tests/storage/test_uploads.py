@@ -44,6 +44,18 @@ def test_reference_rows_that_do_not_fit_are_refused(service):
     assert "reference rows" in reply.json()["error"]
 
 
+def test_a_data_set_under_a_header_of_numbers_gives_reference_rows(service):
+    dataset = service.upload_data("402,400\n1,2\n3,\n5,6\n")
+    named = json.dumps({"features": ["400", "402"]})
+    model = upload(service, f"reference={dataset}", model=MODEL, metadata=named)
+    body = {"model": model["model_id"], "instance": [0, 0]}
+    own, given = (
+        service.post("/explain/shapley", json=body | more).json()
+        for more in ({}, {"reference": [[2, 1], [6, 5]]})
+    )
+    assert (model["reference_rows"], own["explanations"]) == (2, given["explanations"])
+
+
 def test_a_preprocessor_runs_first_and_both_files_can_be_fetched(service):
     g = nets.Graph()
     preprocessor = g.model(g.Mul(g.input(2), [2.0, 3.0]))

@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from pellucid import tables
 from pellucid.errors import DataError
+from pellucid.model.columns import Rows
 from pellucid.model.network import Network
 from pellucid.schemas.settings import Settings
 from pellucid.storage.store import Store
@@ -28,14 +29,14 @@ class Reference(NamedTuple):
         )
         return cls(read_stored(store.blobs.read(found.file)), found.id, lenient=True)
 
-    def fitted(self, network: Network) -> tuple[pa.Table, list[str]]:
-        """The rows to keep, and the model's columns under the names that the header gives them."""
+    def fitted(self, network: Network) -> tuple[pa.Table, Rows]:
+        """The table to keep, and its rows, whose columns have any names that the header gives."""
         table = self.table
         try:
             if self.lenient and (sound := tables.bind(network, table, lenient=True).sound).any():
-                table = table.filter(sound)
-            rows = tables.bind(network, table)
+                header = [True] * (len(table) - len(sound))  # one of numbers is a row of the table
+                table = table.filter(header + sound.tolist())
+            return table, tables.bind(network, table)
         except DataError as error:
             message = f"The reference rows do not fit the model. {error}"
             raise DataError(message, code=error.code, **error.details) from None
-        return table, [column.name for column in rows.columns]

@@ -85,7 +85,8 @@ class Uploads:
                     model, sidecars, metadata, preprocessor=preprocessor, verify=False
                 )
 
-            table, names = reference.fitted(read(metadata))
+            table, rows = reference.fitted(read(metadata))
+            names = [column.name for column in rows.columns]
             if names != [column.name for column in checked.description.columns]:
                 metadata = metadata.model_copy(update={"features": names})
                 checked.description = describe(read(metadata))
@@ -102,7 +103,7 @@ class Uploads:
                 preprocessor=drafts.write(preprocessor) if preprocessor else None,
                 reference=None if table is None else _write(table, drafts)[0],
                 reference_id=reference.id if reference else None,
-                reference_rows=0 if table is None else table.num_rows,
+                reference_rows=0 if table is None else len(rows),
                 metadata=metadata,
                 description=checked.description,
                 checked_by=__version__,
