@@ -1,6 +1,5 @@
 """JSON and JSON Lines: records, lists of values, and the layouts that pandas writes."""
 
-import json
 import re
 from collections import deque
 from collections.abc import Iterator
@@ -13,7 +12,13 @@ import pyarrow.compute as pc
 from pellucid.errors import DataError, no_rows
 from pellucid.tables.layout import MOST_COLUMNS, Layout, check_width
 from pellucid.tables.read.json_text import JsonText
-from pellucid.tables.read.records import check_density, column_of, table_of_rows, wrong_length
+from pellucid.tables.read.records import (
+    check_density,
+    column_of,
+    sorted_by_writer,
+    table_of_rows,
+    wrong_length,
+)
 from pellucid.tables.spool import TableSpool
 
 PART_CHARACTERS = 1 << 21
@@ -22,34 +27,22 @@ _ROWS = re.compile(r"\[\s*[\[\]{]")
 
 
 def read_json(file: IO[bytes]) -> pa.Table:
+    """One document is a table. If others follow it, each is a row."""
+    top, text = file.tell(), JsonText(file)
     try:
-        several = _has_several_documents(file)
-        text = JsonText(file)
-        if several:
-            table = _of_rows(text, (text.value() for _ in iter(text.peek, "")))
-        elif text.peek() == "[":
-            table = _of_list(text)
-        elif text.peek() == "{":
-            table = _of_object(text)
-        else:
+        if text.peek() not in ("[", "{"):
             text.value()
             raise DataError("The JSON is not a table. Give a list of records.")
+        table = _of_list(text) if text.peek() == "[" else _of_object(text)
+        if not text.peek():
+            return table
+        if text.peek() not in ("[", "{"):
+            raise text.invalid("Extra data")
+        file.seek(top)
+        text = JsonText(file)
+        return _of_rows(text, (text.value() for _ in iter(text.peek, "")))
     except RecursionError:
         raise DataError("The JSON is nested too deeply to be a table.") from None
-    if text.peek():
-        raise text.invalid("Extra data")
-    return table
-
-
-def _has_several_documents(file: IO[bytes]) -> bool:
-    top, head = file.tell(), file.read(2 * PART_CHARACTERS).decode(errors="replace").strip()
-    file.seek(top)
-    if not re.search(r"[]}]\s*[\[{]|\n[^\s\]}]", head):  # spare a long list the trial
-        return False
-    try:
-        return json.JSONDecoder().raw_decode(head)[1] < len(head)
-    except ValueError:
-        return False
 
 
 def _of_rows(text: JsonText, rows: Iterator[Any]) -> pa.Table:
@@ -76,8 +69,11 @@ def _of_list(text: JsonText) -> pa.Table:
     return table_of_rows([[row]])
 
 
-def _of_object(text: JsonText) -> pa.Table:
-    """Rows under a key, pandas' {column: {row label: value}}, or one record."""
+def _of_object(text: JsonText) -> pa.Table | None:
+    """Rows under a key, pandas' {column: {row label: value}}, or one record.
+
+    None if it is not the file's only document.
+    """
     table, record, columns = None, {}, TableSpool()
     for key in text.keys():  # noqa: SIM118
         if table is None and key in _WRAPPERS and text.is_at(_ROWS):
@@ -89,6 +85,8 @@ def _of_object(text: JsonText) -> pa.Table:
             columns.add(pa.table(cells, ["label", key]))
         else:
             record[key] = value
+    if text.peek():
+        return None
     if table is None:
         return table_of_rows([[record]]) if record else _of_columns(columns.tables())
     names = record.get("columns")
@@ -103,11 +101,11 @@ def _of_columns(columns: list[pa.Table]) -> pa.Table:
     """From a table of row labels and values for each column."""
     if not columns:
         raise no_rows()
+    check_width(len(columns))
     names, labels = [column.field(1).name for column in columns], columns[0].column(0)
     cells = [column.column(1) for column in columns]
     if not all(column.column(0).equals(labels) for column in columns):
         labels = pa.chunked_array([column.column(0).chunk(0) for column in columns]).unique()
         check_density(len(names), len(labels), sum(map(len, columns)))
         cells = [each.column(1).take(pc.index_in(labels, each.column(0))) for each in columns]
-    layout = Layout.of(table_of_rows([[dict.fromkeys(names)]]))
-    return layout.attach(pa.Table.from_arrays(cells, names))
+    return Layout(ordered=not sorted_by_writer(names)).attach(pa.Table.from_arrays(cells, names))

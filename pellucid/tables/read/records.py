@@ -28,7 +28,9 @@ def table_of_rows(batches: Iterable[Sequence[Any]]) -> pa.Table:
     table = gather(builder.part(rows) for rows in batches if rows)
     if builder.kind is list:
         return Layout(header="no").attach(table)
-    return Layout(ordered=builder.in_order and not _sorted(table.column_names)).attach(table)
+    return Layout(ordered=builder.in_order and not sorted_by_writer(table.column_names)).attach(
+        table
+    )
 
 
 def check_density(width: int, rows: int, values: int) -> None:
@@ -82,7 +84,7 @@ def wrong_length(row: int, length: int, width: int) -> DataError:
     return DataError(message, row=row)
 
 
-def _sorted(names: list[str]) -> bool:
+def sorted_by_writer(names: list[str]) -> bool:
     """Many JSON writers sort keys. Only a, b, c or x1, x2, x3 are sorted by nature."""
     if len(names) < _SORTED_BY_CHANCE or names != sorted(names):
         return False
