@@ -20,6 +20,7 @@ MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?"
 """The ways to write a missing value, in lower case."""
 BOOLEANS = {"true": 1.0, "false": 0.0}
 
+_TRIED_FIRST = 64
 _WORDS = (
     BOOLEANS
     | dict.fromkeys(MISSING, np.nan)
@@ -171,5 +172,6 @@ def _parse_plain(cells: Cells, mark: DecimalMark) -> Cells:
 
 
 def _cast(cells: Cells) -> Cells:
-    cells.slice(0, 64).cast(pa.float64())  # Arrow is slow to fail, so try a few first
+    if len(cells) > _TRIED_FIRST:  # Arrow is slow to fail
+        cells[:_TRIED_FIRST].cast(pa.float64())
     return cells.cast(pa.float64())

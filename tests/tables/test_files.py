@@ -85,6 +85,8 @@ SAME = {
             "t/_SUCCESS": "",
         }
     ),
+    "lists end to end": "\n".join(map(json.dumps, ROWS)),
+    "lines with objects": "\n".join(json.dumps(r | {"m": {}}) for r in FRAME.to_dict("records")),
     "request": json.dumps({"instances": ROWS}),
 }
 
@@ -434,8 +436,10 @@ def test_a_few_cells_do_not_make_thousands_of_many(content):
         ("a;b\n" + "52.000;7\n812,5;7\n" * 9, [52000, 7]),
         (workbook([["a", "b"], *[[1.137, "0,5"]] * 9]), [1.137, 0.5]),
         ('a,b\n"1,5",2.5\n"2,25",0.5\n', [1.5, 2.5]),
+        ("a,b\n2.194.010,7\n", [2194010, 7]),
+        ("a,b\n52\uff0c000,0.5\n", [52000, 0.5]),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_what_the_table_shows_settles_the_mark(content, first):
     assert read(model("a", "b"), content)[0] == (first or [52000, 0.512345])

@@ -20,7 +20,7 @@ Values = NDArray[np.float64]
 _LARGEST = float(np.finfo(np.float64).max)
 _LARGEST_WHOLE = 2.0**53 - 1
 """Past this, a float64 cannot tell a whole number from its neighbour."""
-_FEW_VALUES = 1 << 12
+_FEW_VALUES = 1 << 16
 
 
 class Misfit(NamedTuple):
@@ -71,7 +71,7 @@ class Domain:
         low, high = self._common
         if not self._only_ranges:
             return False
-        if values.size < _FEW_VALUES:  # these take a fraction of the time to set up
+        if values.size < _FEW_VALUES:  # these are quicker to set up, but may copy
             return bool(low <= values.item(values.argmin()) <= values.item(values.argmax()) <= high)
         return bool(low <= values.min() and values.max() <= high)
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
+from itertools import accumulate
 from typing import IO, NamedTuple, cast
 
 import numpy as np
@@ -193,9 +194,8 @@ def _has_line_breaks(table: pa.Table) -> bool:
 
 def _empty_rows(table: pa.Table) -> Cells | None:
     """None if there are none."""
-    empty = True
-    for cells in table.itercolumns():
-        empty = pc.and_(empty, blanks(cells) if is_text(cells) else cells.is_null())
+    each = (blanks(cells) if is_text(cells) else cells.is_null() for cells in table.itercolumns())
+    for empty in accumulate(each, pc.and_):
         if not pc.any(empty).as_py():
             return None
     return empty

@@ -49,6 +49,7 @@ class _Page:
         self.width = Counter(map(len, self.body)).most_common(1)[0][0]
         self.kind = _kinds(list(set(chain(*lines)))).__getitem__
         self._filled = list(map(_filled, lines))
+        self._fullest = max(self._filled)
         columns = zip(*(line for line in self.body if len(line) == self.width), strict=True)
         kinds = [Counter(map(self.kind, column)) for column in columns]
         self.numeric = [place for place, n in enumerate(kinds) if n["number"] >= max(1, n["word"])]
@@ -57,7 +58,7 @@ class _Page:
         """A title or a line of export details fills few cells; a header fills most."""
         line = self.lines[index]
         filled = self._filled[index] + (not line[0].strip())  # pandas leaves its index unnamed
-        return len(line) >= self.width and 2 * filled > max(self._filled)
+        return len(line) >= self.width and 2 * filled > self._fullest
 
     def is_title(self, index: int) -> bool:
         line = self.lines[index]

@@ -42,7 +42,7 @@ class JsonText:
         return pattern.match(self._text, self._at) is not None
 
     def value(self) -> Any:
-        self.peek()
+        """The one that `peek` has found."""
         while True:
             try:
                 value, self._at = self._decode(self._text, self._at)
@@ -60,6 +60,8 @@ class JsonText:
 
     def items(self) -> Iterator[Any]:
         """The values of the list that starts here."""
+        if self._ended:  # all of it is at hand
+            return iter(list(self.value()))
         return (self.value() for _ in self._entries("]"))
 
     def keys(self) -> Iterator[str]:
@@ -91,6 +93,7 @@ class JsonText:
         if self.peek() != character:
             raise self.invalid(f"Expecting '{character}' delimiter")
         self._at += 1
+        self.peek()
 
     def _line_of(self, at: int) -> tuple[int, int]:
         """How many lines end before a place in the window, and where its own line starts."""
@@ -99,8 +102,10 @@ class JsonText:
         return lines, self._passed + start if start else self._line_start
 
     def _read_more(self) -> bool:
-        more = b"" if self._ended else self._file.read(max(WINDOW, len(self._text) - self._at))
-        text, self._ended = self._utf8.decode(more, not more), not more
+        size = max(WINDOW, len(self._text) - self._at)
+        more = b"" if self._ended else self._file.read(size)
+        self._ended = len(more) < size
+        text = self._utf8.decode(more, self._ended)
         if more:
             self._lines, self._line_start = self._line_of(self._at)
             self._text, self._passed, self._at = self._text[self._at :] + text, self.position, 0

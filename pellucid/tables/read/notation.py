@@ -20,6 +20,8 @@ from pellucid.tables.spool import shed
 _SAMPLE_CELLS, _FEWEST_ROWS = 1 << 15, 64
 _RARE = 20
 """What is outnumbered this many times is taken for a slip."""
+_DISPUTED = r",|[^ -~]|\.\d{3}[. ']"
+"""A comma, what could be another script's, or a point between thousands."""
 _POINT, _COMMA = 0, 1
 _SURE: tuple[DecimalMark, DecimalMark] = ("point", "comma")
 _LIKELY: tuple[DecimalMark, DecimalMark] = ("likely point", "likely comma")
@@ -32,8 +34,8 @@ def typed(table: pa.Table) -> pa.Table:
         return table
     fields = list(table.schema)
     texts = [p for p, field in enumerate(fields) if _holds_text(field)]
-    if texts:
-        hinted = _COMMA if layout.decimal in ("comma", "unknown") else _POINT
+    hinted = _COMMA if layout.decimal in ("comma", "unknown") else _POINT
+    if texts and (hinted == _COMMA or not _plainly_points(table.select(texts))):
         shown, grouped, spelt_out, rows = _survey(table.select(texts), hinted)
         in_all = shown.sum(axis=0)
         if layout.decimal in _SURE:
@@ -46,6 +48,14 @@ def typed(table: pa.Table) -> pa.Table:
 
 def _holds_text(field: pa.Field) -> bool:
     return not pa.types.is_primitive(field.type) and is_text(plain(pa.nulls(0, field.type)))
+
+
+def _plainly_points(table: pa.Table) -> bool:
+    """Whether the table is small, and the default mark reads each cell as any survey would."""
+    if table.num_rows * table.num_columns > _SAMPLE_CELLS:
+        return False
+    chunks = [chunk for cells in table.columns for chunk in plain(cells).cast(pa.string()).chunks]
+    return not pc.any(pc.match_substring_regex(pa.chunked_array(chunks), _DISPUTED)).as_py()
 
 
 def _survey(table: pa.Table, hinted: int) -> tuple[Array, Array, Array, int]:

@@ -161,7 +161,7 @@ def _longest(coded: parquet.ParquetFile, group: int, index: int, allowance: Allo
         return int(chunk.total_uncompressed_size * _READ_BATCHES * BATCH_BYTES // allowance.limit)
     if not chunk.has_dictionary_page:
         return 0
-    for batch in coded.reader.iter_batches(1, [group], [index]):
+    for batch in coded.reader.iter_batches(1, [group], [index], use_threads=False):
         cells = batch.column(0)
         while pa.types.is_nested(cells.type):
             cells = cells.field(0) if pa.types.is_struct(cells.type) else cells.values

@@ -25,7 +25,9 @@ def without_totals(table: pa.Table) -> pa.Table:
     """A label and sums that are right leave no doubt. Either alone is refused."""
     if len(table) < _FEWEST_ROWS:
         return table
-    label, sums = _label(table), _sums(table) if len(table) <= _SHEET_ROWS else 0
+    label = _label(table)
+    fewest = _FEWEST_ROWS if label else _FEWEST_UNLABELLED
+    sums = _sums(table) if fewest <= len(table) <= _SHEET_ROWS else 0
     if label and sums and label[0] == len(table):
         return table[:-1]
     if label:
@@ -36,7 +38,7 @@ def without_totals(table: pa.Table) -> pa.Table:
             row=row,
             column=name,
         )
-    if sums > 1 and len(table) >= _FEWEST_UNLABELLED:
+    if sums > 1:
         raise DataError(
             f"Row {len(table)} looks like a row of totals: its numbers are the sums of those above "
             "it. Delete the row or, if it is data, move it up.",
