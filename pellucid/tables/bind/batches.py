@@ -104,9 +104,12 @@ class Binder:
 
     def _checked(self, checker: Checker, cells: list[pa.Array]) -> Values:
         """[rows, columns], but still laid out by column, as Arrow has them."""
-        columns, misfits = np.full((self._domain.width, len(cells[0])), np.nan), []
-        for index, place in self._places.items():
-            column, given = self._domain.columns[index], (cells[place], self._fields[place])
+        columns, misfits = np.empty((self._domain.width, len(cells[0]))), []
+        for index, column in enumerate(self._domain.columns):
+            if (place := self._places.get(index)) is None:
+                columns[index] = np.nan
+                continue
+            given = cells[place], self._fields[place]
             if column.kind == "text":
                 columns[index], bad = as_codes(*given, column, checker.vocabulary)
             else:
