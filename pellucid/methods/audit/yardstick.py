@@ -183,7 +183,7 @@ class Yardstick:
             answers = explainer.answers(values[rows], self._chosen[rows].tolist(), settling)
             settled = np.array([one.contributions for one in answers])
             found[rows] = self._by_group(explainer, settled)
-        return found
+        return np.asarray(found)
 
     def _by_group(self, explainer: Sketcher, by_player: Floats) -> Floats:
         """A raw column that feeds several groups of features is shared equally among them."""
