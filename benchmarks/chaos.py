@@ -87,6 +87,7 @@ def run(folder, jobs, seed, s3):
             ("cvt", {"instances": rows[:300], "top_k": 50}),
             ("importance", {"dataset": dataset}),
             ("batch", {"dataset": in_pieces, "method": "fcp"}),
+            ("fairness", {"dataset": in_pieces, "protected": ["x0"], "favourable": "1"}),
             ("toy", {"dataset": dataset, "blocks": 4, "pause": 0.2}),
             ("toy", {"instances": rows[:50], "blocks": 12, "pause": 0.1}),
         ]

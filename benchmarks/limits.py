@@ -5,6 +5,7 @@ import argparse
 import os
 import re
 import tempfile
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -19,10 +20,17 @@ from pyarrow import csv
 
 from benchmarks.common import MIDDLE, as_npy, label, random_rows
 from benchmarks.scale import watched
+from pellucid.jobs.kinds import KINDS
 from tests import nets
-from tests.live import Process, Service, descendants
+from tests.live import Process, Service, descendants, frozen
 
 NARROW, WIDE = [20, 40, 20, 2], [2000, 2048, 2048, 10]
+FAIR = {"protected": ["x0"], "favourable": "1"}
+OPTIONS = dict.fromkeys(["fairness", "mitigate", "validation"], FAIR) | {
+    "batch": {"method": "fcp"},
+    "compare": {"against": {"model": "other"}},
+    "prune": {"keep": 0.5},
+}
 
 
 def _kilobytes(pid, field):
@@ -95,9 +103,17 @@ def uploads(service, folder):
         text = csv_at_the_limit(folder / "rows.csv", columns)
         with row(service, f"A CSV file of 2 GiB, with {columns:,} columns") as said:
             said.append((reply := upload(service, text)).status_code)
-    with row(service, "Submitting a job on the latter") as said:
-        job = service.submit("importance", model="narrow", dataset=reply.json()["dataset_id"])
-        said.append(service.post(f"/jobs/{job}/cancel").json()["status"])
+    with row(service, "Submitting each kind of job on the latter, with no worker") as said:
+        given = {"model": "narrow", "dataset": reply.json()["dataset_id"]}
+        with frozen(descendants(service.role_pid("worker"))):
+            for kind in KINDS:
+                start, body = time.perf_counter(), given | OPTIONS.get(kind.name, {})
+                answer = service.post(kind.path, json=body)
+                said.append(
+                    f"{kind.name} {answer.status_code} in {time.perf_counter() - start:.1f} s"
+                )
+                if answer.ok:
+                    service.delete(f"/jobs/{answer.json()['job_id']}")
 
 
 def requests(service, _):
@@ -131,11 +147,9 @@ def many_rows(service, folder):
     middle = {"model": service.upload(nets.mlp(MIDDLE))}
     middle["dataset"] = service.upload_data(as_npy(random_rows(200_000, MIDDLE[0])))
     jobs = {
-        "Importance on ten million rows": ("importance", many),
-        "An FCP batch on them": ("batch", many | {"method": "fcp"}),
-        "Fairness on them": ("fairness", many | {"protected": ["x0"], "favourable": "1"}),
-        f"CVT on 200,000 rows of {label(MIDDLE, 'Relu')}": ("cvt", middle),
-    }
+        f"{kind.capitalize()}, ten million rows": (kind, many | OPTIONS.get(kind, {}))
+        for kind in ("importance", "batch", "fairness", "compare", "faithfulness")
+    } | {f"CVT, 200,000 rows of {label(MIDDLE, 'Relu')}": ("cvt", middle)}
 
     def run(kind, body):
         """The better of two, since the first is slowed by memory that the machine never used."""
@@ -168,6 +182,7 @@ CASES = {case.__name__: case for case in (uploads, requests, wide_result, many_r
 def measure(folder, names=CASES):
     with Service(folder, api_processes=2, worker_processes=1) as service:
         service.upload(nets.mlp(NARROW), name="narrow")
+        service.upload(nets.mlp(NARROW, seed=1), name="other")
         print("| Case | Outcome | Most added to one process |\n|---|---|---|")
         for name in names:
             CASES[name](service, folder)

@@ -1,6 +1,7 @@
 """The `pellucid` command with more kinds of job, which misbehave on request.
 
-With the setting `toy_release`, it passes for another release.
+It treats every data set of several pieces as a large one. With the setting `toy_release`, it
+passes for another release.
 """
 
 import os
@@ -13,6 +14,7 @@ if __name__ == "__main__":
     pellucid.__version__ = os.environ.get("PELLUCID_TOY_RELEASE", pellucid.__version__)
 
 from pellucid.cli import main
+from pellucid.jobs import vetting
 from pellucid.jobs.kinds import KINDS, Kind
 from pellucid.methods.analysis import Analysis, HeadOptions, Result
 from pellucid.model.export import to_onnx
@@ -79,6 +81,7 @@ TOYS = [Kind(Toy, takes=["reference"]), Kind(Pair, optional={"bulky": "bulky"}, 
 
 if __name__ == "__main__":
     KINDS.extend(TOYS)
+    vetting.WORTH_SAVING = 0
     if routes := sys.modules.get("pellucid.service.http.routes.explain"):  # it was forked
         for toy in TOYS:
             routes._add_job_route(toy)
