@@ -14,7 +14,7 @@ if __name__ == "__main__":
     pellucid.__version__ = os.environ.get("PELLUCID_TOY_RELEASE", pellucid.__version__)
 
 from pellucid.cli import main
-from pellucid.jobs import vetting
+from pellucid.jobs import findings
 from pellucid.jobs.kinds import KINDS, Kind
 from pellucid.methods.analysis import Analysis, HeadOptions, Result
 from pellucid.model.export import to_onnx
@@ -81,7 +81,7 @@ TOYS = [Kind(Toy, takes=["reference"]), Kind(Pair, optional={"bulky": "bulky"}, 
 
 if __name__ == "__main__":
     KINDS.extend(TOYS)
-    vetting.WORTH_SAVING = 0
+    findings.WORTH_SAVING = 0
     if routes := sys.modules.get("pellucid.service.http.routes.explain"):  # it was forked
         for toy in TOYS:
             routes._add_job_route(toy)

@@ -17,18 +17,17 @@ import numpy as np
 import orjson
 
 from pellucid.arrays import Array, runs
+from pellucid.jobs.findings import FINDINGS
 from pellucid.methods.analysis import Analysis, Part, Result
 from pellucid.methods.lines import writing
-from pellucid.model.columns import Rows
 from pellucid.schemas.stored import Blob, table_piece
 from pellucid.storage.blobs import Blobs, Drafts
 from pellucid.structs import to_json
-from pellucid.tables.pieces import PiecewiseRows
 
 _HUGE_NUMBERS, _LARGE_NUMBERS = 1_000_000, 4096
 """In a text, and in one array of such a text."""
 _PIECE_NUMBERS = 1 << 16
-_ARRAY, _FINDINGS = "array-", "findings"
+_ARRAY = "array-"
 _OMITTED = b',"omitted":"Its large arrays are null here. Ask with ?include=all."'
 
 
@@ -48,10 +47,7 @@ def keeping_lines(
             yield outputs
 
 
-def write_part(part: Part, rows: Rows, drafts: Drafts) -> Blob:
-    """With what binding has found, so that the job's last step need not read the rows again."""
-    if isinstance(rows, PiecewiseRows):
-        part = {**part, _FINDINGS: np.frombuffer(rows.take_findings(), np.uint8)}
+def write_part(part: Part, drafts: Drafts) -> Blob:
     np.savez(sink := io.BytesIO(), allow_pickle=False, **part)
     return drafts.write(sink.getvalue(), close_by=True)
 
@@ -73,14 +69,11 @@ class StoredParts(Sequence[Part]):
         if isinstance(index, slice):
             return StoredParts(self._stored[index], self._read)
         with self._open(self._stored[index]) as archive:
-            return {name: archive[name] for name in archive if name != _FINDINGS}
+            return {name: archive[name] for name in archive if not name.startswith(FINDINGS)}
 
-    def tell(self, rows: Rows) -> None:
-        """Pass on what binding found in the blocks."""
-        if isinstance(rows, PiecewiseRows):
-            for blob in self._stored:
-                with self._open(blob) as archive:
-                    rows.add_findings(archive[_FINDINGS].tobytes())
+    def findings(self) -> Iterator[Part]:
+        """The parts with these in them. Only the arrays that are asked for are parsed."""
+        return map(self._open, self._stored)
 
     def _open(self, blob: Blob) -> Any:
         return np.load(io.BytesIO(self._read(blob)), allow_pickle=False)

@@ -211,7 +211,7 @@ class Job(Stored):
     parts: dict[str, Blob] = {}  # noqa: RUF012
     """What the finished blocks gave, by their number."""
     scans: dict[str, Blob] = {}  # noqa: RUF012
-    """What the submission found in a large table, of the "data" or of the side "against" it."""
+    """What the submission found by reading its large tables, for the workers to resume from."""
     new_model_id: str | None = None
     outputs: dict[str, Blob] = {}  # noqa: RUF012
     """The "result", each of its optional fields and large arrays, and the table of rows: "rows",

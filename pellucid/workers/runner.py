@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 from pellucid.cpus import usable_cpus
 from pellucid.errors import PellucidError
-from pellucid.jobs.inputs import Inputs
+from pellucid.jobs.findings import Findings
+from pellucid.jobs.inputs import Inputs, analysis_of
 from pellucid.jobs.kinds import blocks_of, kind_named
 from pellucid.jobs.leases import Claim, Leases, StaleError
 from pellucid.jobs.new_models import store_new_model
@@ -19,14 +20,12 @@ from pellucid.jobs.queue import MOST_CALLS
 from pellucid.loading.networks import Networks
 from pellucid.methods.analysis import Analysis
 from pellucid.model.columns import Rows
-from pellucid.model.network import Network
 from pellucid.schemas.errors import StorageFullError, UnavailableError
 from pellucid.schemas.settings import Settings
 from pellucid.schemas.stored import Blob, Job
 from pellucid.storage.blobs import Drafts
 from pellucid.storage.store import Store
 from pellucid.tables import refuse_misunderstood
-from pellucid.tables.pieces import PiecewiseRows
 from pellucid.tables.spool import return_memory
 from pellucid.telemetry.logs import crash_fields, log
 from pellucid.telemetry.tracing import Tracer
@@ -41,6 +40,8 @@ _STAY = 5
 class _Held(NamedTuple):
     claim: Claim
     analysis: Analysis[Any, Any]
+    rows: list[Rows]
+    """Of each side."""
     stay_until: float
 
 
@@ -128,33 +129,33 @@ class Runner:
 
     def _run(self, claim: Claim, attempt: Attempt) -> Job:
         job, leases = claim.job, self._leases
-        analysis = attempt.insist(lambda: self._analysis(claim))
+        analysis = (held := attempt.insist(lambda: self._hold(claim))).analysis
         if job.blocks != blocks_of(analysis):  # another release planned it
             return leases.replan(claim, blocks_of(analysis))
         last = claim.step == job.blocks
         analysis.threads = max(1, usable_cpus() // (1 if last else self._settings.worker_processes))
         with claim.store.blobs.drafting() as drafts:
             if last:
-                return self._finish(claim, analysis, attempt, drafts)
+                return self._finish(claim, held, attempt, drafts)
             with keeping_lines(analysis, claim.step, drafts) as outputs:
-                computed = analysis.compute(claim.step, attempt.progress)
-            part = attempt.insist(lambda: write_part(computed, analysis.rows, drafts))
+                computed = {**analysis.compute(claim.step, attempt.progress)}
+            computed |= Findings(held.rows).take()
+            part = attempt.insist(lambda: write_part(computed, drafts))
             return attempt.insist(lambda: leases.keep_part(claim, part, outputs))
 
-    def _finish(
-        self, claim: Claim, analysis: Analysis[Any, Any], attempt: Attempt, drafts: Drafts
-    ) -> Job:
-        job, progress = claim.job, attempt.progress
+    def _finish(self, claim: Claim, held: _Held, attempt: Attempt, drafts: Drafts) -> Job:
+        job, analysis, progress = claim.job, held.analysis, attempt.progress
 
         def read(blob: Blob) -> bytes:
             return attempt.insist(lambda: claim.store.blobs.read(blob))
 
         stored = StoredParts([job.parts[str(block)] for block in range(job.blocks)], read)
-        stored.tell(analysis.rows)
+        Findings(held.rows).add(stored.findings())
         with keeping_lines(analysis, claim.step, drafts) as outputs:
             parts = [analysis.compute(0, progress)] if analysis.blocks == 1 else stored
             result = analysis.finish(parts, progress)
-        refuse_misunderstood(analysis.rows)  # the submission may have seen only the first
+        for rows in held.rows:  # the submission may have seen only the first of them
+            refuse_misunderstood(rows)
         made, optional = None, kind_named(job.kind).optional.values()
         if file := analysis.new_model:
             made = attempt.insist(lambda: store_new_model(claim.store, job, file))
@@ -162,19 +163,17 @@ class Runner:
         outputs |= attempt.insist(lambda: write_result(result, optional, drafts))
         return attempt.insist(lambda: self._leases.succeed(claim, outputs, made))
 
-    def _analysis(self, claim: Claim) -> Analysis[Any, Any]:
+    def _hold(self, claim: Claim) -> _Held:
         job, store = claim.job, claim.store
-
-        def resume(side: str, _: Network, rows: Rows) -> None:
-            if side in job.scans and isinstance(rows, PiecewiseRows):
-                rows.resume(store.blobs.read(job.scans[side]))
-
         if self._held is None or self._held.claim.job.job_id != job.job_id:
             self._let_go()
             started, kind = time.monotonic(), kind_named(job.kind)
-            analysis = Inputs.of(job).analysis(kind, job.options, store, self._networks, resume)
-            self._held = _Held(claim, analysis, started + _STAY * (time.monotonic() - started))
-        return self._held.analysis
+            sides = Inputs.of(job).sides(kind, job.options, store, self._networks)
+            Findings(rows := [own for _, own in sides]).resume(job.scans, store.blobs.read)
+            analysis = analysis_of(kind, job.options, sides)
+            stay_until = started + _STAY * (time.monotonic() - started)
+            self._held = _Held(claim, analysis, rows, stay_until)
+        return self._held
 
     def _settle(self, claim: Claim, error: Exception) -> None:
         """Wait for storage if need be: an outage must not count against the job."""

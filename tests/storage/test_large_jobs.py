@@ -10,7 +10,7 @@ import pytest
 
 import pellucid
 from pellucid.errors import DataError
-from pellucid.jobs import vetting
+from pellucid.jobs import findings, vetting
 from pellucid.methods import passes
 from pellucid.methods.batch import analysis as batch
 from pellucid.methods.fairness import carriers, census
@@ -38,7 +38,7 @@ def as_if_large(monkeypatch):
     monkeypatch.setattr(passes, "BLOCK_SECONDS", 1e-4)
     monkeypatch.setattr(batch, "_BLOCK_VALUES", 1500)
     monkeypatch.setattr(vetting, "MOST_VETTED", 500)
-    monkeypatch.setattr(vetting, "WORTH_SAVING", 0)
+    monkeypatch.setattr(findings, "WORTH_SAVING", 0)
     monkeypatch.setattr(vetting, "_GLANCED_ROWS", 100)
     monkeypatch.setattr(vetting, "_RUN_ROWS", 100)
 
@@ -111,9 +111,10 @@ def read(monkeypatch):
     return numbers
 
 
-def test_neither_the_submission_nor_the_last_step_reads_more_than_the_top(local, read):
+@pytest.mark.parametrize("asked", [{}, {"against": {"model": "m"}}])
+def test_neither_the_submission_nor_the_last_step_reads_more_than_the_top(local, read, asked):
     stock(local)
-    job = submit(local, "importance", shapley_rows=12)
+    job = submit(local, "compare" if asked else "importance", shapley_rows=12, **asked)
     assert set(read) == {0}
     for _ in range(job.blocks):
         (runner := Runner(local.settings))._take(runner._leases.claim())
@@ -138,7 +139,7 @@ def test_a_bad_cell_far_down_fails_the_job_with_its_place_and_leaves_nothing(loc
     frame.loc[900, "age"] = "old"
     stock(local, frame)
     job = submit(local, "importance", shapley_rows=0)
-    before, job = stored_bytes(local) - job.scans["data"].size, ended(local, job)
+    before, job = stored_bytes(local) - job.work[0].size, ended(local, job)
     with pytest.raises(DataError, match="Row 901, column 'age'") as refusal:
         pellucid.importance(NETWORK, frame)
     assert (job.status, job.error) == ("failed", str(refusal.value))
@@ -160,6 +161,14 @@ def test_a_column_is_judged_on_all_its_rows(local, unknown, status):
     job = ended(local, submit(local, "importance", shapley_rows=0))
     assert job.status == status
     assert status == "succeeded" or "of 1,000 values, 602 are unknown" in job.error
+
+
+def test_the_other_side_of_a_comparison_is_judged_on_all_its_rows_too(local):
+    stock(local)
+    later = FRAME.assign(**{TEXT: [*FRAME[TEXT][:300], *["mars"] * 700]})
+    local.uploads.add_dataset(TableFile(io.BytesIO(later.to_parquet())), name="e")
+    job = ended(local, submit(local, "compare", against={"dataset": "e"}, shapley_rows=10))
+    assert (job.status, "of 1,000 values, 700 are unknown" in job.error) == ("failed", True)
 
 
 def forbid_binding_all(monkeypatch):

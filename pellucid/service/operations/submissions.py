@@ -10,11 +10,12 @@ import orjson
 
 from pellucid import __version__
 from pellucid.errors import OptionError
-from pellucid.jobs.inputs import Inputs
+from pellucid.jobs.findings import Findings
+from pellucid.jobs.inputs import Inputs, analysis_of
 from pellucid.jobs.kinds import Kind, blocks_of
 from pellucid.jobs.lifecycle import Jobs
 from pellucid.jobs.queue import Queue
-from pellucid.jobs.vetting import Vetting
+from pellucid.jobs.vetting import vet
 from pellucid.loading.networks import Networks
 from pellucid.methods.analysis import Analysis
 from pellucid.model.description import describe
@@ -55,9 +56,10 @@ class Submissions:
         model = store.models.get(request.model)
         dataset = store.datasets.get(request.dataset) if request.dataset else None
         inputs = self._inputs(request, model.id, dataset.id if dataset else None)
-        vetting = Vetting(run=not kind.analysis.takes_bad_rows)
-        analysis = inputs.analysis(kind, options, store, self._networks, vetting)
-        self._check(analysis)
+        for side in (sides := inputs.sides(kind, options, store, self._networks)):
+            vet(*side, run=not kind.analysis.takes_bad_rows)
+        self._check(analysis := analysis_of(kind, options, sides))
+        scans = Findings(rows for _, rows in sides).scans()
         network, rows = analysis.network, analysis.rows
         packed = b"" if dataset else pack_rows(rows)
         with store.blobs.drafting() as drafts:
@@ -85,7 +87,7 @@ class Submissions:
                 rows=len(rows),
                 seconds=analysis.seconds,
                 blocks=blocks_of(analysis),
-                scans={side: drafts.write(saved) for side, saved in vetting.scans()},
+                scans={name: drafts.write(saved) for name, saved in scans},
                 request_id=request_id,
                 submitted_by=submitted_by,
                 traceparent=traceparent,
