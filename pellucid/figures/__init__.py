@@ -22,6 +22,7 @@ from pellucid.figures import (
 )
 from pellucid.figures.contents import Contents, Format, Plot
 from pellucid.figures.document import Provenance, Report, Source, render
+from pellucid.figures.fcp_row import Row
 from pellucid.methods.analysis import Result, describe_input
 from pellucid.methods.audit.yardstick import with_reference
 from pellucid.methods.batch import BatchResult
@@ -34,6 +35,7 @@ from pellucid.methods.importance.result import ImportanceResult
 from pellucid.methods.repair import MitigateResult, PruneResult
 from pellucid.methods.shapley import ShapleyResult
 from pellucid.methods.validation import ValidationResult
+from pellucid.phrases import show
 
 __all__ = [
     "Format",
@@ -87,12 +89,19 @@ def plot(
     if not isinstance(result, FcpResult | ShapleyResult):
         if row:
             raise OptionError("Only the figures of FCP and of Shapley values have a 'row'.")
-        return contents_of(result).plot(name)
-    if not 0 <= row < len(result.rows):
+        choices = list(plots(result).values())
+    elif not 0 <= row < len(result.rows):
         raise OptionError(f"'row': The result's rows are numbered 0 to {len(result.rows) - 1}.")
-    if isinstance(result, ShapleyResult):
-        return shapley.row_plot(result, name, row)
-    return fcp.row_plot(result, name or ("neuron" if neuron else "outputs"), row, neuron)
+    elif isinstance(result, ShapleyResult):
+        choices = shapley.row_plots(result, row)
+    elif name == "neuron" and not neuron:
+        raise OptionError("The figure 'neuron' needs a 'neuron': a layer and an index.")
+    else:
+        choices = fcp.row_plots(Row(result, row), neuron)
+    names = [choice.name for choice in choices]
+    if (name := name or ("neuron" if neuron else names[0])) not in names:
+        raise OptionError(f"There is no figure {show(name)}. Choose from {names}.")
+    return choices[names.index(name)]
 
 
 def report(

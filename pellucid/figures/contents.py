@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from typing import Literal
@@ -14,7 +14,6 @@ from matplotlib.figure import Figure
 from pellucid.errors import OptionError
 from pellucid.figures.drawing.canvas import Canvas, Heading
 from pellucid.figures.drawing.svg import to_svg
-from pellucid.phrases import show
 from pellucid.sheets import Sheet
 
 Format = Literal["svg", "png"]
@@ -93,14 +92,8 @@ class Contents:
     def plots(self) -> dict[str, Plot]:
         return {plot.name: plot for section in self.sections for plot in section.plots}
 
-    def plot(self, name: str | None = None) -> Plot:
-        """The figure with this name, or the first."""
-        plots = list(self.plots.values())
-        return plots[0] if name is None else find_plot(plots, name)
 
-
-def find_plot(plots: Sequence[Plot], name: str) -> Plot:
-    for plot in plots:
-        if plot.name == name:
-            return plot
-    raise OptionError(f"There is no figure {show(name)}. Choose from {[p.name for p in plots]}.")
+def row_section(index: int, title: str, plots: Sequence[Plot], table: Sheet) -> Section:
+    """A report's section on one of several rows. Only the first row's figures keep their names."""
+    named = [replace(plot, name=f"{plot.name}-{index + 1}") if index else plot for plot in plots]
+    return Section(title, named, [table])

@@ -175,7 +175,7 @@ def _draw_network(result: CvtResult, heading: Heading) -> Canvas:
     for pair, scores in zip(result.layer_pairs, result.edge_importance or (), strict=True):
         if pair.source in diagram.shown and pair.target in diagram.shown:
             between = scores[np.ix_(diagram.shown[pair.source], diagram.shown[pair.target])]
-            diagram.weigh(diagram.strongest(pair.source, pair.target, between), _EDGE_COLOURS)
+            diagram.weigh(pair.source, pair.target, between, _EDGE_COLOURS)
     for paths, colour, pen in ((picked[1:], ORANGE, 2.0), (picked[:1], RED, 2.8)):
         diagram.connect({edge: 0 for path in paths for edge in _edges(path, last)}, colour, pen)
 
@@ -209,7 +209,8 @@ def _labels(result: CvtResult, layer: int, neurons: list[int]) -> list[str]:
 
 def _draw_paths(result: CvtResult, heading: Heading) -> Canvas:
     """After Table 1 of the CVT paper."""
-    paths, outputs = result.paths[:_DRAWN_PATHS], _shown_outputs(result)
+    paths = result.paths[:_DRAWN_PATHS]
+    outputs = sorted(largest(_telling_outputs(result), _MOST_OUTPUTS))
     note = left_out(len(outputs), len(result.outputs), "outputs", "the most affected")
     deep = len(result.layers) > _MOST_COLUMNS
     if not deep and any(len(path.layers) < len(result.layers) - 1 for path in paths):
@@ -242,10 +243,6 @@ def _draw_paths(result: CvtResult, heading: Heading) -> Canvas:
             canvas.text(x + cell / 2, y, label, "center", size=SMALL, colour=ink_on(ccc))
     canvas.boxes(boxes)
     return canvas
-
-
-def _shown_outputs(result: CvtResult) -> list[int]:
-    return sorted(largest(_telling_outputs(result), _MOST_OUTPUTS))
 
 
 def _maps(result: CvtResult, measure: str) -> list[Plot]:

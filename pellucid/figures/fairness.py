@@ -16,7 +16,7 @@ from pellucid.methods.fairness.result import (
 )
 from pellucid.phrases import count
 from pellucid.sheets import filled
-from pellucid.sheets.fairness import SHEETS
+from pellucid.sheets.fairness import SHEETS, notes_on
 
 _VERDICTS = {
     "below": "below the four-fifths mark of 0.8",
@@ -40,7 +40,7 @@ def contents(result: FairnessResult) -> Contents:
             "figures of decisions, the compositions and the proxies are not."
         )
     for column in result.protected:
-        cautions += [f"{quote(column.name)}: {note}" for note in _cautions(column)]
+        cautions += [f"{quote(column.name)}: {note}" for note in notes_on(column)]
     cautions.append(
         "A gap between groups does not by itself show unlawful discrimination, and a small gap "
         "does not rule it out."
@@ -61,18 +61,6 @@ def contents(result: FairnessResult) -> Contents:
         "Forward Composition Propagation (FCP) then "
         f"shows the protected feature's own part in each neuron, as in {citations.FCP}.",
     )
-
-
-def _cautions(column: ProtectedColumn) -> list[str]:
-    notes = list(column.notes)
-    if "cuts" in column.defaulted:
-        cuts = series([number(cut, ".6g") for cut in column.cuts or ()])
-        notes.append(f"The audit chose to cut it at {cuts or 'the median'}.")
-    if column.missing_rows:
-        notes.append(
-            f"It has no value in {count(column.missing_rows, 'row')}, which no measure counts."
-        )
-    return notes
 
 
 def _interval(estimate: Estimate, level: str, spec: str) -> str:

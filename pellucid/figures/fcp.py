@@ -1,6 +1,5 @@
 """The figures and findings of FCP."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from pellucid.arrays import Floats
 from pellucid.errors import OptionError
 from pellucid.figures import citations
-from pellucid.figures.contents import MOST_ROWS, Contents, Plot, Section, find_plot
+from pellucid.figures.contents import MOST_ROWS, Contents, Plot, Section, row_section
 from pellucid.figures.drawing.bars import VALUE_ROOM, BarColumn, bar_chart, largest, room_for
 from pellucid.figures.drawing.canvas import Canvas, Heading
 from pellucid.figures.drawing.diagram import Neuron
@@ -43,15 +42,9 @@ def contents(result: FcpResult) -> Contents:
     )
 
 
-def row_plot(result: FcpResult, name: str, index: int, neuron: tuple[str, int] | None) -> Plot:
-    if name == "neuron" and neuron is None:
-        raise OptionError("The figure 'neuron' needs a 'neuron': a layer and an index.")
-    row = Row(result, index)
-    return find_plot(_plots(row, _find_neuron(row, *neuron) if neuron else None), name)
-
-
-def _plots(row: Row, neuron: Neuron | None = None) -> list[Plot]:
-    """The figures of one row. A `neuron` is marked in the network, and has a figure of its own."""
+def row_plots(row: Row, marked: tuple[str, int] | None = None) -> list[Plot]:
+    """The figures of one row. A neuron that is `marked` in the network has a figure of its own."""
+    neuron = _find_neuron(row, *marked) if marked else None
     plots = [
         Plot(
             "outputs",
@@ -93,11 +86,8 @@ def _find_neuron(row: Row, layer: str, index: int) -> Neuron:
 
 
 def _section(row: Row) -> Section:
-    plots = _plots(row)
-    if row.index:
-        plots = [replace(plot, name=f"{plot.name}-{row.index + 1}") for plot in plots]
-    table = output_parts(row.alone, len(row.names))
-    return Section(f"Row {row.number}: What the neurons are made of", plots, [table])
+    title = f"Row {row.number}: What the neurons are made of"
+    return row_section(row.index, title, row_plots(row), output_parts(row.alone, len(row.names)))
 
 
 def _finding(row: Row, named: bool) -> str:

@@ -52,8 +52,7 @@ def draw_network(row: Row, selected: Neuron | None, heading: Heading) -> Canvas:
     for target in list(diagram.shown)[1:]:
         for source, sizes in _signals(row, target, diagram.shown[target]).items():
             if source in diagram.shown:
-                between = sizes[diagram.shown[source]]
-                diagram.weigh(diagram.strongest(source, target, between), _EDGE_COLOURS)
+                diagram.weigh(source, target, sizes[diagram.shown[source]], _EDGE_COLOURS)
 
     colours = dict(zip(sorted(leading[: len(SERIES)]), SERIES, strict=False))
     pieces: list[tuple[Box, str]] = []

@@ -1,6 +1,6 @@
 """The figures and findings of the two repairs, each a comparison with the original."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -9,7 +9,7 @@ from pellucid.figures.contents import Contents, Plot, Section
 from pellucid.figures.drawing.intervals import Facet, Interval, interval_chart
 from pellucid.figures.wording import decimal, left_out, number, percent, quote, series
 from pellucid.methods.fairness.result import Estimate
-from pellucid.methods.repair.result import MitigateResult, PruneResult, Tuned
+from pellucid.methods.repair.result import MitigateResult, PruneResult
 from pellucid.methods.repair.verdicts import CHOOSERS
 from pellucid.phrases import count, level
 from pellucid.sheets import filled
@@ -29,18 +29,18 @@ def mitigation(result: MitigateResult) -> Contents:
     options, models = result.options, [result.original, *result.candidates]
     measure = "Accuracy" if options.label else "Agreement with the original"
 
-    def intervals(read: Callable[[Tuned], Estimate | None]) -> list[Interval]:
+    def intervals(estimates: Iterable[Estimate | None]) -> list[Interval]:
         return [
             Interval(name_of(one) + " (chosen)" * (k == result.chosen), e.value, e.low, e.high)
-            for k, one in enumerate(models, start=-1)
-            if (e := read(one))
+            for k, (one, e) in enumerate(zip(models, estimates, strict=True), start=-1)
+            if e
         ]
 
-    facets = [Facet(measure, intervals(lambda one: one.accuracy), percent)]
-    for place, column in enumerate(result.original.protected[:_MOST_DRAWN]):
-        ratios, flips = (intervals(partial(_read, place, f)) for f in ("impact_ratio", "flips"))
-        name = quote(column.name)
+    facets = [Facet(measure, intervals(one.accuracy for one in models), percent)]
+    for outcomes in zip(*(one.protected[:_MOST_DRAWN] for one in models), strict=True):
+        name, ratios = quote(outcomes[0].name), intervals(own.impact_ratio for own in outcomes)
         facets.append(Facet(f"Impact ratio of {name}", ratios, decimal, [options.min_ratio]))
+        flips = intervals(own.flips for own in outcomes)
         facets.append(Facet(f"Decisions that {name} alone flips", flips, percent))
     plot = Plot(
         "tradeoff",
@@ -145,11 +145,6 @@ def _with_comparison(result: MitigateResult | PruneResult, own: Contents) -> Con
     title = own.title + (", against the original" if found else " was not found")
     cautions = [*[_CHOSEN_THERE] * found, *[_SEEN] * bool(result.options.label), *own.cautions]
     return Contents(title, findings, cautions, sections, method)
-
-
-def _read(place: int, field: str, model: Tuned) -> Estimate | None:
-    estimate: Estimate | None = getattr(model.protected[place], field)
-    return estimate
 
 
 def _move(

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from pellucid.figures.contents import MOST_ROWS, Contents, Plot, Section, find_plot
+from pellucid.figures.contents import MOST_ROWS, Contents, Plot, Section, row_section
 from pellucid.figures.drawing.bars import ROW, VALUE_ROOM, largest, name_rows
 from pellucid.figures.drawing.canvas import Box, Canvas, Heading
 from pellucid.figures.drawing.style import (
@@ -27,7 +27,7 @@ from pellucid.phrases import count
 from pellucid.sheets import value_text
 from pellucid.sheets.shapley import contributions, shown_values
 
-TITLE = "Why this prediction"
+_TITLE = "Why this prediction"
 METHOD = (
     "A column's Shapley value is what it adds to the score, on average over every order in which "
     "a row's columns can replace those of a reference row, and over the reference rows. The values "
@@ -45,25 +45,20 @@ _MOST_BARS, _MOST_TOLD, _BAR, _WIDTH = 12, 5, 11.0, 560.0
 def contents(result: ShapleyResult) -> Contents:
     rows = range(min(len(result.rows), MOST_ROWS))
     return Contents(
-        TITLE,
-        [finding(result, row) for row in rows[:_MOST_TOLD]],
+        _TITLE,
+        [_finding(result, row) for row in rows[:_MOST_TOLD]],
         list(filter(None, [CAUTION, left_out(len(rows), len(result.rows), "rows", "the first")])),
-        [section(result, row) for row in rows],
+        [_section(result, row) for row in rows],
         METHOD,
     )
 
 
-def section(result: ShapleyResult, row: int) -> Section:
-    plots = [replace(p, name=f"{p.name}-{row + 1}") if row else p for p in _plots(result, row)]
-    title = f"Row {result.rows.first_row + row + 1}: {TITLE}"
-    return Section(title, plots, [contributions(result, row)])
+def _section(result: ShapleyResult, row: int) -> Section:
+    title = f"Row {result.rows.first_row + row + 1}: {_TITLE}"
+    return row_section(row, title, row_plots(result, row), contributions(result, row))
 
 
-def row_plot(result: ShapleyResult, name: str | None, row: int) -> Plot:
-    return find_plot(_plots(result, row), name or "waterfall")
-
-
-def finding(result: ShapleyResult, row: int) -> str:
+def _finding(result: ShapleyResult, row: int) -> str:
     lead = f"For row {result.rows.first_row + row + 1}, " if len(result.rows) > 1 else ""
     spec = _precision(result, row)
     told = (
@@ -79,14 +74,14 @@ def finding(result: ShapleyResult, row: int) -> str:
     return f"{told[0].upper()}{told[1:]} {raised}"
 
 
-def _plots(result: ShapleyResult, row: int) -> list[Plot]:
+def row_plots(result: ShapleyResult, row: int) -> list[Plot]:
     caption = (
         f"The model gives {outcome(result.head, result.predictions[row])}. The bars lead from the "
         f"mean of {count(result.reference_rows, 'reference row')} to this row, in "
         f"{result.score_names[row]}. Blue raises it, and orange lowers it."
     )
     grids = grid_plots(_on_grid(result, row), f"a part of {result.score_names[row]}", signed=True)
-    waterfall = Plot("waterfall", TITLE, caption, partial(_draw, result, row))
+    waterfall = Plot("waterfall", _TITLE, caption, partial(_draw, result, row))
     return [waterfall, *(replace(plot, name="contributions") for plot in grids)]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from pellucid.methods.fairness.result import Estimate, FairnessResult, ProtectedColumn
-from pellucid.phrases import level
+from pellucid.phrases import count, level, listing, show
 from pellucid.sheets import Cell, Sheet, Sheets
 
 _Lines = Iterator[Sequence[Cell]]
@@ -110,14 +110,16 @@ def _proxies(column: ProtectedColumn) -> _Lines:
         yield proxy.name, proxy.dependence, proxy.measure
 
 
-def _notes(column: ProtectedColumn) -> _Lines:
+def notes_on(column: ProtectedColumn) -> Iterator[str]:
+    """What to bear in mind about a protected column."""
     if "cuts" in column.defaulted:
-        yield ["It was cut at its median, as no 'cuts' were given."]
+        cuts = listing(column.cuts) if column.cuts else "the median"
+        yield f"No 'cuts' were given, so the audit cut it at {cuts}."
     if "reference" in column.defaulted:
-        yield [f"No 'reference' was given, so it is the largest group, {column.reference}."]
+        yield f"No 'reference' was given, so it is the largest group, {show(column.reference)}."
     if column.missing_rows:
-        yield [f"Rows left out for a missing value: {column.missing_rows:,}."]
-    yield from ([note] for note in column.notes)
+        yield f"It has no value in {count(column.missing_rows, 'row')}, which no measure counts."
+    yield from column.notes
 
 
 _INTERVAL = ["value", "low", "high"]
@@ -158,5 +160,5 @@ SHEETS: Sheets[FairnessResult] = {
     "compositions": _sheet("Compositions", ["measure", "rows", "value"], _compositions),
     "neurons": _sheet("Neurons", ["layer", "carry it most", "depend on it most"], _neurons),
     "proxies": _sheet("Likeliest proxies", ["input", "dependence", "measure"], _proxies),
-    "notes": _sheet("Notes", ["note"], _notes),
+    "notes": _sheet("Notes", ["note"], lambda column: zip(notes_on(column), strict=True)),
 }

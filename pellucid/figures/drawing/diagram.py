@@ -1,7 +1,7 @@
 """A network as columns of neurons. However large it is, only so much of it is drawn."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -88,23 +88,18 @@ class Diagram:
                 self.boxes[layer, neuron] = Box(x, top + place * step, width, cards.height)
             x += width + gap
 
-    def strongest(self, source: int, target: int, amounts: Floats) -> dict[Edge, float]:
-        """The largest of the [shown, shown] amounts between two layers."""
-        senders, receivers = self.shown[source], self.shown[target]
-        flat = amounts.ravel()
-        return {
-            Edge((source, senders[row]), (target, receivers[column])): float(flat[index])
-            for index in largest(flat, _MOST_EDGES)
-            for row, column in [divmod(index, len(receivers))]
-            if flat[index] > 0
-        }
+    def weigh(self, source: int, target: int, amounts: Floats, colours: Sequence[str]) -> None:
+        """Draw the largest of the [shown, shown] amounts between two layers as edges.
 
-    def weigh(self, edges: Mapping[Edge, float], colours: Sequence[str]) -> None:
-        """Draw edges thicker, and in a later colour, the stronger they are."""
+        The stronger an edge is, the thicker it is and the later its colour.
+        """
         levels: dict[int, list[Edge]] = defaultdict(list)
-        most = max(edges.values(), default=0)
-        for edge, amount in edges.items():
-            levels[min(int(amount / most * len(colours)), len(colours) - 1)].append(edge)
+        for index in largest(flat := amounts.ravel(), _MOST_EDGES):
+            if flat[index] > 0:
+                row, column = divmod(index, amounts.shape[1])
+                edge = Edge((source, self.shown[source][row]), (target, self.shown[target][column]))
+                strength = int(flat[index] / flat.max() * len(colours))
+                levels[min(strength, len(colours) - 1)].append(edge)
         for level in sorted(levels):
             self.connect(levels[level], colours[level], 0.5 + 0.35 * level)
 
