@@ -34,7 +34,7 @@ def narrowed(
     copy = _Copy(network.circuit, len(network.columns))
     copy.kept[dropped] = False
     for step in biased:
-        copy.change(step, lambda x: copy.apply("Add", x, x, np.zeros(x.width, x.dtype)))
+        copy.change(step, lambda x: copy.program.like(x, "Add", x, np.zeros(x.width, x.dtype)))
     return replace(network, circuit=copy.finish()), copy
 
 
@@ -104,11 +104,8 @@ class _Copy:
             outputs=tuple(replace(o, step=s) for o, s in zip(old.outputs, outputs, strict=True)),
         )
 
-    def apply(self, op: str, like: Step, *operands: Step | Array, **attributes: Any) -> Step:
-        return self.program.add(op, operands, like.width, like.dtype, like.node, **attributes)
-
     def cast(self, x: Step, dtype: np.dtype[Any]) -> Step:
-        return x if x.dtype == dtype else self.program.add("Cast", [x], x.width, dtype, x.node)
+        return x if x.dtype == dtype else self.program.like(x, "Cast", x, dtype=dtype)
 
     def _copy(self, step: Step) -> None:
         self._done.add(step)
@@ -155,9 +152,9 @@ class _Copy:
 
 def _held(copy: _Copy, columns: slice, free: Step) -> Step:
     given = copy.program.select(copy.program.input.cells[columns], free.node)
-    absent = copy.program.add("IsNaN", [given], free.width, np.dtype(bool), free.node)
-    return copy.apply("Where", free, absent, free, copy.cast(given, free.dtype))
+    absent = copy.program.like(free, "IsNaN", given, dtype=bool)
+    return copy.program.like(free, "Where", absent, free, copy.cast(given, free.dtype))
 
 
 def _rescaled(copy: _Copy, site: Site, old: Step) -> Step:
-    return copy.apply("Mul", old, copy(site.values), site.scale.astype(old.dtype))
+    return copy.program.like(old, "Mul", copy(site.values), site.scale.astype(old.dtype))

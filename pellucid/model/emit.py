@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
 
 from pellucid.arrays import Array, Floats, Indices
 from pellucid.model.program import Program, Step, reached
 from pellucid.model.runtime import OPSETS, RUNTIME_ERRORS, cannot_run, make_model, start
-from pellucid.model.writing import Nodes
+from pellucid.model.writing import Nodes, declare
 
 _NOT_FOR_ONNX = ("alias", "closed")
 _MOST_RUNS = 16
@@ -44,8 +43,7 @@ class Evaluator:
         cells = self._given.cells
         writer = Writer(nodes, self._program, "given", cells, self._takes, exact=self._exact)
         wanted = writer.join(self._wanted, self._dtype)
-        element = helper.np_dtype_to_tensor_dtype(self._takes)
-        given = helper.make_tensor_value_info("given", element, ["rows", self._given.width])
+        given = declare("given", self._takes, ["rows", self._given.width])
         model = make_model(nodes.graph([given], [onnx.ValueInfoProto(name=wanted)]), OPSETS)
         return partial(start(model, optimise=not self._brief).run, (wanted,))
 
@@ -208,12 +206,10 @@ class Writer:
 
     def _map(self, step: Step, x: str) -> str:
         reads, gives = step.inputs[0].dtype, step.dtype
-        table = {
-            f"{name}_tensor": numpy_helper.from_array(self._entries(step.attributes[name], dtype))
-            for name, dtype in {"keys": reads, "values": gives, "default": gives}.items()
-        }
+        keys = self._entries(step.attributes["keys"], reads)
+        values, default = (self._entries(step.attributes[k], gives) for k in ("values", "default"))
         x = self._nodes.cast(x, reads, self._in_tables(reads))
-        found = self._add("LabelEncoder", x, domain="ai.onnx.ml", **table)
+        found = self._nodes.look_up(x, keys, values, default)
         return self._nodes.cast(found, self._in_tables(gives), gives)
 
     def _entries(self, values: Array, dtype: np.dtype[Any]) -> Array:

@@ -14,7 +14,7 @@ from pellucid.model.emit import Writer
 from pellucid.model.metadata import METADATA_KEY, Metadata
 from pellucid.model.network import Network
 from pellucid.model.program import TEXT, Step
-from pellucid.model.writing import Nodes
+from pellucid.model.writing import Nodes, declare
 
 _DOUBLE = np.dtype(np.float64)
 _OLDEST_OPSET = 19
@@ -39,9 +39,9 @@ def to_onnx(network: Network, properties: Mapping[str, str] | None = None) -> by
     ]
     for name, value in interface.constants.items():
         nodes.add("Identity", value, to_name=name)
-        results.append(_declare(name, value.dtype, [*value.shape]))
+        results.append(declare(name, value.dtype, [*value.shape]))
     results.sort(key=lambda result: list(interface.outputs).index(result.name))
-    inputs = [_declare(e.name, np.dtype(e.dtype), [*rows, *e.shape]) for e in network.inputs]
+    inputs = [declare(e.name, np.dtype(e.dtype), [*rows, *e.shape]) for e in network.inputs]
 
     model = _oldest_model(nodes.graph(inputs, results))
     model.producer_name = interface.producer
@@ -118,8 +118,4 @@ def _finish(
         shape[axis] = -1
     nodes.add("Reshape", x, np.array(shape, np.int64), to_name=output.name)
     open_size = "cells" if len(shape) == 1 and output.step.width > 1 else "rows"
-    return _declare(output.name, dtype, [open_size if size < 0 else size for size in shape])
-
-
-def _declare(name: str, dtype: np.dtype[Any], shape: list[int | str]) -> onnx.ValueInfoProto:
-    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(dtype), shape)
+    return declare(output.name, dtype, [open_size if size < 0 else size for size in shape])

@@ -141,6 +141,13 @@ class Program:
         self._selections[cells.tobytes()] = step
         return step
 
+    def like(
+        self, like: Step, op: str, *operands: Step | Array, dtype: Any = None, **attributes: Any
+    ) -> Step:
+        """Append a step with the width and node of another and, by default, its type."""
+        own = like.dtype if dtype is None else np.dtype(dtype)
+        return self.add(op, operands, like.width, own, like.node, **attributes)
+
     def select(self, cells: Indices, node: Node) -> Step:
         """The step that holds exactly these cells; the same cells always give the same step."""
         cells = np.ascontiguousarray(cells, np.intp).ravel()

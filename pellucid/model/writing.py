@@ -11,6 +11,11 @@ from onnx import helper, numpy_helper
 from pellucid.arrays import Array
 
 
+def declare(name: str, dtype: np.dtype[Any], shape: list[int | str]) -> onnx.ValueInfoProto:
+    """An input or an output of a graph."""
+    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(dtype), shape)
+
+
 class Nodes:
     """The nodes and constants of a graph. No value gets one of the `reserved` names."""
 
@@ -32,6 +37,12 @@ class Nodes:
         name = to_name or next(self._names)
         self._nodes.append(helper.make_node(op, names, [name], **attributes))
         return name
+
+    def look_up(self, x: str, keys: Array, values: Array, default: Array) -> str:
+        """Each cell's entry in a table."""
+        table = {"keys_tensor": keys, "values_tensor": values, "default_tensor": default}
+        tensors: dict[str, Any] = {name: numpy_helper.from_array(a) for name, a in table.items()}
+        return self.add("LabelEncoder", x, domain="ai.onnx.ml", **tensors)
 
     def cast(self, x: str, source: np.dtype[Any], target: np.dtype[Any]) -> str:
         if source == target:

@@ -66,18 +66,14 @@ class Neurons:
 
     def signs(self, program: Program) -> Step | None:
         """The signs of the sums, if the weights take them."""
-        sums = self.sums
-        return program.add("Sign", [sums], sums.width, sums.dtype, sums.node) if self.even else None
+        return program.like(self.sums, "Sign", self.sums) if self.even else None
 
     def rising_sums(self, program: Program) -> Step:
         """The sums with the sign with which the activations rise: those that the weights give."""
-        sums = self.sums
-        if self.even:
-            sums = program.add("Abs", [sums], sums.width, sums.dtype, sums.node)
+        sums = program.like(self.sums, "Abs", self.sums) if self.even else self.sums
         if (self.direction == 1).all():
             return sums
-        signs = self.direction.astype(sums.dtype)
-        return program.add("Mul", [sums, signs], sums.width, sums.dtype, sums.node)
+        return program.like(sums, "Mul", sums, self.direction.astype(sums.dtype))
 
     def part(self, program: Program, chosen: list[int]) -> "Neurons":
         values = program.select(self.values.cells[chosen], self.values.node)
@@ -132,6 +128,5 @@ def _unscaled(algebra: Algebra, step: Step, sums: Step) -> tuple[Step, Array]:
     factors = [_unscaled(algebra, factor, sums) for factor in step.inputs]
     if all(new is old for (new, _), old in zip(factors, step.inputs, strict=True)):
         return step, one
-    operands: list[Step | Array] = [*(factor for factor, _ in factors), *step.constants]
-    rebuilt = algebra.program.add("Mul", operands, step.width, step.dtype, step.node)
+    rebuilt = algebra.program.like(step, "Mul", *(factor for factor, _ in factors), *step.constants)
     return rebuilt, one * math.prod(scale for _, scale in factors)

@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
 
 from pellucid.arrays import Array
 from pellucid.model.metadata import Encoded
 from pellucid.model.runtime import OPSETS, make_model
-from pellucid.model.writing import Nodes
+from pellucid.model.writing import Nodes, declare
 from pellucid.structs import Label
 
 ENCODER = "pellucid encoding"
@@ -23,10 +22,7 @@ def write_encoding(encoding: list[Encoded]) -> onnx.ModelProto:
     nodes = Nodes(reserved=columns)
     parts = [_encode(nodes, entry, types[entry.column]) for entry in encoding]
     output = onnx.ValueInfoProto(name=nodes.add("Concat", *parts, axis=1))
-    inputs = [
-        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(dtype), ["rows", 1])
-        for name, dtype in types.items()
-    ]
+    inputs = [declare(name, dtype, ["rows", 1]) for name, dtype in types.items()]
     model = make_model(nodes.graph(inputs, [output]), OPSETS)
     model.producer_name = ENCODER
     return model
@@ -46,13 +42,7 @@ def _encode(nodes: Nodes, entry: Encoded, dtype: np.dtype[Any]) -> str:
         hot = nodes.add("Slice", hot, [0], [len(entry.one_hot)], [1])
         x = nodes.cast(hot, np.dtype(bool), _DOUBLE)
     elif entry.ordinal:
-        table = {
-            "keys_tensor": levels,
-            "values_tensor": np.arange(len(entry.ordinal), dtype=_DOUBLE),
-            "default_tensor": np.array([np.nan]),
-        }
-        tensors = {name: numpy_helper.from_array(value) for name, value in table.items()}
-        x = nodes.add("LabelEncoder", x, domain="ai.onnx.ml", **tensors)
+        x = nodes.look_up(x, levels, np.arange(len(levels), dtype=_DOUBLE), np.array([np.nan]))
     if (entry.center, entry.scale) == (0, 1):
         return x
     centred = nodes.add("Sub", x, np.array(entry.center, _DOUBLE))

@@ -68,7 +68,7 @@ def is_rounded_number(program: Program, scores: Step, output: Step) -> bool:
     if output.dtype == TEXT or any(s.op in _CHOICES | {"Map", "Lookup"} for s in steps):
         return False
     run = Evaluator(program, scores, [output], np.dtype(float), brief=True)
-    values = run(_along(_SWEEP, scores.width))
+    values = run(_swept(scores.width))
     return len(np.unique(values[np.isfinite(values)])) > 2
 
 
@@ -88,7 +88,7 @@ def read_decision(program: Program, name: str, path: list[Step], head: Ending) -
         return None
     if (seen.labels.sum(axis=1) != 1).any():
         return tail.flags()
-    hot = program.add("Cast", [label], label.width, np.dtype(np.float32), label.node)
+    hot = program.like(label, "Cast", label, dtype=np.float32)
     which = program.add("ArgMax", [hot], 1, np.dtype(np.int64), label.node, size=label.width)
     return _Tail(program, name, shared[-1], head, which).choice()
 
@@ -138,7 +138,7 @@ class _Tail:
     def flags(self) -> LabelMap | None:
         """Several labels: each must turn from 0 to 1 as its own neuron rises."""
         width = self._label.width
-        seen = self.run(np.vstack([self.scattered, _along(_SWEEP, self._given.width)]))
+        seen = self.run(np.vstack([self.scattered, _swept(self._given.width)]))
         if not all(_follows(seen, k, k, [0, 1]) for k in range(width)):
             return None
         _, cuts = self._walk(self._line, 0)
@@ -202,7 +202,7 @@ class _Tail:
         label, words = self._label, list(self._program.words)
         table = {"keys": values, "values": range(len(values)), "default": [np.nan]}
         arrays = {name: np.array(entries, float) for name, entries in table.items()}
-        index = self._program.add("Map", [label], label.width, np.dtype("f4"), label.node, **arrays)
+        index = self._program.like(label, "Map", label, dtype=np.float32, **arrays)
         classes = tuple(words[int(v)] if label.dtype == TEXT else as_written(v) for v in values)
         return LabelMap(self._name, task, classes, index, cuts, plain, lowest_wins)
 
@@ -212,8 +212,8 @@ def _rounds(step: Step) -> bool:
     return cuts_off or step.op in _ROUNDINGS
 
 
-def _along(values: Array, width: int) -> Array:
-    return np.repeat(values[:, None], width, axis=1)
+def _swept(width: int) -> Array:
+    return np.repeat(_SWEEP[:, None], width, axis=1)
 
 
 def _leader(scores: Array) -> tuple[Array, Array]:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from pellucid.arrays import Array
 from pellucid.model.maps import Map, Matrix, Mix, Scale, Softmax, SumPool, Take, Times
@@ -42,7 +41,7 @@ class Rules:
     """Reads steps as linear maps, and adds to the program the factors that these need."""
 
     def __init__(self, program: Program, origins: Origins) -> None:
-        self._program, self._origins = program, origins
+        self._program, self._origins, self._like = program, origins, program.like
 
     def read(self, step: Step) -> Linear | None:
         if parts := affine(step):
@@ -112,7 +111,7 @@ class Rules:
         """The largest passes with weight 1. Equals share that weight."""
         size = step.attributes["size"]
         wins = self._like(x, "Cast", self._like(x, "Equal", x, self._each(step, size), dtype=bool))
-        count = self._program.add("ReduceSum", [wins], step.width, x.dtype, step.node, size=size)
+        count = self._like(step, "ReduceSum", wins, size=size)
         share = self._like(x, "Div", wins, self._each(count, size))
         return Linear([(x, (Times(share.cells), SumPool(size, step.width)))], kind="choice")
 
@@ -154,12 +153,6 @@ class Rules:
         gain = self._program.select(factor.cells[places[:1] if once else places], factor.node)
         gain = self._like(gain, "Reciprocal", gain) if power < 0 else gain
         return Linear([(value, (Scale(scale**power),))], gain=gain)
-
-    def _like(
-        self, like: Step, op: str, *operands: Step | Array, dtype: DTypeLike | None = None
-    ) -> Step:
-        kind = like.dtype if dtype is None else np.dtype(dtype)
-        return self._program.add(op, operands, like.width, kind, like.node)
 
     def _each(self, step: Step, times: int) -> Step:
         return self._program.select(np.repeat(step.cells, times), step.node)

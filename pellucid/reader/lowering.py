@@ -19,7 +19,7 @@ from pellucid.reader.encoding import ENCODER
 from pellucid.reader.feeds import Feed, possible_feeds
 from pellucid.reader.files import inline
 from pellucid.reader.symbolic import COMPARISONS, Call, Tensor, carrier
-from pellucid.reader.walk import DOMAINS, RANDOM, blame, needed, read_constants, walk
+from pellucid.reader.walk import DOMAINS, RANDOM, Walk, blame, needed, read_constants
 
 _DECIDING = COMPARISONS | {"ArgMax", "ArgMin", "Binarizer", "Hardmax", "Round", "Sign", "TopK"}
 
@@ -86,7 +86,7 @@ def lower(
     for feed in feeds:
         try:
             program, values = _start(feed, after, opsets)
-            walk(nodes, values := constants | values, program, opsets)
+            Walk(program, opsets, values := constants | values).follow(nodes)
             outputs, left_out = _collect(program, nodes, values, wanted or names)
         except ModelError as error:
             if error.code != ModelError.code:  # refused whatever the shapes are

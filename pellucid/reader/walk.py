@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from dataclasses import dataclass, replace
 from graphlib import TopologicalSorter
 from typing import Any
 
@@ -44,58 +44,52 @@ _ADVICE = {
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, StopIteration, TypeError, ValueError)
 
 
-@np.errstate(all="ignore")
-def walk(
-    nodes: Sequence[onnx.NodeProto],
-    values: dict[str, Any],
-    program: Program,
-    opsets: dict[str, int],
-) -> None:
-    """Follow the nodes. One that is refused leaves its refusal in all that depends on it."""
-    for node in nodes:
-        try:
-            with blame(f"Node '{name_of(node)}' ({node.op_type})"):
-                results = _follow(node, values, program, opsets)
-        except ModelError as error:
-            if error.code == ModelError.code:
-                raise
-            results = (error,) * len(node.output)
-        results = results if isinstance(results, tuple) else (results,)
-        values.update((n, r) for n, r in zip(node.output, results, strict=False) if r is not None)
+@dataclass(frozen=True)
+class Walk:
+    """Adds the steps of some nodes to a program. `values` has the tensors that are known."""
 
+    program: Program
+    opsets: dict[str, int]
+    values: dict[str, Any]
 
-def _follow(
-    node: onnx.NodeProto, values: dict[str, Any], program: Program, opsets: dict[str, int]
-) -> Any:
-    inputs = [values[name] if name else None for name in node.input]
-    if refusal := next((value for value in inputs if isinstance(value, ModelError)), None):
-        return (refusal,) * len(node.output)
-    _check_allowed(node)
-    call = Call(program, node, inputs, opsets)
-    if node.op_type in CONTROL:
-        return CONTROL[node.op_type](call, partial(_enter, values, program, opsets))
-    if any(isinstance(value, Tensor | list) for value in inputs):
-        return OPERATORS[node.op_type](call)
-    if node.op_type == "Constant" and "value" in call.attributes:
-        return call.attributes["value"]
-    return tuple(call.evaluate(inputs))
+    @np.errstate(all="ignore")
+    def follow(self, nodes: Sequence[onnx.NodeProto]) -> None:
+        """A node that is refused leaves its refusal in all that depends on it."""
+        for node in nodes:
+            try:
+                with blame(f"Node '{name_of(node)}' ({node.op_type})"):
+                    results = self._results(node)
+            except ModelError as error:
+                if error.code == ModelError.code:
+                    raise
+                results = (error,) * len(node.output)
+            named = zip(node.output, results if type(results) is tuple else [results], strict=False)
+            self.values.update((name, result) for name, result in named if result is not None)
 
+    def _results(self, node: onnx.NodeProto) -> Any:
+        inputs = self._known(node.input)
+        _check_allowed(node)
+        call = Call(self.program, node, inputs, self.opsets)
+        if node.op_type in CONTROL:
+            return CONTROL[node.op_type](call, self._enter)
+        if any(isinstance(value, Tensor | list) for value in inputs):
+            return OPERATORS[node.op_type](call)
+        if node.op_type == "Constant" and "value" in call.attributes:
+            return call.attributes["value"]
+        return tuple(call.evaluate(inputs))
 
-def _enter(
-    outer: dict[str, Any],
-    program: Program,
-    opsets: dict[str, int],
-    graph: onnx.GraphProto,
-    inputs: Sequence[Any],
-) -> list[Any]:
-    """The outputs of a branch or of a loop's body."""
-    given = dict(zip((value.name for value in graph.input), inputs, strict=True))
-    values = outer | read_constants(graph) | given
-    walk(graph.node, values, program, opsets)
-    results = [values[output.name] for output in graph.output]
-    if refusal := next((value for value in results if isinstance(value, ModelError)), None):
-        raise refusal
-    return results
+    def _enter(self, graph: onnx.GraphProto, inputs: Sequence[Any]) -> list[Any]:
+        """The outputs of a branch or of a loop's body."""
+        given = dict(zip((value.name for value in graph.input), inputs, strict=True))
+        inner = replace(self, values=self.values | read_constants(graph) | given)
+        inner.follow(graph.node)
+        return inner._known([output.name for output in graph.output])
+
+    def _known(self, names: Sequence[str]) -> list[Any]:
+        values = [self.values[name] if name else None for name in names]
+        if refusal := next((value for value in values if isinstance(value, ModelError)), None):
+            raise refusal
+        return values
 
 
 def needed(nodes: Sequence[onnx.NodeProto], tensors: Sequence[str]) -> list[onnx.NodeProto]:

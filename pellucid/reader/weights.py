@@ -108,8 +108,7 @@ class Weights:
         if first is None or second is None:
             return first or second
         if (first, second) not in self._products:
-            product = self._program.add("Mul", [first, second], 1, first.dtype, first.node)
-            self._products[first, second] = product
+            self._products[first, second] = self._program.like(first, "Mul", first, second)
         return self._products[first, second]
 
 

@@ -1,7 +1,7 @@
 """The table of operators."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from pellucid.reader.symbolic import Call
 
@@ -10,13 +10,11 @@ Lowering = Callable[[Call], Any]
 
 OPERATORS: dict[str, Lowering] = {}
 
-LoweringT = TypeVar("LoweringT", bound=Lowering)
 
-
-def operator(names: str) -> Callable[[LoweringT], LoweringT]:
+def operator(names: str) -> Callable[[Lowering], Lowering]:
     """Register a lowering for the operators with these space-separated names."""
 
-    def register(lowering: LoweringT) -> LoweringT:
+    def register(lowering: Lowering) -> Lowering:
         OPERATORS.update(dict.fromkeys(names.split(), lowering))
         return lowering
 
