@@ -19,6 +19,10 @@ from pellucid.methods.fcp import FcpResult
 from pellucid.sheets.fcp import output_parts
 
 _MOST_PANELS, _MOST_TOLD = 3, 5
+_COSTS = (
+    "The outputs are costs, so a class has its neuron's signs turned round: a plus lowers its "
+    "cost. The figure of the network shows each neuron's own signs."
+)
 
 
 def contents(result: FcpResult) -> Contents:
@@ -29,6 +33,8 @@ def contents(result: FcpResult) -> Contents:
         "not whether this row's value is high or low. A feature that enters the network as 0 has "
         "the composition 0."
     ]
+    if result.head.lowest_wins:
+        cautions.append(_COSTS)
     if shown := left_out(len(rows), len(result.rows), "rows", "the first"):
         cautions.append(shown)
     return Contents(
@@ -45,12 +51,13 @@ def contents(result: FcpResult) -> Contents:
 def row_plots(row: Row, marked: tuple[str, int] | None = None) -> list[Plot]:
     """The figures of one row. A neuron that is `marked` in the network has a figure of its own."""
     neuron = _find_neuron(row, *marked) if marked else None
+    costs = f" {_COSTS}" * row.head.lowest_wins
     plots = [
         Plot(
             "outputs",
             "What each output neuron is made of",
             f"The model gives {row.outcome}. Blue, to the right: more of a number, or this level "
-            "of a category, excites the output. Orange, to the left: it inhibits it.",
+            f"of a category, excites the output. Orange, to the left: it inhibits it.{costs}",
             partial(_draw_outputs, row),
         ),
         Plot(

@@ -107,7 +107,10 @@ def test_the_rivals_of_a_cost_are_the_next_lowest():
     g = nets.Graph()
     costs = g.Gemm(g.input(1), np.array([[1.0, 2, 3, 4, 5]]))
     network = g.network(g.ArgMin(costs, axis=1), costs, classes=list("abcde"))
-    assert set("abcde") & set(texts(pellucid.plot(pellucid.fcp(network, [[1]])))) == set("abc")
+    result = pellucid.fcp(network, [[1]])
+    assert set("abcde") & set(texts(pellucid.plot(result))) == set("abc")
+    assert "Only “x0” (\N{MINUS SIGN}1.00) reaches “a”" in said(result)
+    assert "a plus lowers its cost" in said(result)
 
 
 def test_a_repair_that_found_no_model_announces_none():
