@@ -34,6 +34,8 @@ class Layout:
     """Whether `copies` is known, and every column of text has its own decimal mark."""
     copies: tuple[int, ...] = ()
     """The columns that repeat an earlier one, in name and in every cell."""
+    shape: tuple[int, ...] = ()
+    """That of a row's values, where they were nested and are now one to a column."""
 
     @classmethod
     def of(cls, table: pa.Table) -> Self:

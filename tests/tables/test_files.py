@@ -180,6 +180,23 @@ def test_what_is_broken_or_ambiguous_is_refused_with_its_cause(network, content,
     assert words in str(caught.value)
 
 
+@pytest.mark.parametrize(
+    "save",
+    [
+        npy,
+        lambda cube: json.dumps(cube.tolist()),
+        lambda cube: "\n".join(map(json.dumps, cube.tolist())),
+        lambda cube: json.dumps([{"input": row} for row in cube.tolist()]),
+    ],
+)
+def test_nested_rows_have_the_shape_of_the_models_input(save):
+    network, cube = unnamed(6, shape=(2, 3)), np.arange(24).reshape(4, 2, 3)
+    for shape in [(2, 3), (6,), (1, 2, 3), (6, 1)]:
+        assert read(network, save(cube.reshape(4, *shape))) == cube.reshape(4, 6).tolist()
+    with pytest.raises(DataError, match=r"shape.*\[2, 3\]"):
+        read(network, save(cube.transpose(0, 2, 1)))
+
+
 def test_categories_are_seen_as_typed():
     words = ["01", "1", "1.0", "true", "NA", "None", "#1", "2024-01-02"]
     network = model(text("c", *words, closed=True, missing=nan), "n")

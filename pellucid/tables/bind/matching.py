@@ -46,6 +46,7 @@ def with_numeric_header(domain: Domain, head: pa.Table) -> pa.Table:
 
 def match_columns(domain: Domain, head: pa.Table, aside: Sequence[str]) -> Matching:
     layout, names = Layout.of(head), head.column_names
+    _refuse_other_shape(domain, layout.shape)
     distinct = [place for place in range(len(names)) if place not in layout.copies]
     titles = [names[place] for place in distinct]
     set_aside = {distinct[place] for place in match_names(aside, titles).values()}
@@ -69,6 +70,16 @@ def match_columns(domain: Domain, head: pa.Table, aside: Sequence[str]) -> Match
     places = {index: found[index] for index in domain.used}
     taken = set(places.values()) - set_aside
     return Matching(places, [place for place in distinct if place not in taken], columns)
+
+
+def _refuse_other_shape(domain: Domain, shape: tuple[int, ...]) -> None:
+    """Steps by variables has as many values as variables by steps, but in another order."""
+    wanted = domain.inputs[0].shape if len(domain.inputs) == 1 else ()
+    given_axes, axes = ([size for size in each if size != 1] for each in (shape, wanted))
+    if len(given_axes) > 1 and len(axes) > 1 and given_axes != axes:
+        raise DataError(
+            f"Each row has the shape {list(shape)}, and the model takes {list(wanted)}."
+        )
 
 
 def _by_position(

@@ -54,4 +54,4 @@ def read_npy(file: IO[bytes]) -> pa.Table:
                 columns = list(values(start * width, rows * width).reshape(rows, width).T.copy())
             yield pa.table(columns, names)
 
-    return Layout(header="yes" if dtype.names else "no").attach(gather(parts()))
+    return Layout(header="yes" if dtype.names else "no", shape=shape[1:]).attach(gather(parts()))

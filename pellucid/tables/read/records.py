@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import reduce
 from itertools import chain
 from typing import Any
 
@@ -27,7 +28,7 @@ def table_of_rows(batches: Iterable[Sequence[Any]]) -> pa.Table:
     builder = _Builder()
     table = gather(builder.part(rows) for rows in batches if rows)
     if builder.kind is list:
-        return Layout(header="no").attach(table)
+        return Layout(header="no", shape=builder.shape).attach(table)
     return Layout(ordered=builder.in_order and not sorted_by_writer(table.column_names)).attach(
         table
     )
@@ -43,6 +44,7 @@ class _Builder:
     def __init__(self) -> None:
         self.kind: type | None = None
         self.in_order = True
+        self.shape: tuple[int, ...] = ()
         self._places: dict[str, int] = {}
         self._rows = self._values = self._width = 0
 
@@ -70,6 +72,7 @@ class _Builder:
 
     def _of_lists(self, rows: Sequence[list[Any]], first: int) -> pa.Table:
         if rows[0] and isinstance(rows[0][0], list):
+            self.shape = self.shape or np.array(rows[0], dtype=object).shape
             rows = [np.array(row, dtype=object).ravel().tolist() for row in rows]
         self._width = width = self._width or len(rows[0])
         for number, row in enumerate(rows, first):
@@ -99,9 +102,10 @@ def column_of(values: Sequence[Any]) -> pa.Array:
         values = [None if value != value else value for value in values]
     with suppress(ValueError, TypeError, OverflowError):
         if types == {list}:
-            matrix = np.array(values, np.float64).reshape(len(values), -1)
-            if matrix.size:
-                return pa.FixedSizeListArray.from_arrays(matrix.ravel(), matrix.shape[1])
+            array = np.array(values, np.float64)
+            if array.size:
+                sizes = [size for size in array.shape[1:] if size != 1] or [1]
+                return reduce(pa.FixedSizeListArray.from_arrays, reversed(sizes), array.ravel())
         elif types in ({str}, {bool}) or types <= {int, float}:
             return pa.array(values)
     return pa.array(map(_text, values), pa.string())
