@@ -124,6 +124,7 @@ class Network:
             count = len(head.neurons)
             if head.classes is not None:
                 prefix = f"{head.name}: " if len(self.heads) > 1 else ""
+                prefix += "cost of " * head.lowest_wins
                 names += [f"{prefix}{label}" for label in head.classes[-count:]]
             else:
                 names += [f"{head.name}[{i}]" if count > 1 else head.name for i in range(count)]

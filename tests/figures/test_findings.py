@@ -111,6 +111,8 @@ def test_the_rivals_of_a_cost_are_the_next_lowest():
     assert set("abcde") & set(texts(pellucid.plot(result))) == set("abc")
     assert "Only “x0” (\N{MINUS SIGN}1.00) reaches “a”" in said(result)
     assert "a plus lowers its cost" in said(result)
+    paths = pellucid.cvt(network, np.arange(9.0)[:, None], probe_paths=False)
+    assert (paths.outputs[0], paths.paths[0].ccc[0]) == ("cost of a", 1)
 
 
 def test_a_repair_that_found_no_model_announces_none():
