@@ -21,7 +21,7 @@ serve: $(VENV)/.service
 test: $(VENV)/.dev $(SEAWEED)/bin/weed redis-server.program chromium-headless-shell.program \
 		firefox-esr.program
 	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 \
-		$(BIN)/pytest --numprocesses $(PROCESSES) --dist loadfile --no-loadscope-reorder
+		$(BIN)/pytest --numprocesses $(PROCESSES) --dist loadgroup --no-loadscope-reorder
 
 # Generated requests and damaged files. FUZZ_SEED and FUZZ_SCALE make another or a longer search.
 fuzz: $(VENV)/.dev

@@ -2,23 +2,44 @@ import gc
 import json
 import os
 import signal
+from collections import defaultdict
 from contextlib import nullcontext
 from copy import copy
 
 import pytest
 
-from tests.forked import Forked, start_forkserver
+from tests.forked import Forked, compile_in_turns, start_forkserver
 from tests.live import ROOT, Process, Redis, Service
 
+collect_ignore = ["forked_imports.py"]
+
+# The files that use one of these fixtures go to one process, so that its server starts once.
+SERVERS = ("new_tab", "shared_service", "make_core")
 # These start servers and take longest, so that none is left to run alone at the end.
-FIRST = ("tests/workers", "tests/service", "tests/ui", "tests/storage")
+FIRST = (*SERVERS, "tests/workers", "tests/service", "tests/ui", "tests/storage")
 
 gc.disable()  # collecting imports a million objects, which all stay
 
 
+@pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: [not item.nodeid.startswith(folder) for folder in FIRST])
+    used = defaultdict(set)
+    for item in items:
+        used[item.path].update(item.fixturenames)
+    groups = {
+        path: next(filter(names.__contains__, SERVERS), path.relative_to(ROOT).as_posix())
+        for path, names in used.items()
+    }
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(groups[item.path]))
+    items.sort(key=lambda item: [not groups[item.path].startswith(first) for first in FIRST])
+
+
+def pytest_collection_finish():
+    if worker := os.environ.get("PYTEST_XDIST_WORKER"):
+        compile_in_turns(int(worker.removeprefix("gw")))
     gc.freeze()
+    gc.set_threshold(20_000)
     gc.enable()
 
 

@@ -1,15 +1,27 @@
 """Commands that are forked from a process which has made their imports, and so start sooner."""
 
+import fcntl
 import multiprocessing
 import os
 import runpy
 import subprocess
 import sys
+from importlib import import_module
 from multiprocessing import forkserver
 from pathlib import Path
 from unittest import mock
 
 _CONTEXT = multiprocessing.get_context("forkserver")
+
+
+def compile_in_turns(first):
+    """In a new checkout each process compiles another method's kernels, and loads the rest."""
+    names = ["cvt", "fcp", "shapley"] * 2
+    for name in names[first % 3 :][:3]:
+        method = import_module(f"pellucid.methods.{name}")
+        with Path(method.__file__).open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            method.warm_up()
 
 
 def start_forkserver(folder):

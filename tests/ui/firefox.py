@@ -10,6 +10,13 @@ from websockets.sync.client import connect
 
 from tests.live import free_port, until
 
+_FRUGAL = {
+    "browser.newtabpage.enabled": False,
+    "browser.newtab.preload": False,
+    "dom.ipc.processPrelaunch.enabled": False,
+    "layout.frame_rate": 10,
+    "ui.prefersReducedMotion": 1,
+}
 _FIND = """(selector, text) => [...document.querySelectorAll(selector)].find(
     (each) => each.textContent.includes(text) && !each.closest("[inert], :disabled"))"""
 
@@ -19,6 +26,8 @@ def firefox(profile):
     program, port = shutil.which("firefox-esr") or shutil.which("firefox"), free_port()
     assert program, "This test needs firefox on PATH."
     profile.mkdir()
+    lines = [f'user_pref("{name}", {json.dumps(value)});' for name, value in _FRUGAL.items()]
+    (profile / "user.js").write_text("\n".join(lines))
     command = [program, "--headless", "--no-remote", "--profile", profile]
     with (log := profile / "log").open("wb") as sink:
         process = subprocess.Popen(
