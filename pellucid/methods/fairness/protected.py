@@ -58,6 +58,16 @@ class Protected:
         """For each group, the sum over its rows, or their number."""
         return np.bincount(self.codes, amounts, len(self.labels) + 1)[:-1]
 
+    def flipped(self, values: Floats, before: Array, predict: Callable[[Floats], Array]) -> Array:
+        """[rows, groups]: each row's prediction with each group's value. One in no group stays."""
+        groups, rows = len(self.labels), np.arange(len(values))
+        own, flipped = self.codes % groups, np.repeat(before[:, None], groups, axis=1)
+        for step in range(1, groups):
+            other = (own + step * self.known) % groups
+            self.move(moved := values.copy(), own, other)
+            flipped[rows, other] = predict(moved)
+        return flipped
+
     def move(self, values: Floats, own: Indices, other: Indices) -> None:
         """Move a copy of each row's values from its `own` group to an `other`, if that differs."""
         for member, codes in self.members:

@@ -70,6 +70,9 @@ class Survey:
         return Variables(self.network, self.first)
 
     def _visit(self, values: Floats, first_row: int, protected: list[Protected]) -> Iterator[Part]:
+        def predict(moved: Floats) -> Array:
+            return self.head.predict(self.network.run(moved, first_row))
+
         head, trace = self.head, self.network.run(values, first_row)
         yield {"predicted": (predicted := head.predict(trace).copy())}
         if len(head.classes or ()) == 2:
@@ -79,22 +82,12 @@ class Survey:
         for place, column in enumerate(protected):
             yield at({"sum activations": sums_by_group(column, centred)}, place)
             if column.columns:
-                yield at({"flipped": self._flip(column, values, first_row, predicted)}, place)
+                yield at({"flipped": column.flipped(values, predicted, predict)}, place)
         explained = {place: column for place, column in enumerate(protected) if column.features}
         if explained:
             shares = self._compose(trace, first_row, list(explained.values()))
             for (place, column), own in zip(explained.items(), shares, strict=True):
                 yield at(self._read(column, trace, own), place)
-
-    def _flip(self, column: Protected, values: Floats, first_row: int, before: Array) -> Array:
-        """Run every row with the value of each group but its own. One in no group stays."""
-        groups, rows = len(column.labels), np.arange(len(values))
-        own, flipped = column.codes % groups, np.repeat(before[:, None], groups, axis=1)
-        for step in range(1, groups):
-            other = (own + step * column.known) % groups
-            column.move(moved := values.copy(), own, other)
-            flipped[rows, other] = self.head.predict(self.network.run(moved, first_row))
-        return flipped
 
     def _compose(self, trace: Trace, first_row: int, protected: list[Protected]) -> Floats:
         """[columns, rows, neurons]: each column's composition in every neuron."""

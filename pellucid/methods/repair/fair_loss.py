@@ -23,6 +23,15 @@ _EVEN_STRENGTH = 5
 """The compositions' weight grows with the strength, or the gap's term would drown theirs."""
 
 
+def boosts(weights: Floats, protected: Sequence[Protected]) -> Floats:
+    """By which each row is drawn more often than its weight says, so that small groups are seen."""
+    found = np.full(len(weights), len(protected) / (weights.sum() or 1))
+    for column in protected:
+        totals = np.bincount(column.codes, weights)
+        found += 1 / len(column.labels) / np.where(totals > 0, totals, np.inf)[column.codes]
+    return found
+
+
 class _Batch(NamedTuple):
     """Some rows, and all about them that no change of the weights moves."""
 
@@ -40,11 +49,12 @@ class _Batch(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class FairLoss:
-    """Each call takes all the `fitted` rows if they are few, and else draws a new batch."""
+    """Each call takes all the rows if they are few, and else draws a new batch."""
 
     trunk: Trunk
     values: Floats
-    fitted: Indices
+    fitted: int
+    """How many rows these are, or stand for."""
     weights: Floats
     truth: Array | None
     protected: Sequence[Protected]
@@ -55,7 +65,7 @@ class FairLoss:
     random: np.random.Generator
 
     def __call__(self, constants: Constants) -> Traced:
-        batch = self._whole if len(self.fitted) <= 2 * BATCH else self._draw()
+        batch = self._whole if len(self.values) <= 2 * BATCH else self._draw()
         scores, weights = output_layer(batch.run.again(constants)), batch.weights
         audited, *others = (smooth(scores) for smooth in self.outputs)
         terms = [
@@ -85,14 +95,14 @@ class FairLoss:
 
     @cached_property
     def _whole(self) -> _Batch:
-        return self._batch(self.fitted, self.weights[self.fitted], np.ones((2, 1), bool))
+        return self._batch(np.arange(len(self.values)), self.weights, np.ones((2, 1), bool))
 
     def _draw(self) -> _Batch:
         """Small groups are drawn more often, and weigh less."""
-        ends, boosts = self._urn
+        ends, boosted = self._urn
         drawn = ends.searchsorted(self.random.random(BATCH) * ends[-1], "right")
         first = np.arange(BATCH) < BATCH // 2
-        return self._batch(self.fitted[drawn], 1 / boosts[drawn], np.array([first, ~first]))
+        return self._batch(drawn, 1 / boosted[drawn], np.array([first, ~first]))
 
     def _batch(self, rows: Indices, weights: Floats, halves: Array) -> _Batch:
         """The gap's term is the variance of the groups' means, relative to the overall mean.
@@ -116,7 +126,7 @@ class FairLoss:
     @property
     def _trust(self) -> float:
         """The labels' share of the error. A few rows alone would undo what the model has learnt."""
-        return len(self.fitted) / (len(self.fitted) + sum(self.trunk.network.weight_counts))
+        return self.fitted / (self.fitted + sum(self.trunk.network.weight_counts))
 
     @property
     def _lead(self) -> float:
@@ -129,13 +139,8 @@ class FairLoss:
 
     @cached_property
     def _urn(self) -> tuple[Floats, Floats]:
-        weights = self.weights[self.fitted]
-        boosts = np.full(len(weights), len(self.protected) / weights.sum())
-        for column in self.protected:
-            codes = column.codes[self.fitted]
-            totals = np.bincount(codes, weights)
-            boosts += 1 / len(column.labels) / np.where(totals > 0, totals, np.inf)[codes]
-        return np.cumsum(weights * boosts), boosts
+        boosted = boosts(self.weights, self.protected)
+        return np.cumsum(self.weights * boosted), boosted
 
     @cached_property
     def _favourable(self) -> Floats:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -13,12 +13,11 @@ from pellucid.methods.cost import fcp_seconds, forward_seconds
 from pellucid.methods.fairness.outcomes import Decisions, Outcomes
 from pellucid.methods.fairness.population import Population
 from pellucid.methods.fairness.protected import Protected
-from pellucid.methods.fairness.survey import Survey
-from pellucid.methods.fairness.tallies import taken_from
-from pellucid.methods.passes import gather, sample, spans, sweep
+from pellucid.methods.passes import compositions, sample, spans
 from pellucid.methods.pool import Pool
-from pellucid.methods.repair.base import Repair, closeness, same_head, share, tried_in
-from pellucid.methods.repair.fair_loss import BATCH, COMPOSED, FairLoss
+from pellucid.methods.repair.base import Repair, closeness, share, tried_in
+from pellucid.methods.repair.fair_loss import BATCH, COMPOSED, FairLoss, boosts
+from pellucid.methods.repair.holdout import key, same_head
 from pellucid.methods.repair.options import MitigateOptions
 from pellucid.methods.repair.result import ColumnOutcome, GroupOutcome, MitigateResult, Tuned
 from pellucid.methods.repair.scores import Smooth
@@ -31,6 +30,7 @@ from pellucid.phrases import count, show
 
 _RATE, _ANCHOR = 0.03, 2e-3
 _LEAST_IN_GROUP, _COMPOSED_ROWS = 10, 4096
+_FLIP_SECONDS = 1e-7
 
 
 class Mitigate(Repair[MitigateOptions, MitigateResult]):
@@ -53,11 +53,9 @@ class Mitigate(Repair[MitigateOptions, MitigateResult]):
         super().__init__(network, rows, options, threads)
         head = self.head
         self._favourable = np.array([one in head.favourable for one in head.classes or ()])
-        population = Population(self.network, head, rows, options)
-        self._protected = [column.of(rows) for column in population.protected]
-        self._truth, self._weights = population.truth(rows), population.weights(rows)
-        for column in self._protected:
-            sizes = column.add_up(self._weights > 0)
+        self._population = Population(self.network, head, rows, options)
+        for column in self._population.protected:
+            sizes = self._least_sizes(column)
             if (least := int(sizes.min())) < _LEAST_IN_GROUP:
                 raise DataError(
                     f"Group {show(column.labels[sizes.argmin()])} of {show(column.name)} has "
@@ -79,21 +77,29 @@ class Mitigate(Repair[MitigateOptions, MitigateResult]):
     def cheaper(self) -> str:
         return "Use fewer 'strengths' or 'steps', or a sample of the rows."
 
-    @property
-    def strata(self) -> list[Array]:
-        known = [self._weights > 0, *([] if self._truth is None else [self._truth])]
-        return [*known, *(column.codes for column in reversed(self._protected))]
+    def facts(self, rows: Rows) -> dict[str, Array]:
+        population = self._population
+        groups = np.column_stack([column.sort(rows) for column in population.protected])
+        facts = {"groups": groups, "weights": population.weights(rows)}
+        return facts if (truth := population.truth(rows)) is None else facts | {"truth": truth}
+
+    def strata(self, facts: Part) -> list[Array]:
+        known = [facts["weights"] > 0, *([facts["truth"]] if "truth" in facts else [])]
+        return [*known, *facts["groups"].T[::-1]]
+
+    def worth(self, facts: Part) -> Floats:
+        return facts["weights"] * boosts(facts["weights"], self._protected(facts))
 
     def attempt(self, block: int, progress: Progress) -> tuple[bytes, list[Tuned]]:
-        options, trace = self.options, self.network.run(self.sample)
+        options, trace, (fitted, held) = self.options, self.network.run(self.sample), self.split
         others = [part for part in self.parts if part.name != self.head.name]
         loss = FairLoss(
             self.trunk,
-            self.rows.values,
-            self.split[0],
-            self._weights,
-            self._truth,
-            self._protected,
+            fitted["values"],
+            len(self.rows) - len(held["row"]),
+            fitted["weights"] / fitted["chance"],
+            fitted.get("truth"),
+            self._protected(fitted),
             [Smooth(part, trace) for part in (self.head, *others)],
             options.composition_weight,
             options.strengths[block],
@@ -119,54 +125,90 @@ class Mitigate(Repair[MitigateOptions, MitigateResult]):
             candidates=candidates,
         )
 
+    def _least_sizes(self, column: Protected) -> Array:
+        """The rows with a weight in each group: in the census's sample, or else in all the data."""
+        population = self._population
+
+        def in_all() -> Array:
+            each = [column.of(p).add_up(population.weights(p) > 0) for p in self.rows.parts()]
+            return np.asarray(sum(each))
+
+        sizes = column.add_up(population.sampled_weights > 0)
+        enough = sizes.min() >= _LEAST_IN_GROUP
+        return sizes if enough else population.census.ask(f"sizes of {column.name}", in_all)
+
+    def _protected(self, facts: Part) -> list[Protected]:
+        """With the codes of the rows that some facts are about."""
+        pairs = zip(self._population.protected, facts["groups"].T, strict=True)
+        return [replace(column, codes=codes) for column, codes in pairs]
+
     def _measure(self, network: Network, strength: float | None, pool: Pool) -> Tuned:
-        held, confidence = self.split[1], self.options.confidence
-        protected = [self._for(network, column).among(held) for column in self._protected]
-        values, head = self.recoded(network, self.held_out), same_head(network, self.head)
-        survey = Survey(network, head, self._favourable, values[:1])
-        flipping, rest, *composing = pool.stages([3, 1, *[3] * len(protected)])
-        found = _surveyed(survey, values, [replace(p, features=()) for p in protected], flipping)
-        outputs = zip(
-            self.parts, self.predictions(network, rest.progress), self.before, strict=True
-        )
-        pairs = {part.name: (part, new, old) for part, new, old in outputs}
-        _, after, before = pairs.pop(head.name)
-        decisions = Decisions(after, None, self._weights[held], self._favourable)
-        shares = map(partial(self._composition, survey, values), protected, composing)
+        held, head, recode = self.split[1], same_head(network, self.head), self.recoder(network)
+        protected, (flipping, composing) = self._protected(held), pool.split(0.6)
+
+        def predict(values: Floats) -> Array:
+            return head.predict(network.run(recode(values)))
+
+        def visit(rows: slice, values: Floats) -> Part:
+            found = self.predicted(network.run(recode(values)))
+            for column in (column for column in protected if column.columns):
+                flipped = column.among(rows).flipped(values, found[key(head)], predict)
+                found[f"flips {column.name}"] = (flipped != flipped[:, :1]).any(axis=1)
+            return found
+
+        found = self.over_held_out(visit, flipping)
+        after, before = found[key(head)], held[key(head)]
+        decisions = Decisions(after, None, held["weights"], self._favourable)
+        stages = composing.stages([1] * len(protected))
+        shares = map(partial(self._composition, network), protected, self._composed, stages)
         columns = [
-            self._outcome(column, decisions, before, taken_from(found, place), own)
-            for place, (column, own) in enumerate(zip(protected, shares, strict=True))
+            self._outcome(column, decisions, before, found.get(f"flips {column.name}"), own)
+            for column, own in zip(protected, shares, strict=True)
         ]
-        right = after == (before if self._truth is None else self._truth[held])
+        right = after == held.get("truth", before)
+        others = [part for part in self.parts if part.name != head.name]
         rate = float(np.average(self._favourable[after], weights=decisions.weights))
         return Tuned(
             strength=strength,
-            accuracy=share(right, confidence, decisions.weights),
+            accuracy=share(right, self.options.confidence, decisions.weights),
             changed_decisions=int((after != before).sum()),
             selection_rate=rate,
             protected=columns,
             clear=0 < rate < 1 and all(map(self._is_clear, columns)),
-            others={name: closeness(*pair) for name, pair in pairs.items()},
+            others={p.name: closeness(p, found[key(p)], held[key(p)]) for p in others},
         )
 
+    @cached_property
+    def _composed(self) -> list[tuple[Floats, Floats]]:
+        """For each column, a sample's values and weights. FCP on all would outlast the tuning."""
+        held, found = self.split[1], []
+        for column in self._protected(held):
+            counted = np.flatnonzero(held["weights"] * column.known * bool(column.features))
+            few = counted[sample(len(counted), _COMPOSED_ROWS, self.options.seed)]
+            found.append((self.held_out(few), held["weights"][few]))
+        return found
+
     def _composition(
-        self, survey: Survey, values: Floats, column: Protected, pool: Pool
+        self, network: Network, column: Protected, few: tuple[Floats, Floats], pool: Pool
     ) -> float | None:
-        """Of a sample, since FCP on many rows would take longer than the tuning."""
-        weights = self._weights[self.split[1]] * column.known
         if not column.features:
             return None
-        counted = np.flatnonzero(weights)
-        few = counted[sample(len(counted), _COMPOSED_ROWS, self.options.seed)]
-        found = taken_from(_surveyed(survey, values[few], [column.among(few)], pool), 0)
-        return float(np.average(abs(found["in predicted"]), weights=weights[few]))
+        head, values = same_head(network, self.head), self.recoder(network)(few[0])
+
+        def visit(span: slice) -> Floats:
+            traced = compositions(network, values, span, [-1])
+            own = np.vstack([head.composition(x, head.decide(trace)) for _, trace, x in traced])
+            return np.asarray(own[:, column.features].sum(axis=1))
+
+        shares = pool.map(visit, spans(len(values), fcp_seconds(network)))
+        return float(np.average(abs(np.concatenate(shares)), weights=few[1]))
 
     def _outcome(
         self,
         column: Protected,
         decisions: Decisions,
         before: Array,
-        found: Part,
+        flips: Array | None,
         composition: float | None,
     ) -> ColumnOutcome:
         confidence, weights = self.options.confidence, decisions.weights * column.known
@@ -187,7 +229,7 @@ class Mitigate(Repair[MitigateOptions, MitigateResult]):
         return ColumnOutcome(
             name=column.name,
             impact_ratio=outcomes.widest().impact_ratio,
-            flips=share(found["flipped"], confidence, weights) if column.columns else None,
+            flips=None if flips is None else share(flips, confidence, weights),
             composition=composition,
             groups=groups,
         )
@@ -197,37 +239,16 @@ class Mitigate(Repair[MitigateOptions, MitigateResult]):
         measured = all(group.selection_rate for group in column.groups)
         return measured and least is not None and least >= self.options.min_ratio
 
-    def _for(self, network: Network, column: Protected) -> Protected:
-        """A column's groups, with the values that a candidate takes."""
-        stand_ins = column.stand_ins
-        return replace(
-            column,
-            stand_ins=None
-            if stand_ins is None
-            else self.recoded(network, stand_ins, column.columns),
-            members=tuple((self._for(network, one), codes) for one, codes in column.members),
-        )
-
     @property
     def _costs(self) -> list[float]:
         """Seconds to tune one candidate, and to measure it."""
-        survey = Survey(self.network, self.head, None, self.rows[:1])
-        step = 2 * step_seconds(self.trunk, BATCH) + 20 * COMPOSED * fcp_seconds(self.network)
+        network, protected = self.network, self._population.protected
+        step = 2 * step_seconds(self.trunk, BATCH) + 20 * COMPOSED * fcp_seconds(network)
         held = len(self.rows) * self.options.holdout
-        flips = held * survey.row_seconds([replace(p, features=()) for p in self._protected])
-        shares = min(held, _COMPOSED_ROWS) * sum(survey.row_seconds([p]) for p in self._protected)
+        others = sum(len(column.labels) - 1 for column in protected if column.columns)
+        flips = held * (1 + others) * (forward_seconds(network) + _FLIP_SECONDS)
+        shares = min(held, _COMPOSED_ROWS) * len(protected) * fcp_seconds(network)
         return [self.options.steps * step, 0.1 + flips + shares]
-
-
-def _surveyed(survey: Survey, values: Floats, protected: list[Protected], pool: Pool) -> Part:
-    def visit(span: slice) -> Part:
-        found = survey.visit(values[span], span.start, [one.among(span) for one in protected])
-        return {  # a prediction for each row and group would take much room
-            name: (own != own[:, :1]).any(axis=1) if name.startswith("flipped") else own
-            for name, own in found.items()
-        }
-
-    return gather(sweep(pool, visit, spans(len(values), survey.row_seconds(protected))))
 
 
 def mitigate(

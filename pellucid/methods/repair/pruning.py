@@ -5,6 +5,7 @@ from math import ceil, log2
 from typing import get_args
 
 import numpy as np
+import pyarrow as pa
 
 from pellucid.arrays import Array, Indices
 from pellucid.errors import ModelError, OptionError
@@ -15,6 +16,7 @@ from pellucid.methods.pool import Pool
 from pellucid.methods.repair import choosers, refit
 from pellucid.methods.repair.base import Repair, closeness, share, tried_in
 from pellucid.methods.repair.channels import Channels
+from pellucid.methods.repair.holdout import key
 from pellucid.methods.repair.options import PruneOptions
 from pellucid.methods.repair.result import (
     Chooser,
@@ -61,8 +63,8 @@ class Prune(Repair[PruneOptions, PruneResult]):
                 f"'keep': This model needs at least {channels.least:,} of its "
                 f"{channels.neurons:,} hidden neurons, a share of {least:g}."
             )
-        head = self.head.parts[0]
-        self._truth = None if options.label is None else true_values(rows, options.label, head)
+        if options.label is not None:
+            rows.scanned("labels", self._check_labels)
 
     @property
     def blocks(self) -> int:
@@ -75,6 +77,10 @@ class Prune(Repair[PruneOptions, PruneResult]):
     @property
     def cheaper(self) -> str:
         return "Give 'keep' in place of 'agreement', fewer 'steps' or a sample of the rows."
+
+    def facts(self, rows: Rows) -> dict[str, Array]:
+        label = self.options.label
+        return {} if label is None else {"truth": true_values(rows, label, self.head.parts[0])}
 
     def attempt(self, block: int, progress: Progress) -> tuple[bytes, list[Pruned]]:
         chooser, channels, wanted = _CHOOSERS[block], self._channels, self.options.wanted
@@ -101,7 +107,7 @@ class Prune(Repair[PruneOptions, PruneResult]):
 
     def finish(self, parts: Sequence[Part], progress: Progress) -> PruneResult:
         tried = [tried_in(part, Pruned) for part in parts]
-        original, candidates = self._size(self.network, self.before), [own[0] for own in tried]
+        original, candidates = self._size(self.network, self.split[1]), [own[0] for own in tried]
         return self.conclude(
             parts,
             progress,
@@ -125,8 +131,9 @@ class Prune(Repair[PruneOptions, PruneResult]):
             run, trunk, start, outputs, options.steps, options.seed, fitting.progress
         )
         file, network = self.written(trunk, constants)
-        after = self.predictions(network, measuring.progress)
-        agreements = list(map(self._agreement, self.parts, after, self.before))
+        recode, before = self.recoder(network), self.split[1]
+        after = self.over_held_out(lambda _, x: self.predicted(network.run(recode(x))), measuring)
+        agreements = [self._agreement(p, after[key(p)], before[key(p)]) for p in self.parts]
         return file, Pruned(
             **dict(self._size(network, after)),
             chooser=chooser,
@@ -134,11 +141,13 @@ class Prune(Repair[PruneOptions, PruneResult]):
             outputs=agreements,
         )
 
-    def _size(self, network: Network, predictions: list[Array]) -> Size:
-        head, accuracy = self.head.parts[0], None
-        if self._truth is not None:
-            own = predictions[[part.name for part in self.parts].index(head.name)]
-            accuracy = closeness(head, own, self._truth[self.split[1]])
+    def _check_labels(self) -> list[pa.Array]:
+        """A scan with nothing to keep but that it passed."""
+        return [pa.array([len(self.facts(part)["truth"]) for part in self.rows.parts()])]
+
+    def _size(self, network: Network, predicted: Part) -> Size:
+        head, truth = self.head.parts[0], self.split[1].get("truth")
+        accuracy = None if truth is None else closeness(head, predicted[key(head)], truth)
         widths = [layer.width for layer in network.layers[1:-1]]
         work = sum(step.constants[0].size for step in Trunk(network).dense)
         return Size(widths=widths, multiply_adds=work, accuracy=accuracy)

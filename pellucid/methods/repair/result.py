@@ -2,18 +2,19 @@
 
 import os
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import PrivateAttr
+from pydantic import PrivateAttr, WithJsonSchema
 
 from pellucid.errors import OptionError
 from pellucid.methods.analysis import Result
 from pellucid.methods.compare import CompareResult
 from pellucid.methods.fairness.result import Estimate, Gap
 from pellucid.methods.repair.options import MitigateOptions, PruneOptions
-from pellucid.structs import Label, Struct
+from pellucid.structs import Label, Struct, Vector
 
 Chooser = Literal["greedy", "cvt"]
+_INTEGERS = {"type": "array", "items": {"type": "integer"}}
 
 
 class RepairResult(Result):
@@ -30,7 +31,7 @@ class RepairResult(Result):
     head: str
     """The output that the request was about. All others are held close to the original's."""
     held_out_rows: int
-    held_out: list[int] | None = None
+    held_out: Annotated[Vector, WithJsonSchema(_INTEGERS)] | None = None
     """Which rows those are, counted from 0."""
     comparison: CompareResult | None
     """The original against the new model, on those rows."""

@@ -53,7 +53,7 @@ def test_a_job_stores_a_new_model_and_moves_no_name(team, folder, repair):
     assert team.get(f"/models/{new['model_id']}/file").content == expected.onnx
     assert (new["made_from"], new["made_by"], new["name"]) == (original, job_id, None)
     assert team.get("/models/loans").json()["model_id"] == original
-    assert result["held_out"] == expected.held_out
+    assert result["held_out"] == expected.held_out.tolist()
     instance = {"income": 90_000, "tenure": 1, "sex": "f"}
     reply = team.post("/explain/fcp", json={"model": new["model_id"], "instance": instance})
     assert reply.json()["explanations"][0]["prediction"] == "yes"

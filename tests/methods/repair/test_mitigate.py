@@ -6,7 +6,8 @@ from fairlearn.metrics import demographic_parity_ratio
 
 import pellucid
 from pellucid.errors import PellucidError
-from pellucid.methods.repair import MitigateResult, mitigation
+from pellucid.methods.fairness import census
+from pellucid.methods.repair import Mitigate, MitigateResult, holdout, mitigation
 from pellucid.model.export import to_onnx
 from pellucid.reader import read_network
 from tests import nets
@@ -49,6 +50,43 @@ def test_the_figures_are_the_files_on_the_held_out_rows(result):
     assert found.changed_decisions == result.comparison.changed_decisions == changed
     assert sum(group.gained + group.lost for group in sex.groups) == changed
     assert result.comparison.same_data
+
+
+def test_a_long_table_is_fitted_on_a_sample_and_measured_on_all_its_held_out_rows(monkeypatch):
+    monkeypatch.setattr(holdout, "_LONGEST_RUN", 2000)
+    table = (
+        loans.table(20_000)
+        .assign(region=["north"] * 19_900 + ["south"] * 100)
+        .sample(frac=1, random_state=0)
+    )
+    analysis = Mitigate.of(
+        loans.network(), table, protected=["sex", "region"], strengths=[30], steps=100, min_ratio=0
+    )
+
+    result, fitted = analysis.run(), analysis.split[0]
+
+    held, [sex, _] = table.iloc[result.held_out], result.candidates[0].protected
+    assert (len(held), np.isin(fitted["row"], result.held_out).any()) == (10_000, False)
+    assert len(fitted["row"]) < 2100
+    assert (1 / fitted["chance"]).sum() == pytest.approx(10_000, rel=0.1)
+    assert (
+        sum(table["region"].iloc[fitted["row"]] == "south") + sum(held["region"] == "south") == 100
+    )
+    assert 0.85 < sex.impact_ratio.value == pytest.approx(ratio(result.onnx, held))
+    assert sex.flips.value == pytest.approx(flipped(result.onnx, held).mean())
+    assert result.comparison.changed_decisions == result.candidates[0].changed_decisions
+
+
+def test_a_small_group_is_counted_in_all_the_rows(monkeypatch):
+    monkeypatch.setattr(census, "SAMPLE_ROWS", 100)
+
+    def with_women(count):
+        table = TABLE.assign(sex=[*"f" * count, *"m" * (len(TABLE) - count)])
+        return Mitigate.of(loans.network(), table, protected="sex")
+
+    assert with_women(10).blocks
+    with pytest.raises(PellucidError, match="Group 'f' of 'sex' has 9 rows"):
+        with_women(9)
 
 
 def test_a_composition_is_that_of_a_sample_of_many_rows(result, monkeypatch):

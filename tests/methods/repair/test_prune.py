@@ -6,7 +6,7 @@ import pytest
 
 import pellucid
 from pellucid.errors import PellucidError
-from pellucid.methods.repair import Prune
+from pellucid.methods.repair import Prune, holdout
 from pellucid.methods.repair.channels import Channels
 from pellucid.methods.repair.choosers import greedily
 from pellucid.methods.repair.trunk import Run, repairable
@@ -36,15 +36,17 @@ def test_the_figures_are_the_files_on_the_held_out_rows():
     assert [c.rows for c in best.outputs[0].classes] == [n for n in np.bincount(old) if n]
 
 
-def test_no_held_out_row_is_fitted_on():
+def test_no_held_out_row_is_fitted_on(monkeypatch):
     network = read_network(nets.chain(nets.random_layers([5, 12, 1]), last=None))
-    analysis, twin = (Prune.of(network, ROWS, keep=0.5, steps=5) for _ in "ab")
-    twin.split = analysis.split
-    twin.rows.values[twin.split[1]] += 1
+    held = np.arange(len(ROWS)) % 3 == 0
+    monkeypatch.setattr(holdout, "deal", lambda *_: held)
+    analysis, twin = (
+        Prune.of(network, ROWS + k * held[:, None], keep=0.5, steps=5) for k in (0, 1)
+    )
 
     files = [one.compute(0, lambda _: None)["onnx"].tobytes() for one in (analysis, twin)]
 
-    assert not np.array_equal(analysis.held_out, twin.held_out)
+    assert not np.array_equal(analysis.held_out(slice(None)), twin.held_out(slice(None)))
     assert files[0] == files[1]
 
 
