@@ -82,7 +82,7 @@ class Game(Scorer):
     @cached_property
     def described(self) -> Floats:
         """The reference rows as the fastest mixer takes them."""
-        return (self.shortcut or self.columns).describe(self.reference)
+        return self.shortcut.describe(self.reference) if self.shortcut else self.reference
 
 
 def _edges(scores: Floats, strata: int) -> Indices:

@@ -37,10 +37,6 @@ class Columns:
         self.dtype = np.result_type(np.float32, *(step.dtype for step in self.wanted))
         self.run = Evaluator(self.program, self.program.input, self.wanted, self.dtype)
 
-    def describe(self, values: Floats) -> Floats:
-        """Rows as `mix` takes them."""
-        return values
-
     def mix(
         self, row: Floats, reference: Floats, picks: Indices, orders: Indices, lengths: Indices
     ) -> Floats:

@@ -32,7 +32,7 @@ class Walker:
         game = self.game
         picks, orders, lengths = _draw(game, self.random, self.row, strata)
         starts = game.starts.take(picks, axis=1)
-        if self.mixer is game.columns:
+        if isinstance(self.mixer, Columns):
             reference = game.reference
         elif game.single:
             reference = game.described
