@@ -7,12 +7,14 @@ import signal
 import socket
 import time
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 
+import numpy as np
 import pytest
 import requests
 
 from tests import nets
-from tests.live import Service, descendants, until
+from tests.live import Service, descendants, npy, until
 
 BUDGET = 24 << 20
 ONE_ROW = {"model": "m", "instance": [0.5] * 64}
@@ -23,7 +25,9 @@ LARGE = {"model": "m", "instances": [[0.5] * 64] * 100, "layers": "all"}  # a re
 def service(tmp_path_factory):
     budgets = {"request_memory_bytes": BUDGET, "request_disk_bytes": 4 << 20, "drain_seconds": 600}
     folder = tmp_path_factory.mktemp("pressure")
-    with Service(folder, "api", api_keys="key", api_processes=2, **budgets) as service:
+    (lake := folder / "lake").mkdir()
+    settings = {"api_keys": "key", "api_processes": 2, "allowed_locations": lake.as_uri()}
+    with Service(folder, "api", **settings, **budgets) as service:
         service.upload(nets.mlp([64, 128, 128, 10], "Tanh"), name="m")
         yield service
 
@@ -121,6 +125,30 @@ def test_the_memory_budget_is_shared_by_the_processes_and_given_back(service):
             assert service.post("/explain/fcp", json=ONE_ROW).ok
     reply = until(lambda: service.post("/explain/fcp", json=LARGE))
     assert len(reply.json()["explanations"]) == 100
+
+
+def test_a_small_request_for_a_large_file_books_memory_for_the_file(service):
+    model, table = service.folder / "lake/wide.onnx", service.folder / "lake/rows.csv"
+    model.write_bytes(nets.mlp([64, 20_000, 2]))
+    table.write_text("1,2\n3,4\n")
+    wide = until(partial(service.post, "/models", data=model.read_bytes())).json()["model_id"]
+    zeros = npy(np.zeros((10_000, 64), np.int8))
+    rows = until(partial(service.post, "/datasets", data=zeros)).json()["dataset_id"]
+    asked = [
+        (f"/models?base={wide}", {"files": {"metadata": "{}"}}),
+        (f"/models?base=m&reference={rows}", {"files": {"metadata": "{}"}}),
+    ]
+    body = json.dumps(LARGE).encode()
+
+    def codes_beside_a_large_reply():
+        with stalled(service, head("/explain/fcp", len(body)) + body) as [reader]:
+            if reader.recv(12).endswith(b"200"):  # or the last upload has not let go yet
+                return [service.post(path, **more).json().get("code") for path, more in asked]
+        return None
+
+    assert until(codes_beside_a_large_reply) == ["busy"] * len(asked)
+    for path, more in asked:
+        until(partial(service.post, path, **more))
 
 
 @pytest.mark.parametrize("encoding", ["identity", "gzip"])

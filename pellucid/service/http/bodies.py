@@ -2,7 +2,6 @@
 
 import io
 import zlib
-from collections.abc import Callable
 from functools import partial
 from tempfile import TemporaryFile
 from typing import IO, BinaryIO, cast
@@ -18,7 +17,15 @@ from pellucid.schemas.parsing import StructT, parse_json, parsed_size
 from pellucid.schemas.settings import Settings
 from pellucid.service.http.access import USING, Access
 from pellucid.service.http.exchange import exchange
-from pellucid.service.operations.resources import DISK, MEMORY, Share, needs_memory, needs_thread
+from pellucid.service.operations.resources import (
+    MEMORY,
+    Share,
+    needs_disk,
+    needs_memory,
+    needs_memory_for_model,
+    needs_memory_for_table,
+    needs_thread,
+)
 from pellucid.service.operations.uploads import TableFile
 
 SHARE, FAILURE = "pellucid.share", "pellucid.failure"
@@ -26,11 +33,6 @@ SHARE, FAILURE = "pellucid.share", "pellucid.failure"
 QUICK_BYTES, PIECE_BYTES = 1 << 13, 1 << 18
 
 _UPLOAD_LIMITS = {"/models": "max_model_bytes", "/datasets": "max_dataset_bytes"}
-# A model is read whole, and copied as it is checked. A table is read a batch at a time.
-_MEMORY_OF_UPLOAD: dict[str, Callable[[int], int]] = {
-    "max_model_bytes": lambda size: 6 * size,
-    "max_dataset_bytes": lambda size: min((32 << 20) + 100 * size, 400 << 20),
-}
 _MEMORY_PER_TENSOR_BYTE = 6
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
@@ -71,7 +73,8 @@ def read_json(kind: type[StructT]) -> StructT:
 def read_upload(setting: str, field: str, *, required: bool = True) -> MultiDict[str, FileStorage]:
     """The parts of a multipart body, which must have `field`. Any other body is that one part."""
     body, new_file = _body(setting), partial(temporary_file, request.environ)
-    needs_memory(_MEMORY_OF_UPLOAD[setting](body.seek(0, io.SEEK_END)))
+    book = needs_memory_for_model if field == "model" else needs_memory_for_table
+    book(body.seek(0, io.SEEK_END))
     body.seek(0)
     if request.mimetype != "multipart/form-data":
         return MultiDict({field: FileStorage(body, "", content_type=request.content_type)})
@@ -129,7 +132,7 @@ def _inflate(source: IO[bytes], target: IO[bytes], limit: int) -> None:
             packed = inflater.unconsumed_tail or source.read(PIECE_BYTES)
             if not ((piece := inflater.decompress(packed, PIECE_BYTES)) or packed):
                 break
-            exchange().environ[SHARE].take(DISK, target.write(piece))
+            needs_disk(target.write(piece))
         whole = inflater.eof and not (inflater.unused_data or source.read(1))
     except zlib.error:
         whole = False

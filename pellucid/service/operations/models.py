@@ -12,6 +12,7 @@ from pellucid.schemas.errors import NotFoundError, UnavailableError
 from pellucid.schemas.replies import ModelReply
 from pellucid.schemas.stored import Blob, StoredModel
 from pellucid.service.operations.reference import Reference
+from pellucid.service.operations.resources import needs_memory_for_model
 from pellucid.storage.store import Store
 from pellucid.tables.stored import read_stored
 
@@ -45,6 +46,7 @@ class Models:
     def as_upload(self, reference: str) -> dict[str, Any]:
         """The arguments of `Uploads.add_model` that would store it again, without its name."""
         model, read = self._store.models.get(reference), self._store.blobs.read
+        needs_memory_for_model(sum(blob.size for blob in model.blobs))
         rows = model.reference and read_stored(read(model.reference))
         return {
             "model": read(model.file),

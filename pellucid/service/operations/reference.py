@@ -9,6 +9,7 @@ from pellucid.errors import DataError
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
 from pellucid.schemas.settings import Settings
+from pellucid.service.operations.resources import needs_memory_for_model
 from pellucid.storage.store import Store
 from pellucid.tables.stored import read_stored
 
@@ -27,6 +28,7 @@ class Reference(NamedTuple):
         settings.enforce(
             "max_model_bytes", size, "The reference rows have {} bytes", "Use a sample."
         )
+        needs_memory_for_model(size)
         return cls(read_stored(store.blobs.read(found.file)), found.id, lenient=True)
 
     def fitted(self, network: Network) -> tuple[pa.Table, Rows]:

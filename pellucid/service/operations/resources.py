@@ -66,6 +66,21 @@ def needs_memory(amount: int) -> None:
         share.take(MEMORY, amount)
 
 
+def needs_memory_for_model(size: int) -> None:
+    """Before its bytes are read. It is held whole, and copied as it is checked."""
+    needs_memory(6 * size)
+
+
+def needs_memory_for_table(size: int) -> None:
+    """It is read a batch at a time, but a small file may hold a large table."""
+    needs_memory(min((32 << 20) + 100 * size, 400 << 20))
+
+
+def needs_disk(amount: int) -> None:
+    if share := current.get():
+        share.take(DISK, amount)
+
+
 def admit(settings: Settings, rows: int, work: int, numbers: int, advice: str) -> None:
     """Let a synchronous request do `work` multiply-adds and reply with `numbers`, or refuse it."""
     if work > _QUICK_WORK or numbers > _QUICK_NUMBERS:
