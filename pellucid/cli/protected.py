@@ -40,9 +40,10 @@ def _keyed(flag: click.Parameter, several: bool) -> None:
 
 
 def key_flags(command: click.Command) -> None:
-    """For a command that has the fairness audit's options."""
+    """For a command that has `protected` and `cuts`, and perhaps the groups' `reference`."""
     flags = {flag.name: flag for flag in command.params}
     flags["protected"].is_eager = True  # the other two read it
     flags["protected"].callback = lambda _, __, given: tuple(map(_entry, given))
     _keyed(flags["cuts"], several=True)
-    _keyed(flags["reference"], several=False)
+    if "reference" in flags:
+        _keyed(flags["reference"], several=False)

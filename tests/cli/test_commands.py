@@ -171,6 +171,17 @@ def test_help_lists_every_command_without_the_heavy_libraries():
     assert not {"onnx", "numba", "pyarrow", "celery", "flask"} & set(done.stderr.split())
 
 
+@pytest.mark.parametrize("name", main.list_commands(None))
+def test_every_command_has_help(name):
+    assert f" {name} [OPTIONS]" in run(name, "--help").stdout
+
+
+def test_a_comparisons_cuts_name_their_column():
+    flags = ["--protected", "age", "--protected", "plan", "--cuts", "age=40", "-f", "json"]
+    result = run("compare", MODEL, "data.csv", "--against-model", MODEL, *flags)
+    assert json.loads(result.stdout)["options"]["cuts"] == {"age": [40]}
+
+
 def test_a_threshold_changes_the_predictions_and_the_rule_is_stated():
     result = run("fcp", MODEL, "data.csv", "--threshold", 0.999999, "-f", "csv")
     assert set(pd.read_csv(io.StringIO(result.stdout))["prediction"]) == {"leaves"}
