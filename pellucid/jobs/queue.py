@@ -5,8 +5,10 @@ storage, so a message that is lost, late or delivered twice does no harm.
 """
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
@@ -26,7 +28,7 @@ TASK = "pellucid.work"
 MOST_CALLS = 8
 """A worker that finds a job with more free steps than this carries on without a message."""
 
-_SIGNAL_SECONDS = 0.2
+_POLL_SECONDS = 0.025
 _PRUNE = """
 PRAGMA journal_mode = WAL;
 CREATE TRIGGER IF NOT EXISTS prune AFTER UPDATE OF visible ON kombu_message
@@ -35,11 +37,19 @@ BEGIN DELETE FROM kombu_message WHERE id = new.id; END;
 
 
 class SqliteTransport(sql_transport.Transport):  # type: ignore[misc]
-    polling_interval = 0.05
+    """Waits with a bare query, because kombu's own costs an idle worker 3% of a core."""
+
+    @cached_property
+    def _database(self) -> sqlite3.Connection:
+        return sqlite3.connect(self.client.hostname.removeprefix("sqlite:///"))
 
     def drain_events(self, connection: Any, timeout: float | None = None) -> None:
-        """Celery looks for a signal only between these calls."""
-        super().drain_events(connection, min(timeout or _SIGNAL_SECONDS, _SIGNAL_SECONDS))
+        """Celery looks for a signal only between these calls, so each is short."""
+        if self._database.execute("SELECT 1 FROM kombu_message WHERE visible LIMIT 1").fetchall():
+            super().drain_events(connection, timeout=0)
+        else:
+            time.sleep(_POLL_SECONDS)
+            raise TimeoutError
 
 
 class Queue:
