@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pellucid.arrays import CHUNK_VALUES, Array, Floats, Indices, runs
+from pellucid.arrays import Array, Floats, Indices
 
 
 def kappa(first: Indices, second: Indices) -> float | None:
@@ -19,30 +19,15 @@ def kappa_of_counts(rows: int, agreed: int, first: Indices, second: Indices) -> 
 
 
 def spearman(first: Floats, second: Floats) -> float | None:
-    """Without scipy.stats, whose import takes far longer than a small audit."""
-    ranks = np.array([_centred_ranks(first), _centred_ranks(second)])
-    return _correlation(ranks @ ranks.T)
+    from scipy.stats import spearmanr
+
+    return float(spearmanr(first, second).statistic) if varies(first) and varies(second) else None
 
 
 def kendall(first: Floats, second: Floats) -> float | None:
-    """Tau-b, pair by pair, for the same reason."""
-    both, products = np.array([first, second]), np.zeros((2, 2))
-    for part in runs(len(first), CHUNK_VALUES / len(first)):
-        signs = np.sign(both[:, part, None] - both[:, None]).reshape(2, -1)
-        products += signs @ signs.T
-    return _correlation(products)
+    from scipy.stats import kendalltau
 
-
-def _centred_ranks(values: Floats) -> Floats:
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    ranks: Floats = (counts.cumsum() - (counts + len(values)) / 2)[places]
-    return ranks
-
-
-def _correlation(products: Floats) -> float | None:
-    """From the [2, 2] sums of products of two centred series."""
-    spreads = products.diagonal().prod()
-    return float(products[0, 1] / np.sqrt(spreads)) if spreads else None
+    return float(kendalltau(first, second).statistic) if varies(first) and varies(second) else None
 
 
 def r_squared(truth: Floats, predicted: Floats) -> float | None:
