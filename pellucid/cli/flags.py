@@ -6,22 +6,11 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 import click
-import orjson
 from pydantic.fields import FieldInfo
 
 from pellucid.structs import Options
 
 _OptionsT = TypeVar("_OptionsT", bound=Options)
-
-
-class _Json(click.ParamType[Any]):
-    name = "json"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        try:
-            return orjson.loads(value)
-        except orjson.JSONDecodeError as error:
-            self.fail(f"not valid JSON: {error}.", param, ctx)
 
 
 def path_flag(names: str, text: str, metavar: str = "FILE", required: bool = False) -> click.Option:
@@ -77,7 +66,4 @@ def _alternatives(annotation: Any) -> list[Any]:
 def _value_type(kinds: list[Any]) -> Any:
     if all(get_origin(kind) is Literal for kind in kinds):
         return click.Choice([choice for kind in kinds for choice in get_args(kind)])
-    if kinds in ([int], [float]):
-        return kinds[0]
-    is_scalar = (kind in (str, int, float) or get_origin(kind) is Literal for kind in kinds)
-    return str if any(is_scalar) else _Json()
+    return kinds[0] if kinds in ([int], [float]) else str

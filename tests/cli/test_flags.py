@@ -11,7 +11,7 @@ from pellucid.structs import Label, Options
 class Choices(Options):
     protected: list[str]
     """The columns to audit."""
-    cut_points: dict[str, list[float]] = Field(default_factory=dict)
+    cut_points: list[float] = Field(default_factory=list)
     favourable: Label | None = None
     layers: Literal["all"] | list[int] = "all"
     level: float = 0.95
@@ -30,7 +30,7 @@ def parse(*arguments):
     [
         ([], {}),
         (["--protected", "sex"], {"protected": ["age, years", "sex"]}),
-        (["--cut-points", '{"age": [25]}'], {"cut_points": {"age": [25]}}),
+        (["--cut-points", "25", "--cut-points", "60"], {"cut_points": [25, 60]}),
         (["--favourable", "01", "--level", "0.9"], {"favourable": "01", "level": 0.9}),
         (["--layers", "all", "--no-proxies"], {"proxies": False}),
         (["--layers", "2"], {"layers": [2]}),
