@@ -105,7 +105,10 @@ def test_every_route_answers_404_for_another_teams_ids_and_names(team, theirs, s
         if route[-1]:
             walked.add(route[:2])
             if route[0] != "DELETE" and "unload" not in route[1]:  # so the 404 was for the id alone
-                assert (reply := send(stranger, route, own)).ok, (route[:2], reply.text)
+                reply = send(stranger, route, own)
+                assert reply.ok, (route[:2], reply.text)
+                if reply.status_code == 202:
+                    stranger.post(f"{reply.headers['Location']}/cancel")
 
     # A new route must name a thing in one of the ways above, or be listed here as naming none.
     assert {
