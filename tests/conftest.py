@@ -1,7 +1,6 @@
 import gc
 import json
 import os
-import signal
 from collections import defaultdict
 from contextlib import nullcontext
 from copy import copy
@@ -61,7 +60,12 @@ def redis_url(request, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def _lasting_service(tmp_path_factory):
+def shared_service(tmp_path_factory):
+    """One `pellucid serve` for every test that needs no settings of its own. Never stop it.
+
+    Its default team has the Iris model and data set. `new_team()` gives the same service with the
+    key of a team that has nothing yet.
+    """
     folder, demo = tmp_path_factory.mktemp("shared"), ROOT / "pellucid" / "demo"
     teams = [f"team-{number}" for number in range(200)]
     both = ["explain", "manage"]
@@ -77,22 +81,8 @@ def _lasting_service(tmp_path_factory):
             own.key = f"secret-{own.team}"
             return own
 
-        service.new_team, worker = new_team, service.role_pid("worker")
-        yield service, worker
-        os.kill(worker, signal.SIGCONT)
-
-
-@pytest.fixture(scope="module")
-def shared_service(_lasting_service):
-    """One `pellucid serve` for every test that needs no settings of its own. Never stop it.
-
-    Its default team has the Iris model and data set. `new_team()` gives the same service with the
-    key of a team that has nothing yet.
-    """
-    service, worker = _lasting_service
-    os.kill(worker, signal.SIGCONT)
-    yield service
-    os.kill(worker, signal.SIGSTOP)  # or it would poll its queue through all the other files
+        service.new_team = new_team
+        yield service
 
 
 @pytest.fixture(scope="module")
