@@ -21,6 +21,8 @@ from pellucid.errors import PellucidError
 from pellucid.tables.arrow import WIDE
 
 MEMORY_BYTES = 80 << 20
+_MOST_CHUNKS = 100_000
+"""Arrow spends some 800 bytes on each chunk of each column, even of a table that is mapped."""
 _SHED_SECONDS = 0.005
 """A scan maps some 100 MB in this time."""
 _mappings: list["weakref.ref[mmap.mmap]"] = []
@@ -81,33 +83,50 @@ class TableSpool:
 
     def __init__(self) -> None:
         self._held: list[pa.Table] = []
-        self._bytes = 0
+        self._bytes = self._chunks = 0
         self._spool: Spool | None = None
 
     def add(self, table: pa.Table) -> None:
         self._held.append(table)
         self._bytes += table.get_total_buffer_size()
+        self._chunks += table.num_columns
         if self._bytes > MEMORY_BYTES:
-            self._spill(wide := table.num_columns >= WIDE)
-            if wide:  # Arrow would keep the room of its many small arrays
+            self._spill()
+            if table.num_columns >= WIDE:
                 return_memory()
-
-    def _spill(self, combined: bool) -> None:
-        """Reading back takes some 800 bytes for each chunk of each column."""
-        self._spool = self._spool or Spool()
-        for schema, run in groupby(self._held, attrgetter("schema")):
-            table = pa.concat_tables(run)
-            with pa.ipc.new_stream(self._spool, schema) as writer:
-                writer.write_table(table.combine_chunks() if combined else table)
-        self._held, self._bytes = [], 0
+        elif self._chunks > _MOST_CHUNKS:
+            self._combine()
 
     def tables(self) -> list[pa.Table]:
-        return (read_streams(self._spool.view()) if self._spool else []) + self._held
+        if not self._spool:
+            return self._held
+        self._spill()
+        return read_streams(self._spool.view())
 
     def joined(self) -> pa.Table | None:
         """As one table, for those of one schema."""
         tables = self.tables()
         return pa.concat_tables(tables) if tables else None
+
+    def _combine(self) -> None:
+        """Each run of one schema in a single chunk."""
+        alike = groupby(self._held, attrgetter("schema"))
+        runs = [(schema, pa.concat_tables(run).columns) for schema, run in alike]
+        self._held, self._chunks = [], 0
+        for schema, columns in runs:
+            for place, cells in enumerate(columns):  # in place, so that only one is held twice
+                columns[place] = cells.combine_chunks()
+            self._held.append(pa.Table.from_arrays(columns, schema=schema))
+        return_memory()  # Arrow would keep the room of the many small arrays
+
+    def _spill(self) -> None:
+        if any(table.num_columns >= WIDE for table in self._held):
+            self._combine()
+        self._spool = self._spool or Spool()
+        for schema, run in groupby(self._held, attrgetter("schema")):
+            with pa.ipc.new_stream(self._spool, schema) as writer:
+                writer.write_table(pa.concat_tables(run))
+        self._held, self._bytes, self._chunks = [], 0, 0
 
 
 def read_streams(data: bytes | mmap.mmap) -> list[pa.Table]:

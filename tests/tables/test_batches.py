@@ -98,6 +98,14 @@ def test_a_wide_table_is_kept_in_few_chunks(monkeypatch):
     assert read(unnamed(arrow.WIDE), content) == values.tolist()
 
 
+def test_many_small_parts_are_combined_before_they_fill_memory(monkeypatch):
+    monkeypatch.setattr(spool, "MEMORY_BYTES", 1 << 30)
+    monkeypatch.setattr(spool, "_MOST_CHUNKS", 20)
+    table = read_table(FILES["lines"].encode())
+    assert table.column(0).num_chunks <= 6
+    assert typed(bind(NETWORK, table)) == ROWS
+
+
 def test_stored_pieces_have_one_size_whatever_the_tables_chunks():
     table, sizes = read_table(FILES["parquet"]), []
     write_stored(table, io.BytesIO(), sizes.append)

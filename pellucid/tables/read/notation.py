@@ -42,7 +42,8 @@ def typed(table: pa.Table) -> pa.Table:
             in_all[hinted] += rows * table.schema.types.count(pa.float64())
         for place, *counts in zip(texts, shown, in_all - shown, grouped, spelt_out, strict=True):
             fields[place] = with_mark(fields[place], _decide(hinted, *counts))
-        table = pa.Table.from_arrays(table.columns, schema=pa.schema(fields))
+        # The first table's schema wins. `from_arrays` would read, and so map, each chunk's ends.
+        table = pa.concat_tables([pa.Table.from_batches([], pa.schema(fields)), table])
     return replace(layout, typed=True, copies=_copies(table)).attach(table)
 
 
