@@ -135,6 +135,8 @@ def test_a_small_request_for_a_large_file_books_memory_for_the_file(service):
     zeros = npy(np.zeros((10_000, 64), np.int8))
     rows = until(partial(service.post, "/datasets", data=zeros)).json()["dataset_id"]
     asked = [
+        ("/models/register", {"json": {"location": model.as_uri()}}),
+        ("/datasets/register", {"json": {"location": table.as_uri()}}),
         (f"/models?base={wide}", {"files": {"metadata": "{}"}}),
         (f"/models?base=m&reference={rows}", {"files": {"metadata": "{}"}}),
     ]

@@ -17,6 +17,11 @@ from pellucid.schemas.requests import DatasetLocation, ModelLocation
 from pellucid.schemas.settings import Settings, variable
 from pellucid.schemas.stored import StoredDataset, StoredModel
 from pellucid.service.operations.model_folders import companions
+from pellucid.service.operations.resources import (
+    needs_disk,
+    needs_memory_for_model,
+    needs_memory_for_table,
+)
 from pellucid.service.operations.uploads import TableFile, Uploads
 from pellucid.storage.buckets import Bucket, bucket_at
 
@@ -55,12 +60,18 @@ class Locations:
             )
 
     def _read(self, location: str, size: int) -> bytes:
-        return b"".join(self._stream(location, "max_model_bytes", size))
+        pieces = []
+        for piece in self._stream(location, "max_model_bytes", size):
+            needs_memory_for_model(len(piece))
+            pieces.append(piece)
+        return b"".join(pieces)
 
     @contextmanager
     def _table(self, location: str, limit: str) -> Iterator[TableFile]:
         with tempfile.TemporaryFile() as file:
-            file.writelines(self._stream(location, limit))
+            for piece in self._stream(location, limit):
+                needs_disk(file.write(piece))
+            needs_memory_for_table(file.tell())
             file.seek(0)
             yield TableFile(cast(BinaryIO, file), location)
 
