@@ -101,6 +101,7 @@ class TableSpool:
         if not self._spool:
             return self._held
         self._spill()
+        return_memory()
         return read_streams(self._spool.view())
 
     def joined(self) -> pa.Table | None:
