@@ -8,7 +8,7 @@ import tempfile
 import threading
 import time
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import groupby
 from operator import attrgetter
@@ -81,10 +81,12 @@ class RowSpool:
 class TableSpool:
     """Tables that are added one by one, and then read back. Their schemas may differ."""
 
-    def __init__(self) -> None:
+    def __init__(self, tables: Iterable[pa.Table] = ()) -> None:
         self._held: list[pa.Table] = []
         self._bytes = self._chunks = 0
         self._spool: Spool | None = None
+        for table in tables:
+            self.add(table)
 
     def add(self, table: pa.Table) -> None:
         self._held.append(table)

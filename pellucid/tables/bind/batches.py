@@ -82,10 +82,9 @@ class Binder:
         start, stop, _ = slice(start, stop).indices(len(self))
         checker = Checker(self._domain, self._lenient, start)
         checker.vocabulary, checker.names = self.vocabulary, [s or "" for s in self._sources]
-        numbers, unused = RowSpool(stop - start, self._domain.width), TableSpool()
         others = pa.schema([self._fields[place] for place in self._kept])
-        if self._kept:  # even no rows have these columns
-            unused.add(pa.Table.from_batches([], others))
+        numbers = RowSpool(stop - start, self._domain.width)
+        unused = TableSpool([pa.Table.from_batches([], others)] if self._kept else [])
         for batch in self._batches(start, stop):
             cells = spread(self._domain, batch, self._lists, checker.next_row).columns
             numbers.add(self._checked(checker, cells))

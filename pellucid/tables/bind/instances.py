@@ -154,24 +154,20 @@ def _number(column: Column, value: Any) -> float:
 class _Plan(NamedTuple):
     """How to read an object that has certain keys."""
 
-    steps: list[tuple[str | None, Input | None]]
-    """The keys to read, in order, each with the input that it fills whole, if it does.
-    None stands for a column that the graph does not read, and that is left out."""
+    keys: list[str | None]
+    """The one for each column. None for a column that is left out, or that `inputs` fills."""
+    inputs: list[tuple[str, Input]]
+    """The keys that hold a whole input."""
     others: list[str]
-    keys: list[str]
-    """The same as `steps`, if each is one key for one column; else empty."""
 
 
-def _object_cells(plan: _Plan, instance: dict[str, Any], row: int) -> list[Any]:
-    if plan.keys:
-        return list(map(instance.__getitem__, plan.keys))
-    cells = []
-    for key, input_ in plan.steps:
-        value = None if key is None else instance[key]
-        if input_ is None or (prod(input_.shape) == 1 and not isinstance(value, _LISTS)):
-            cells.append(value)
+def _object_cells(plan: _Plan, instance: dict[Any, Any], row: int) -> list[Any]:
+    cells = list(map(instance.get, plan.keys))
+    for key, input_ in plan.inputs:
+        if prod(input_.shape) == 1 and not isinstance(instance[key], _LISTS):
+            cells[input_.start] = instance[key]
         else:
-            cells += _input_cells(input_, value, row)
+            cells[input_.columns] = _input_cells(input_, instance[key], row)
     return cells
 
 
@@ -187,21 +183,18 @@ def _plan(domain: Domain, keys: tuple[str, ...], row: int) -> _Plan:
     names = list(map(str, keys))
     by_column = domain.match(names)
     by_input = match_names([input_.name for input_ in domain.inputs], names)
-    steps: list[tuple[str | None, Input | None]] = []
-    absent = []
+    own = [keys[by_column[index]] if index in by_column else None for index in range(domain.width)]
+    inputs, absent = [], []
     for number, input_ in enumerate(domain.inputs):
         indices = range(domain.width)[input_.columns]
         lacking = [index for index in indices if index not in by_column]
         if number in by_input and (lacking or len(indices) == 1):
-            steps.append((keys[by_input[number]], input_))
+            inputs.append((keys[by_input[number]], input_))
+            own[input_.columns] = [None] * len(indices)
         else:
             absent += [domain.names[index] for index in lacking if domain.columns[index].used]
-            steps += [(keys[by_column[i]] if i in by_column else None, None) for i in indices]
     if absent:
         message = absent_columns(absent, names, f"Row {row + 1}")
         raise DataError(message, row=row + 1, column=absent[0])
-    used = {key for key, _ in steps}
-    plain = [key for key, input_ in steps if key is not None and input_ is None]
-    return _Plan(
-        steps, [key for key in keys if key not in used], plain if len(plain) == len(steps) else []
-    )
+    used = {*own, *dict(inputs)}
+    return _Plan(own, inputs, [key for key in keys if key not in used])

@@ -15,7 +15,7 @@ def gather(parts: Iterable[pa.Table]) -> pa.Table:
 
     A column whose type differs from part to part becomes floats if it can, or else text.
     """
-    tables = _spooled(parts)
+    tables = TableSpool(parts).tables()
     if not tables:
         raise no_rows()
     if any(table.schema != tables[0].schema for table in tables):
@@ -23,15 +23,8 @@ def gather(parts: Iterable[pa.Table]) -> pa.Table:
         for field in (field for table in tables for field in table.schema):
             namesakes.setdefault(field.name, []).append(field)
         schema = pa.schema(map(_common, namesakes.values()))
-        tables = _spooled(_conformed(table, schema) for table in tables)
+        tables = TableSpool(_conformed(table, schema) for table in tables).tables()
     return pa.concat_tables(tables)
-
-
-def _spooled(parts: Iterable[pa.Table]) -> list[pa.Table]:
-    spool = TableSpool()
-    for part in parts:
-        spool.add(part)
-    return spool.tables()
 
 
 def _common(fields: list[pa.Field]) -> pa.Field:
