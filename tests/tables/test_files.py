@@ -17,6 +17,7 @@ from pellucid.tables import bind
 from pellucid.tables.lookup import column_cells
 from pellucid.tables.read import read_table
 from pellucid.tables.writing import write_csv
+from tests import nets
 from tests.tables.models import model, number, text, typed, unnamed
 from tests.tables.saving import as_parquet, npy, read, stored, workbook, zipped
 
@@ -482,3 +483,21 @@ def test_what_the_table_shows_settles_the_mark(content, first):
 def test_numerals(text, value):
     rows = bind(model("a"), pa.table({"a": ["0.5", text]}), lenient=True)
     assert typed(rows) == [[0.5], [value]]
+
+
+def test_a_file_that_gives_few_bytes_at_a_time_is_read_whole():
+    class Trickle(io.BytesIO):
+        def read(self, size=-1):
+            return super().read(min(size, 90))
+
+    assert len(read_table(Trickle(b'{"a": 1}\n' * 100))) == 100
+
+
+def test_a_table_of_many_short_chunks_binds_as_one_chunk_does():
+    values = np.random.default_rng(0).normal(size=(900, 3))
+    table = pa.table([*values.T, np.arange(900)], ["x0", "x1", "x2", "id"])
+    rows = bind(
+        nets.network([3, 4, 2]), pa.concat_tables(table[k : k + 2] for k in range(0, 900, 2))
+    )
+    assert (rows.values == values).all()
+    assert rows.unused["id"].to_pylist() == list(range(900))

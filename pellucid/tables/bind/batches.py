@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ import pyarrow as pa
 from pellucid.errors import DataError, no_rows
 from pellucid.model.columns import Rows
 from pellucid.model.network import Network
-from pellucid.tables.arrow import batch_rows
+from pellucid.tables.arrow import batch_rows, in_batches
 from pellucid.tables.bind.cells import as_codes, as_numbers
 from pellucid.tables.bind.checks import Checker
 from pellucid.tables.bind.domain import Misfit, Values, Vocabulary, domain_of
@@ -21,6 +21,9 @@ from pellucid.tables.bind.lists import list_inputs, spread
 from pellucid.tables.bind.matching import match_columns, with_numeric_header
 from pellucid.tables.read.notation import typed
 from pellucid.tables.spool import RowSpool, TableSpool, shed
+
+_SHORT_CHUNK = 512
+"""Chunks of fewer rows take longer to bind one by one than to join."""
 
 
 @dataclass(frozen=True)
@@ -99,7 +102,11 @@ class Binder:
         for number in self.pieces_with(start, stop):
             first = self.starts[number]
             piece = self._read(number)[max(0, start - first) : stop - first]
-            yield from filter(len, piece.to_reader(batch_rows(self._domain.width)))
+            batches = piece.to_reader(rows := batch_rows(self._domain.width))
+            if len(piece) < _SHORT_CHUNK * (piece.column(0).num_chunks - 1):
+                joined = (table.combine_chunks() for table in in_batches(batches, rows))
+                batches = chain.from_iterable(map(pa.Table.to_batches, joined))
+            yield from filter(len, batches)
 
     def _checked(self, checker: Checker, cells: list[pa.Array]) -> Values:
         """[rows, columns], but still laid out by column, as Arrow has them."""

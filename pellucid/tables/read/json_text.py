@@ -104,7 +104,8 @@ class JsonText:
     def _read_more(self) -> bool:
         size = max(WINDOW, len(self._text) - self._at)
         more = b"" if self._ended else self._file.read(size)
-        self._ended = len(more) < size
+        if not self._ended and len(more) < size:  # only an unbuffered file may still have more
+            more, self._ended = more + self._file.read(), True
         text = self._utf8.decode(more, self._ended)
         if more:
             self._lines, self._line_start = self._line_of(self._at)
