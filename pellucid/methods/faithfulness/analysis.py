@@ -81,14 +81,14 @@ class Faithfulness(RowAudit[FaithfulnessOptions, FaithfulnessResult]):
 
     @property
     def blocks(self) -> int:
-        """Those of the rows, and then those of CVT."""
-        return super().blocks + (self.cvt.blocks if self.cvt else 0)
+        """CVT's long ones, and then those of the rows, with which workers end together."""
+        return self._cvt_blocks + super().blocks
 
     def compute(self, block: int, progress: Progress) -> Part:
-        if block < super().blocks or not self.cvt:
-            return super().compute(block, progress)
+        if block >= self._cvt_blocks or not self.cvt:
+            return super().compute(block - self._cvt_blocks, progress)
         self.cvt.threads = self.threads
-        return self.cvt.compute(block - super().blocks, progress)
+        return self.cvt.compute(block, progress)
 
     def visit(self, span: slice) -> Part:
         return gather(self._visit(span))
@@ -98,7 +98,7 @@ class Faithfulness(RowAudit[FaithfulnessOptions, FaithfulnessResult]):
         passing, walking, growing, checking, flipping = Pool(self.threads, progress).stages(
             self._costs
         )
-        found = self.all_rows(parts, passing)
+        found = self.all_rows(parts[self._cvt_blocks :], passing)
         outcomes = found["predicted"] if self._truth is None else self._truth
         ranked: dict[Method, tuple[Floats, int]] = {
             method: (found[f"sum {method}"] / rows, rows)
@@ -168,9 +168,13 @@ class Faithfulness(RowAudit[FaithfulnessOptions, FaithfulnessResult]):
                     own = head.composition(parts, head.decide(piece))
                     yield {"sum fcp": _size(network.sum_groups(own))}
 
+    @property
+    def _cvt_blocks(self) -> int:
+        return self.cvt.blocks if self.cvt else 0
+
     def _edges_of(self, cvt: Cvt, parts: Sequence[Part], pool: Pool) -> Edges:
         cvt.threads = self.threads
-        return cvt.edges(parts[super().blocks : self.blocks] or [cvt.compute(0, pool.progress)])
+        return cvt.edges(parts[: cvt.blocks] or [cvt.compute(0, pool.progress)])
 
     def _bench(self, found: Part, outcomes: Array) -> Bench | None:
         """None if there is no score to lose."""
