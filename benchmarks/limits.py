@@ -76,6 +76,11 @@ def random_numbers(seed=0):
     return lambda shape: random.normal(size=shape).round(6)
 
 
+def add_models(service):
+    service.upload(nets.mlp(NARROW), name="narrow")
+    service.upload(nets.mlp(NARROW, seed=1), name="other")
+
+
 def upload(service, path):
     with path.open("rb") as file:
         return service.post("/datasets", data=file, timeout=1800)
@@ -140,8 +145,24 @@ def wide_result(service, _):
             said += [reply.status_code, f"{size_of(reply) / 1e6:.1f} MB"]
 
 
-def many_rows(service, folder):
+@contextmanager
+def on_core(core, process):
+    """Started there, a worker knows that it has one core, and runs one thread."""
+    every = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [sorted(every)[core]])
+    with process:
+        os.sched_setaffinity(0, every)
+        yield process
+
+
+def many_rows(_, folder):
     """Each worker gets one core, or a lone one would use the other's with its threads."""
+    with on_core(0, Service(folder / "first", api_processes=1, worker_processes=1)) as service:
+        add_models(service)
+        one_against_two(service, folder)
+
+
+def one_against_two(service, folder):
     file = write_table(folder / "many.parquet", 10_000_000, pq.ParquetWriter, random_numbers(1))
     many = {"model": "narrow", "dataset": upload(service, file).json()["dataset_id"]}
     middle = {"model": service.upload(nets.mlp(MIDDLE))}
@@ -161,13 +182,7 @@ def many_rows(service, folder):
         service.delete(f"/jobs/{job}")
         return seconds, result
 
-    def confine(worker, core):
-        for pid in (worker, *descendants(worker)):
-            os.sched_setaffinity(pid, [sorted(os.sched_getaffinity(0))[core]])
-
-    confine(service.role_pid("worker"), 0)
-    with Process(folder / "second", "worker", **service.settings) as second:
-        confine(second.process.pid, 1)
+    with on_core(1, Process(folder / "second", "worker", **service.settings)):
         on_two = [run(*job) for job in jobs.values()]
     for (case, job), (two, shared) in zip(jobs.items(), on_two, strict=True):
         with row(service, f"{case}, on one worker with one core and on two") as said:
@@ -181,8 +196,7 @@ CASES = {case.__name__: case for case in (uploads, requests, wide_result, many_r
 
 def measure(folder, names=CASES):
     with Service(folder, api_processes=2, worker_processes=1) as service:
-        service.upload(nets.mlp(NARROW), name="narrow")
-        service.upload(nets.mlp(NARROW, seed=1), name="other")
+        add_models(service)
         print("| Case | Outcome | Most added to one process |\n|---|---|---|")
         for name in names:
             CASES[name](service, folder)
