@@ -10,6 +10,7 @@ from pellucid.arrays import Array, Floats, Indices, runs
 from pellucid.methods.analysis import Part
 from pellucid.methods.pool import Pool
 from pellucid.model.columns import Rows
+from pellucid.model.heads import Head
 from pellucid.model.network import Network, Trace
 
 ItemT = TypeVar("ItemT")
@@ -79,6 +80,12 @@ def compositions(
     """`traces` with the [rows, neurons, N] of `layers`, in chunks that stay in cache."""
     for chunk, trace in traces(network, values, span):
         yield from composed(trace, layers, chunk.start)
+
+
+def decided_compositions(network: Network, head: Head, values: Floats, span: slice) -> Floats:
+    """[rows, N]: what the class that each row is given, or its number, is made of."""
+    traced = compositions(network, values, span, [-1])
+    return np.concatenate([head.composition(own, head.decide(trace)) for _, trace, own in traced])
 
 
 def composed(

@@ -16,7 +16,7 @@ from pellucid.methods.audit.base import AuditOptions, AuditResult
 from pellucid.methods.audit.picks import Picks
 from pellucid.methods.audit.statistics import spearman
 from pellucid.methods.cost import fcp_seconds
-from pellucid.methods.passes import compositions, sample, spans
+from pellucid.methods.passes import decided_compositions, sample, spans
 from pellucid.methods.pool import Pool
 from pellucid.methods.shapley import ShapleyOptions, bind_reference
 from pellucid.methods.shapley.sketcher import Sketcher
@@ -166,9 +166,8 @@ class Yardstick:
 
     def _compose(self, values: Floats, span: slice) -> Floats:
         """[rows, groups]"""
-        traced, head = compositions(self._network, values, span, [-1]), self._head
-        parts = [head.composition(own, head.decide(trace)) for _, trace, own in traced]
-        return self._network.sum_groups(np.concatenate(parts))
+        parts = decided_compositions(self._network, self._head, values, span)
+        return self._network.sum_groups(parts)
 
     def _explain(self, explainer: Sketcher, values: Floats, tops: Indices, pool: Pool) -> Floats:
         """[rows, groups]. A sketch does for a mean, but not always to tell whether FCP's top

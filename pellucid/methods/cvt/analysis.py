@@ -140,8 +140,8 @@ class Cvt(Analysis[CvtOptions, CvtResult]):
             seconds = [sum(self._stages(block)) for block in blocks]
             return 2 * shared_seconds(seconds, 2) + shared_seconds(seconds, 4)
 
-        counts = range(max(2, len(plan) // 4 * 2), len(plan) + 3, 2)
-        sizes = [sum(map(load_of, plan)) / count * slack for count in counts for slack in _SLACKS]
+        counts, load = range(max(2, len(plan) // 4 * 2), len(plan) + 3, 2), sum(map(load_of, plan))
+        sizes = [load / count * slack for count in counts for slack in _SLACKS]
         return min([plan, *(self._blocks_for(self._panels, size) for size in sizes)], key=waiting)
 
     def _blocks_for(self, panels: Sequence[Panel], most: float = 0) -> list[Block]:

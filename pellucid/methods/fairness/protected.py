@@ -13,6 +13,8 @@ from pellucid.model.network import Network
 from pellucid.structs import Label
 
 NOT_ONE_HOT = -1
+FLIP_SECONDS = 1e-7
+"""What `Protected.flipped` takes for a row and another group, beside the run of the model."""
 
 
 @dataclass(frozen=True, eq=False)

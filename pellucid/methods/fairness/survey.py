@@ -10,7 +10,7 @@ from pellucid.arrays import Array, Floats
 from pellucid.methods.analysis import Part
 from pellucid.methods.cost import fcp_seconds, forward_seconds
 from pellucid.methods.fairness.carriers import read_score
-from pellucid.methods.fairness.protected import Protected
+from pellucid.methods.fairness.protected import FLIP_SECONDS, Protected
 from pellucid.methods.fairness.proxies import Variables, sums_by_group
 from pellucid.methods.fairness.tallies import at
 from pellucid.methods.passes import composed, gather
@@ -20,7 +20,7 @@ from pellucid.model.network import Network, Trace
 UNDECIDED = -1
 _TIE = 1e-5
 """Classes that are fed by one neuron have equal compositions, which rounding would set apart."""
-_MOMENT_SECONDS, _FLIP_SECONDS = 1.5e-9, 1e-7
+_MOMENT_SECONDS = 1.5e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ class Survey:
         explained = any(column.features for column in protected)
         return (
             (1 + flips) * forward_seconds(self.network)
-            + flips * _FLIP_SECONDS
+            + flips * FLIP_SECONDS
             + dependences
             + explained * fcp_seconds(self.network)
         )

@@ -12,8 +12,8 @@ from pellucid.methods.analysis import Part, Progress, ignore_progress
 from pellucid.methods.cost import fcp_seconds, forward_seconds
 from pellucid.methods.fairness.outcomes import Decisions, Outcomes
 from pellucid.methods.fairness.population import Population
-from pellucid.methods.fairness.protected import Protected
-from pellucid.methods.passes import compositions, sample, spans
+from pellucid.methods.fairness.protected import FLIP_SECONDS, Protected
+from pellucid.methods.passes import decided_compositions, sample, spans
 from pellucid.methods.pool import Pool
 from pellucid.methods.repair.base import Repair, closeness, share, tried_in
 from pellucid.methods.repair.fair_loss import BATCH, COMPOSED, FairLoss, boosts
@@ -30,7 +30,6 @@ from pellucid.phrases import count, show
 
 _RATE, _ANCHOR = 0.03, 2e-3
 _LEAST_IN_GROUP, _COMPOSED_ROWS = 10, 4096
-_FLIP_SECONDS = 1e-7
 
 
 class Mitigate(Repair[MitigateOptions, MitigateResult]):
@@ -196,8 +195,7 @@ class Mitigate(Repair[MitigateOptions, MitigateResult]):
         head, values = same_head(network, self.head), self.recoder(network)(few[0])
 
         def visit(span: slice) -> Floats:
-            traced = compositions(network, values, span, [-1])
-            own = np.vstack([head.composition(x, head.decide(trace)) for _, trace, x in traced])
+            own = decided_compositions(network, head, values, span)
             return np.asarray(own[:, column.features].sum(axis=1))
 
         shares = pool.map(visit, spans(len(values), fcp_seconds(network)))
@@ -246,7 +244,7 @@ class Mitigate(Repair[MitigateOptions, MitigateResult]):
         step = 2 * step_seconds(self.trunk, BATCH) + 20 * COMPOSED * fcp_seconds(network)
         held = len(self.rows) * self.options.holdout
         others = sum(len(column.labels) - 1 for column in protected if column.columns)
-        flips = held * (1 + others) * (forward_seconds(network) + _FLIP_SECONDS)
+        flips = held * (1 + others) * (forward_seconds(network) + FLIP_SECONDS)
         shares = min(held, _COMPOSED_ROWS) * len(protected) * fcp_seconds(network)
         return [self.options.steps * step, 0.1 + flips + shares]
 
